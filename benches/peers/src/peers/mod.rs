@@ -1,0 +1,14 @@
+//! The contenders other than axisfuse, one file each.
+
+#[cfg(feature = "eigen")]
+pub mod eigen;
+#[cfg(any(feature = "hptt", feature = "eigen"))]
+mod foreign;
+pub mod hand;
+#[cfg(feature = "hptt")]
+pub mod hptt;
+pub mod memcpy;
+pub mod ndarray;
+pub mod python;
+pub mod strided;
+pub mod transpose;
