@@ -9,7 +9,7 @@ METHOD = f"""\
 - Means are geometric. "Best peer" is the fastest one on each case. "Behind" and "slower" allow
   {1 - NOISE:.0%} for noise. "Out of cache" means a destination of {OUT_OF_CACHE_BYTES >> 20} MiB or more.
 - Contenders take turns on the same plain `Vec` buffers, and each one's best round counts. A peer
-  several times slower than the best on a long case gets one round. NumPy and PyTorch take their
+  far slower than the best on a long case gets one or two rounds. NumPy and PyTorch take their
   turns from a child process, on buffers from `malloc`.
 - Views and plans are built before the clock starts, where a library's interface allows it.
   axisfuse's times include its planning.

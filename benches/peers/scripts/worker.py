@@ -5,7 +5,9 @@ It prints a version, or "missing", for each library and reads the source buffer.
 each request line with the nanoseconds taken and, if the call is checked, the destination's bytes.
 """
 
+import contextlib
 import ctypes
+import fcntl
 import importlib
 import math
 import sys
@@ -55,6 +57,9 @@ def numbers(field: str) -> list[int]:
 def main() -> None:
     size, threads = int(sys.argv[1]), int(sys.argv[2])
     requests, replies = sys.stdin.buffer, sys.stdout.buffer
+    # Whole destinations come back through this pipe. Only Linux can widen it.
+    with contextlib.suppress(AttributeError, OSError):
+        fcntl.fcntl(replies, fcntl.F_SETPIPE_SZ, 1 << 20)
     libraries = {}
     for name in sys.argv[3:]:
         if library := load(name, threads):

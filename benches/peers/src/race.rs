@@ -8,8 +8,6 @@ use std::time::Duration;
 const BATCH_SECONDS: f64 = 2e-3;
 /// Shorter calls depend on what the last contender left in the cache, so they get a warm-up.
 const WARM_UP_SECONDS: f64 = 10e-3;
-/// A peer this many times slower than the best peer gets no more rounds, unless they are short.
-const HOPELESS: f64 = 2.5;
 /// Idle workers spin for a while, on the cores that the next contender needs.
 const SPIN_DOWN: Duration = Duration::from_millis(15);
 
@@ -27,6 +25,18 @@ pub struct Outcome {
     /// One call's time in the best round.
     pub seconds: f64,
     pub rounds: usize,
+}
+
+impl Outcome {
+    /// A peer whose long calls are far slower than the best peer's is not worth more rounds.
+    fn is_out_of_reach(&self, best_peer: f64) -> bool {
+        let margin = match self.rounds {
+            0 => return false,
+            1 => 2.0,
+            _ => 1.25,
+        };
+        self.role == Role::Peer && self.seconds > WARM_UP_SECONDS.max(margin * best_peer)
+    }
 }
 
 pub struct Race<'a> {
@@ -56,10 +66,7 @@ impl Race<'_> {
         for round in 0..options.rounds {
             let best = best_peer(&outcomes).map_or(f64::INFINITY, |peer| peer.seconds);
             for (contender, outcome) in running.iter_mut().zip(&mut outcomes) {
-                let hopeless = outcome.role == Role::Peer
-                    && outcome.rounds > 0
-                    && outcome.seconds > WARM_UP_SECONDS.max(HOPELESS * best);
-                if outcome.rounds <= round && !hopeless {
+                if outcome.rounds <= round && !outcome.is_out_of_reach(best) {
                     settle();
                     outcome.seconds = outcome.seconds.min(self.round(contender, outcome.seconds));
                     outcome.rounds += 1;
