@@ -115,11 +115,15 @@ impl Bench<'_> {
             ));
         } else {
             contenders.push(ours("axisfuse", Role::Subject, threads > 1));
-            contenders.push(match threads {
-                1 => peers::transpose::contender(layout, words),
-                _ => ours("axisfuse-serial", Role::Baseline, false),
-            });
-            contenders.push(peers::strided::contender(layout, words, self.pool.as_ref()));
+            if threads > 1 {
+                contenders.push(ours("axisfuse-serial", Role::Baseline, false));
+            }
+            if cfg!(feature = "crates") {
+                if threads == 1 {
+                    contenders.push(peers::transpose::contender(layout, words));
+                }
+                contenders.push(peers::strided::contender(layout, words, self.pool.as_ref()));
+            }
             #[cfg(feature = "hptt")]
             contenders.push(peers::hptt::contender(case, src, threads, 1.0, 0.0));
             #[cfg(feature = "eigen")]
@@ -130,7 +134,9 @@ impl Bench<'_> {
                     .flat_map(|python| python.contenders(case)),
             );
         }
-        contenders.push(peers::ndarray::permute(layout, words, threads));
+        if cfg!(feature = "crates") {
+            contenders.push(peers::ndarray::permute(layout, words, threads));
+        }
 
         let dst = self.dst.bytes_mut(case.dst_offset, case.bytes());
         let race = Race {
