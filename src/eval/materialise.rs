@@ -1,0 +1,109 @@
+//! Evaluation into memory that holds nothing yet. Each byte is written once.
+
+use core::mem::MaybeUninit;
+
+use super::assign::located;
+use crate::{
+    Element, Result,
+    error::or_panic,
+    expr::{Assign, Expr, Inferred, Operand, check_operand},
+    layout::AnyRank,
+    tensor::{TensorOf, ViewMutOf},
+    tile,
+};
+
+fn materialise<E: Expr>(expr: &E) -> Result<TensorOf<E::Elem, E::Rank>> {
+    TensorOf::initialised_by(expr.try_shape()?, |memory| tile::initialise(&Assign(expr), memory))
+}
+
+/// Gives every expression [`to_tensor`](Self::to_tensor).
+pub trait ToTensor: Expr {
+    /// Evaluates the expression into a new tensor.
+    ///
+    /// # Panics
+    ///
+    /// If extents do not agree, or the tensor cannot be allocated.
+    ///
+    /// ```
+    /// use axisfuse::prelude::*;
+    ///
+    /// let t = Tensor::from([1, 2]);
+    /// assert_eq!((&t * 3).to_tensor(), Tensor::from([3, 6]));
+    /// ```
+    #[track_caller]
+    fn to_tensor(self) -> TensorOf<Self::Elem, Self::Rank> {
+        or_panic(materialise(&self))
+    }
+
+    /// [`to_tensor`](Self::to_tensor), with an error in place of the panic.
+    #[track_caller]
+    fn try_to_tensor(self) -> Result<TensorOf<Self::Elem, Self::Rank>> {
+        located(materialise(&self))
+    }
+}
+
+impl<E: Expr> ToTensor for E {}
+
+impl<D> Inferred<D> {
+    /// Evaluates the expression into a new tensor, whose type the context must give.
+    ///
+    /// # Panics
+    ///
+    /// If extents do not agree, or the tensor cannot be allocated.
+    ///
+    /// ```
+    /// use axisfuse::prelude::*;
+    ///
+    /// let t: Tensor<i32, 2> = swapaxis::<1, 0>(&Tensor::from([[1, 2]])).to_tensor();
+    /// assert_eq!(t.shape(), [2, 1]);
+    /// ```
+    #[track_caller]
+    pub fn to_tensor<T, R: AnyRank>(self) -> TensorOf<T, R>
+    where
+        Self: Operand<T, R>,
+    {
+        check_operand!(Self, T, R);
+        or_panic(materialise(&self.into_typed()))
+    }
+
+    /// [`to_tensor`](Self::to_tensor), with an error in place of the panic.
+    #[track_caller]
+    pub fn try_to_tensor<T, R: AnyRank>(self) -> Result<TensorOf<T, R>>
+    where
+        Self: Operand<T, R>,
+    {
+        check_operand!(Self, T, R);
+        located(materialise(&self.into_typed()))
+    }
+}
+
+impl<'a, T: Element, R: AnyRank> ViewMutOf<'a, MaybeUninit<T>, R> {
+    /// Evaluates `source` into uninitialised memory, and returns a view of the new elements.
+    ///
+    /// # Panics
+    ///
+    /// If extents do not agree, before anything is written.
+    ///
+    /// ```
+    /// use std::mem::MaybeUninit;
+    /// use axisfuse::prelude::*;
+    ///
+    /// let src = Tensor::from([[1, 2], [3, 4]]);
+    /// let mut memory = [MaybeUninit::uninit(); 4];
+    /// let written = ViewMut::from_slice([2, 2], &mut memory)?.init(src.transpose());
+    /// assert_eq!(written.as_slice(), Some(&[1, 3, 2, 4][..]));
+    /// # Ok::<(), axisfuse::Error>(())
+    /// ```
+    #[track_caller]
+    pub fn init<O: Operand<T, R>>(self, source: O) -> ViewMutOf<'a, T, R> {
+        check_operand!(O, T, R);
+        or_panic(tile::initialise(&Assign(&source.into_typed()), self))
+    }
+
+    /// [`init`](Self::init), with an error in place of the panic.
+    #[track_caller]
+    pub fn try_init<O: Operand<T, R>>(self, source: O) -> Result<ViewMutOf<'a, T, R>> {
+        check_operand!(O, T, R);
+        located(tile::initialise(&Assign(&source.into_typed()), self))
+    }
+}

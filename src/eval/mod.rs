@@ -1,0 +1,10 @@
+//! Evaluating expressions: into a destination, into new memory, or by a plan made before.
+
+mod assign;
+mod materialise;
+#[cfg(feature = "rayon")]
+mod parallel;
+mod prepared;
+
+pub use materialise::ToTensor;
+pub use prepared::Prepared;

@@ -1,0 +1,118 @@
+//! What an expression is, and the parts that every operation builds on.
+
+mod body;
+mod elementwise;
+mod inferred;
+mod leaf;
+mod operand;
+mod operators;
+mod plan;
+mod scalar;
+
+pub(crate) use body::{Assign, Update};
+pub use elementwise::{Binary, BinaryOp, Unary, UnaryOp};
+pub(crate) use inferred::Hidden;
+pub use inferred::Inferred;
+pub use operand::Operand;
+pub(crate) use operand::{Mismatch, SameElement, SameRank, check_operand};
+pub use operators::{Divide, Minus, Negate, Plus, Times};
+pub(crate) use operators::{expression, for_each_operator, for_each_scalar, operators};
+pub use plan::{Evaluator, Plan};
+pub use scalar::Scalar;
+
+use crate::{
+    Element, Result,
+    error::or_panic,
+    layout::AnyRank,
+    sealed::Sealed,
+    tile::{Inputs, Slots},
+};
+
+/// The shape of `E`, or an index into it: `[usize; N]` for a static rank.
+pub type ShapeOf<E> = <<E as Expr>::Rank as AnyRank>::Shape;
+
+/// One element of each input of `E`.
+pub(crate) type Values<E> = <<E as Expr>::Inputs as Inputs>::Values;
+
+/// A lazy expression: a borrowed tensor, a view, or an operation on other expressions.
+///
+/// Building one computes nothing, allocates nothing and never panics. Its extents are checked when
+/// it is evaluated. The operations are methods of the traits in [`ops`](crate::ops), which every
+/// expression has. The trait is sealed; [`custom`](crate::ops::custom) adds a node of your own.
+///
+/// ```
+/// use axisfuse::prelude::*;
+///
+/// fn trace(matrix: impl Expr<Elem = i32, Rank = Rank<2>>) -> i32 {
+///     let plan = matrix.plan();
+///     (0..matrix.shape()[0]).map(|i| plan.eval(i, i)).sum()
+/// }
+///
+/// let a = Tensor::from([[1, 2], [3, 4]]);
+/// assert_eq!(trace(&a * a.transpose()), 17);
+/// ```
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not an expression with a known element type and rank",
+    note = "the function `swapaxis::<A, B>(e)` hides both; use the method form, `e.swapaxis::<A, B>()`",
+    note = "an owned tensor becomes an expression when borrowed: `&tensor`"
+)]
+pub trait Expr:
+    Sealed + Copy + Operand<<Self as Expr>::Elem, <Self as Expr>::Rank, Typed = Self>
+{
+    /// The element type.
+    type Elem: Element;
+    /// [`Rank<N>`](crate::rank::Rank) or [`Dyn`](crate::rank::Dyn).
+    type Rank: AnyRank;
+
+    /// The shape, or an error if extents somewhere in the expression do not agree.
+    fn try_shape(&self) -> Result<ShapeOf<Self>>;
+
+    /// The shape.
+    ///
+    /// # Panics
+    ///
+    /// If extents somewhere in the expression do not agree.
+    #[track_caller]
+    #[inline]
+    fn shape(&self) -> ShapeOf<Self> {
+        or_panic(self.try_shape())
+    }
+
+    /// A [`Plan`] that evaluates single elements.
+    ///
+    /// # Panics
+    ///
+    /// If extents somewhere in the expression do not agree.
+    #[track_caller]
+    #[inline]
+    fn plan(&self) -> Evaluator<Self> {
+        Evaluator::new(*self, self.shape())
+    }
+
+    // The rest is the engine's protocol, and not for use outside the crate.
+
+    /// The tensors and computed nodes that the fused loop reads.
+    #[doc(hidden)]
+    type Inputs: Inputs;
+
+    /// `compute` returns its only input unchanged.
+    #[doc(hidden)]
+    const COPIES: bool = false;
+
+    /// The expression is one value, and takes any shape.
+    #[doc(hidden)]
+    const SCALAR: bool = false;
+
+    /// The definition: the element at `index`, once `try_shape` has succeeded. Any index is allowed
+    /// on an extent-1 axis, which is how operands broadcast.
+    #[doc(hidden)]
+    fn element_at(&self, index: &[usize]) -> Self::Elem;
+
+    /// Declares the inputs and folds axis moves into them. It checks and returns what `try_shape` does.
+    #[doc(hidden)]
+    fn lower<'a>(&'a self, slots: Slots<'_, '_, 'a, Self::Inputs>) -> Result<ShapeOf<Self>>;
+
+    /// The element, from those of the inputs. It must be `#[inline(always)]` to be vectorised.
+    #[doc(hidden)]
+    fn compute(&self, values: Values<Self>) -> Self::Elem;
+}

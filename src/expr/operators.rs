@@ -1,0 +1,153 @@
+//! `+`, `-`, `*` and `/` on expressions.
+
+use core::ops::{Add, Div, Mul, Neg, Sub};
+
+use super::{BinaryOp, UnaryOp};
+use crate::{Element, sealed::Sealed};
+
+macro_rules! arithmetic {
+    ($($(#[$doc:meta])* $Op:ident, $Trait:ident, $function:ident, $symbol:literal;)*) => {$(
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug, Default)]
+        #[non_exhaustive]
+        pub struct $Op;
+
+        impl Sealed for $Op {}
+
+        impl<T: Element + $Trait<Output = T>> BinaryOp<T, T> for $Op {
+            type Output = T;
+            const NAME: &'static str = $symbol;
+            #[inline(always)]
+            fn apply(&self, left: T, right: T) -> T {
+                T::$function(left, right)
+            }
+        }
+    )*};
+}
+
+arithmetic! {
+    /// `a + b`. Integers wrap.
+    Plus, Add, element_add, "`+`";
+    /// `a - b`. Integers wrap.
+    Minus, Sub, element_sub, "`-`";
+    /// `a * b`. Integers wrap.
+    Times, Mul, element_mul, "`*`";
+    /// `a / b`. Integers round towards zero, wrap, and panic on division by zero.
+    Divide, Div, element_div, "`/`";
+}
+
+/// `-a`. Integers wrap.
+#[derive(Clone, Copy, Debug, Default)]
+#[non_exhaustive]
+pub struct Negate;
+
+impl Sealed for Negate {}
+
+impl<T: Element + Neg<Output = T>> UnaryOp<T> for Negate {
+    type Output = T;
+    #[inline(always)]
+    fn apply(&self, value: T) -> T {
+        T::element_neg(value)
+    }
+}
+
+/// Calls `$then!(.. Op, Trait, method)` for each binary operator.
+macro_rules! for_each_operator {
+    ($($then:ident)::+ ! ($($arguments:tt)*)) => {
+        $($then)::+!($($arguments)* Plus, Add, add);
+        $($then)::+!($($arguments)* Minus, Sub, sub);
+        $($then)::+!($($arguments)* Times, Mul, mul);
+        $($then)::+!($($arguments)* Divide, Div, div);
+    };
+}
+pub(crate) use for_each_operator;
+
+/// Calls `$then!(.., Type)` for each type that may stand left of an operator. The orphan rule
+/// allows no blanket impl there.
+macro_rules! for_each_scalar {
+    ($($then:ident)::+ ! $arguments:tt) => {
+        $crate::expr::for_each_scalar!(@each [$($then)::+] $arguments f32, f64, i8, i16, i32, i64, i128, isize, u8, u16, u32, u64, u128, usize);
+        #[cfg(feature = "half")]
+        $crate::expr::for_each_scalar!(@each [$($then)::+] $arguments half::f16, half::bf16);
+        #[cfg(feature = "num-complex")]
+        $crate::expr::for_each_scalar!(@each [$($then)::+] $arguments num_complex::Complex<f32>, num_complex::Complex<f64>);
+    };
+    (@each $then:tt $arguments:tt $($Scalar:ty),*) => {
+        $($crate::expr::for_each_scalar!(@one $then $arguments $Scalar);)*
+    };
+    (@one [$($then:tt)*] ($($arguments:tt)*) $Scalar:ty) => {
+        $($then)*!($($arguments)*, $Scalar);
+    };
+}
+pub(crate) use for_each_scalar;
+
+/// Gives a type that implements `Expr` all else that an expression has: `expression!([E, F] Map<E, F>)`.
+macro_rules! expression {
+    ([$($generics:tt)*] $Node:ty) => {
+        impl<$($generics)*> $crate::sealed::Sealed for $Node {}
+
+        impl<$($generics)*, Needed, NeededRank> $crate::expr::Operand<Needed, NeededRank> for $Node
+        where
+            Self: $crate::expr::Expr,
+            <Self as $crate::expr::Expr>::Elem: $crate::expr::SameElement<Needed>,
+            <Self as $crate::expr::Expr>::Rank: $crate::expr::SameRank<NeededRank>,
+        {
+            type Typed = <<Self as $crate::expr::Expr>::Rank as $crate::expr::SameRank<NeededRank>>::Same<
+                <<Self as $crate::expr::Expr>::Elem as $crate::expr::SameElement<Needed>>::Same<Self>,
+            >;
+            const MISMATCH: Option<$crate::expr::Mismatch> = None;
+            #[inline(always)]
+            fn into_typed(self) -> Self::Typed {
+                use $crate::expr::{Expr, SameElement, SameRank};
+                <<Self as Expr>::Rank as SameRank<NeededRank>>::same(<<Self as Expr>::Elem as SameElement<Needed>>::same(self))
+            }
+        }
+
+        impl<$($generics)*> core::ops::Neg for $Node
+        where
+            Self: $crate::expr::Expr<Elem: core::ops::Neg>,
+        {
+            type Output = $crate::expr::Unary<$crate::expr::Negate, Self>;
+            #[inline(always)]
+            fn neg(self) -> Self::Output {
+                $crate::expr::Unary::new($crate::expr::Negate, self)
+            }
+        }
+
+        $crate::expr::for_each_operator!(crate::expr::operators!([$($generics)*] $Node,));
+    };
+}
+pub(crate) use expression;
+
+/// One operator for one node: with anything on its right, and with a scalar on its left.
+macro_rules! operators {
+    ([$($generics:tt)*] $Node:ty, $Op:ident, $Trait:ident, $method:ident) => {
+        impl<$($generics)*, Right> core::ops::$Trait<Right> for $Node
+        where
+            Self: $crate::expr::Expr<Elem: core::ops::$Trait>,
+            Right: $crate::expr::Operand<<Self as $crate::expr::Expr>::Elem, <Self as $crate::expr::Expr>::Rank>,
+        {
+            type Output = $crate::expr::Binary<$crate::expr::$Op, Self, Right::Typed>;
+            #[inline(always)]
+            fn $method(self, right: Right) -> Self::Output {
+                $crate::expr::check_operand!(Right, <Self as $crate::expr::Expr>::Elem, <Self as $crate::expr::Expr>::Rank);
+                $crate::expr::Binary::new($crate::expr::$Op, self, right.into_typed())
+            }
+        }
+
+        $crate::expr::for_each_scalar!(crate::expr::operators!([$($generics)*] $Node, $Op, $Trait, $method));
+    };
+    ([$($generics:tt)*] $Node:ty, $Op:ident, $Trait:ident, $method:ident, $Scalar:ty) => {
+        impl<$($generics)*> core::ops::$Trait<$Node> for $Scalar
+        where
+            $Node: $crate::expr::Expr<Elem = $Scalar>,
+        {
+            type Output = $crate::expr::Binary<$crate::expr::$Op, $crate::expr::Scalar<$Scalar, <$Node as $crate::expr::Expr>::Rank>, $Node>;
+            #[inline(always)]
+            fn $method(self, right: $Node) -> Self::Output {
+                $crate::expr::Binary::new($crate::expr::$Op, $crate::expr::Scalar::new(self), right)
+            }
+        }
+    };
+}
+pub(crate) use operators;

@@ -1,0 +1,18 @@
+//! Kernels that move bytes. They know an element's size and not its type, so they are compiled once
+//! for all expressions.
+//!
+//! [`Mover`] copies a box that fits in the cache, by register transposes, byte shuffles or runs.
+//! [`Streamer`] writes rows past the cache. [`Prefetcher`] fetches the next tile meanwhile.
+
+mod mover;
+mod nest;
+mod prefetch;
+mod runs;
+mod shuffle;
+mod stream;
+mod transpose;
+
+pub(crate) use mover::{Method, Mover};
+pub(crate) use prefetch::Prefetcher;
+pub(crate) use runs::copy_small;
+pub(crate) use stream::{Block, Carry, Streamer};

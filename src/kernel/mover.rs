@@ -1,0 +1,110 @@
+//! Copies a strided box with the best kernel for its shape.
+
+use super::{
+    Prefetcher,
+    nest::{Call, Nest, Offsets},
+    runs::{Repeat, Runs, copy_small},
+    shuffle::{Pattern, Shuffle},
+    transpose::{Matrix, Transpose},
+};
+use crate::{
+    element::Format,
+    layout::{Dim, Dims},
+    simd::{Isa, LANE, LINE, Supported},
+};
+
+/// The kernel that copied a box.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Method {
+    #[default]
+    Runs,
+    Repeat(usize),
+    Transpose,
+    Shuffle,
+}
+
+/// A copier that keeps its tables, since most tiles have the shape of the one before.
+#[derive(Default)]
+pub struct Mover {
+    planned_dims: Dims,
+    planned_for: Option<(Format, Supported)>,
+    method: Method,
+    nest: Nest,
+    offsets: Offsets,
+    matrix: Matrix,
+    pattern: Pattern,
+}
+
+impl Mover {
+    /// Copies a box whose strides are in bytes. It does no blocking of its own, so the box should
+    /// fit in the cache. Boxes of at most `small` elements skip the vector kernels.
+    ///
+    /// # Safety
+    ///
+    /// At every index the source must hold an element of `format` and the target must be writable.
+    /// The target's elements must overlap neither each other nor the source's.
+    pub unsafe fn copy(
+        &mut self,
+        (from, to): (*const u8, *mut u8),
+        dims: &[Dim],
+        format: Format,
+        (isa, small): (Supported, usize),
+        ahead: &mut Prefetcher,
+    ) -> Method {
+        if self.planned_for != Some((format, isa)) || self.planned_dims[..] != *dims {
+            if format.size == 0 || dims.iter().map(|dim| dim.extent).product::<usize>() <= small {
+                // SAFETY: the caller's contract.
+                unsafe { copy_small(from, to, dims, format.size) };
+                return Method::Runs;
+            }
+            self.plan(dims, format, isa);
+        }
+        self.nest.for_each(|source, target| {
+            // SAFETY: the nest, the table and the kernel together visit the caller's box and no
+            // more, and `plan` chooses vector kernels only for elements without padding.
+            unsafe {
+                let call = Call {
+                    from: from.offset(source),
+                    to: to.offset(target),
+                    offsets: &self.offsets,
+                    ahead,
+                };
+                match self.method {
+                    Method::Runs => isa.run(Runs { call, bytes: self.nest.run }),
+                    Method::Repeat(count) => isa.run(Repeat { call, size: self.nest.run, count }),
+                    Method::Transpose => isa.run(Transpose { call, matrix: &self.matrix }),
+                    Method::Shuffle => isa.run(Shuffle { call, pattern: &self.pattern }),
+                }
+            }
+        });
+        self.method
+    }
+
+    fn plan(&mut self, dims: &[Dim], format: Format, isa: Supported) {
+        self.planned_for = None;
+        self.nest.set(dims, format.size);
+        // Without vector instructions, moving each element once beats emulating shuffles.
+        let vectors = format.plain && isa.isa() != Isa::Portable;
+        self.method = if format.plain && self.is_repeat() {
+            Method::Repeat(self.nest.loops.remove(0).extent)
+        } else if vectors && self.matrix.plan(&mut self.nest, isa.lanes()) {
+            Method::Transpose
+        } else if vectors && self.pattern.plan(&mut self.nest) {
+            Method::Shuffle
+        } else {
+            Method::Runs
+        };
+        self.nest.tabulate(&mut self.offsets);
+        self.planned_dims.clear();
+        self.planned_dims.extend(dims.iter().copied());
+        self.planned_for = Some((format, isa));
+    }
+
+    fn is_repeat(&self) -> bool {
+        let size = self.nest.run;
+        let fills = |first: &super::nest::Loop| {
+            first.from == 0 && first.to == size as isize && first.extent * size >= LINE
+        };
+        size.is_power_of_two() && size <= LANE && self.nest.loops.first().is_some_and(fills)
+    }
+}

@@ -1,0 +1,163 @@
+//! Copies of contiguous runs, down to single elements. They are untyped, so padding is allowed.
+
+use core::ptr::copy_nonoverlapping;
+
+use super::nest::Call;
+use crate::{
+    layout::Dim,
+    simd::{Task, Vector},
+};
+
+/// Copies between `N` and `2 * N` bytes as two pieces that may overlap, or exactly `N` as one.
+#[inline(always)]
+unsafe fn copy_ends<const N: usize, const EXACT: bool>(from: *const u8, to: *mut u8, bytes: usize) {
+    // SAFETY: both pieces lie inside the run, which the caller vouches for.
+    unsafe {
+        copy_nonoverlapping(from, to, N);
+        if !EXACT {
+            copy_nonoverlapping(from.add(bytes - N), to.add(bytes - N), N);
+        }
+    }
+}
+
+/// Copies at least 64 bytes. Calling memcpy pays only for much longer runs.
+#[inline(always)]
+unsafe fn copy_long(from: *const u8, to: *mut u8, bytes: usize) {
+    // SAFETY: every piece lies inside the run, which the caller vouches for.
+    unsafe {
+        if bytes > 1024 {
+            return copy_nonoverlapping(from, to, bytes);
+        }
+        let mut done = 0;
+        while done < bytes {
+            let at = done.min(bytes - 64);
+            copy_nonoverlapping(from.add(at), to.add(at), 64);
+            done += 64;
+        }
+    }
+}
+
+/// Evaluates `$body` with `$copy` bound to the best function for runs of `$bytes`.
+macro_rules! with_copy {
+    ($bytes:expr, |$copy:ident| $body:expr) => {
+        with_copy!(@ $bytes, $copy, $body,
+            1 => copy_ends::<1, true>, 2 => copy_ends::<2, true>, 3 => copy_ends::<2, false>,
+            4 => copy_ends::<4, true>, 5..8 => copy_ends::<4, false>,
+            8 => copy_ends::<8, true>, 9..16 => copy_ends::<8, false>,
+            16 => copy_ends::<16, true>, 17..=32 => copy_ends::<16, false>,
+            33..=64 => copy_ends::<32, false>, 65..=128 => copy_ends::<64, false>, 129.. => copy_long)
+    };
+    (@ $bytes:expr, $copy:ident, $body:expr, $($sizes:pat => $function:expr),*) => {
+        match $bytes {
+            0 => {}
+            $($sizes => {
+                let $copy = $function;
+                $body
+            })*
+        }
+    };
+}
+
+/// Copies `bytes` at each offset of the call. Those runs must be valid and must not overlap.
+pub struct Runs<'a> {
+    pub call: Call<'a>,
+    pub bytes: usize,
+}
+
+impl Task for Runs<'_> {
+    #[inline(always)]
+    unsafe fn run<V: Vector>(self) {
+        let Self { call: Call { from, to, offsets, ahead }, bytes } = self;
+        let batch = (256 / bytes.max(1)).max(1);
+        with_copy!(bytes, |copy| for offsets in offsets.chunks(batch) {
+            for offset in offsets {
+                // SAFETY: the type's contract.
+                unsafe { copy(from.offset(offset.0), to.offset(offset.1), bytes) };
+            }
+            ahead.advance(batch * bytes);
+        })
+    }
+}
+
+/// Repeats the `size` bytes at each source offset `count` times, contiguously. `size` is a power of
+/// two up to 16 with no padding, and the repeats cover at least 64 valid bytes.
+pub struct Repeat<'a> {
+    pub call: Call<'a>,
+    pub size: usize,
+    pub count: usize,
+}
+
+impl Task for Repeat<'_> {
+    #[inline(always)]
+    unsafe fn run<V: Vector>(self) {
+        let Self { call: Call { from, to, offsets, ahead }, size, count } = self;
+        let bytes = size * count;
+        for offset in offsets {
+            // SAFETY: the type's contract. Every store starts at a multiple of `size`.
+            unsafe {
+                let (from, to) = (from.offset(offset.0), to.offset(offset.1));
+                let value = match size {
+                    1 => V::load_repeated([from.read(); 16].as_ptr()),
+                    2 => V::load_repeated([from.cast::<u16>().read_unaligned(); 8].as_ptr().cast()),
+                    4 => V::load_repeated([from.cast::<u32>().read_unaligned(); 4].as_ptr().cast()),
+                    8 => V::load_repeated([from.cast::<u64>().read_unaligned(); 2].as_ptr().cast()),
+                    _ => V::load_repeated(from),
+                };
+                for i in 0..bytes / V::BYTES {
+                    value.store(to.add(i * V::BYTES));
+                }
+                value.store(to.add(bytes - V::BYTES));
+            }
+            ahead.advance(bytes);
+        }
+    }
+}
+
+/// Copies a box of `size`-byte elements with no set-up, which is fastest for few elements.
+/// Strides are in bytes, innermost first.
+///
+/// # Safety
+///
+/// The source must be readable and the target writable at every index, and they must not overlap.
+pub unsafe fn copy_small(from: *const u8, to: *mut u8, mut dims: &[Dim], mut size: usize) {
+    while let [first, rest @ ..] = dims
+        && (first.extent == 1 || (first.from == size as isize && first.to == size as isize))
+    {
+        size *= first.extent;
+        dims = rest;
+    }
+    // SAFETY: the caller's contract; the folded dims were contiguous on both sides.
+    with_copy!(size, |copy| unsafe { nested(from, to, dims, &|from, to| copy(from, to, size)) })
+}
+
+unsafe fn nested(from: *const u8, to: *mut u8, dims: &[Dim], copy: &impl Fn(*const u8, *mut u8)) {
+    const ONCE: Dim = Dim { extent: 1, from: 0, to: 0 };
+    let step = |(from, to): (*const u8, *mut u8), dim: Dim| {
+        (from.wrapping_offset(dim.from), to.wrapping_offset(dim.to))
+    };
+    if let [inner @ .., outer] = dims
+        && inner.len() >= 3
+    {
+        let mut at = (from, to);
+        for _ in 0..outer.extent {
+            // SAFETY: a part of the caller's box.
+            unsafe { nested(at.0, at.1, inner, copy) };
+            at = step(at, *outer);
+        }
+        return;
+    }
+    let [x, y, z] = [0, 1, 2].map(|i| dims.get(i).copied().unwrap_or(ONCE));
+    let mut plane = (from, to);
+    for _ in 0..z.extent {
+        let mut row = plane;
+        for _ in 0..y.extent {
+            let mut at = row;
+            for _ in 0..x.extent {
+                copy(at.0, at.1);
+                at = step(at, x);
+            }
+            row = step(row, y);
+        }
+        plane = step(plane, z);
+    }
+}

@@ -1,0 +1,197 @@
+//! Writes rows past the cache, whole lines only, at any alignment.
+//!
+//! A streaming store spares the read that an ordinary store needs, but only for a whole line. When
+//! a row ends inside a line, its last bytes wait in a [`Carry`] until a later tile continues the
+//! row. So only the lines at the two ends of a contiguous stretch are written the ordinary way.
+
+use core::{mem::MaybeUninit, ptr};
+
+use super::Prefetcher;
+use crate::simd::{LANE, LINE, Supported, Task, Vector, store_fence};
+
+/// The end of a row, not yet written.
+#[repr(C)]
+pub struct Carry {
+    /// Where the row ends, or null. The bytes from the start of that line are pending.
+    end: *mut u8,
+    /// The last `LINE` bytes of the row.
+    bytes: MaybeUninit<[u8; LINE]>,
+}
+
+impl Carry {
+    /// Writes the pending bytes with ordinary stores.
+    #[inline]
+    unsafe fn spill(&mut self) {
+        if !self.end.is_null() {
+            let pending = self.end.addr() % LINE;
+            // SAFETY: these bytes were part of a row given to `Streamer::write`.
+            unsafe {
+                ptr::copy_nonoverlapping(
+                    self.bytes.as_ptr().cast::<u8>().add(LINE - pending),
+                    self.end.sub(pending),
+                    pending,
+                )
+            };
+            self.end = ptr::null_mut();
+        }
+    }
+}
+
+/// Rows of equal length, with their pitches in bytes.
+#[derive(Clone, Copy)]
+pub struct Block {
+    pub from: *const u8,
+    pub from_pitch: isize,
+    pub to: *mut u8,
+    pub to_pitch: isize,
+    pub rows: usize,
+    pub bytes: usize,
+    /// The carry of the first row. A row can stream its first line only if the row that it
+    /// continues used the same carry; the choice affects speed alone.
+    pub carry: usize,
+    pub carry_pitch: usize,
+}
+
+/// Dropping it writes what is pending and fences, so an unwinding caller leaves no element torn.
+pub struct Streamer<'a> {
+    carries: &'a mut [Carry],
+    isa: Supported,
+}
+
+impl<'a> Streamer<'a> {
+    /// `carries` must have a power-of-two length.
+    pub fn new(carries: &'a mut [MaybeUninit<Carry>], isa: Supported) -> Self {
+        assert!(carries.len().is_power_of_two());
+        for carry in &mut *carries {
+            carry.write(Carry { end: ptr::null_mut(), bytes: MaybeUninit::uninit() });
+        }
+        // SAFETY: every carry has just been written.
+        Self { carries: unsafe { &mut *(ptr::from_mut(carries) as *mut [Carry]) }, isa }
+    }
+
+    /// # Safety
+    ///
+    /// The source rows must be readable and free of padding. The target rows must be writable, and
+    /// nothing else may touch them until `self` is dropped.
+    #[inline]
+    pub unsafe fn write(&mut self, block: Block, ahead: &mut Prefetcher) {
+        // SAFETY: the caller's contract.
+        unsafe { self.isa.run(Write { block, carries: self.carries, ahead }) }
+    }
+}
+
+impl Drop for Streamer<'_> {
+    fn drop(&mut self) {
+        for carry in &mut *self.carries {
+            // SAFETY: `write`'s caller keeps its rows writable until now.
+            unsafe { carry.spill() };
+        }
+        store_fence();
+    }
+}
+
+/// Needs what [`Streamer::write`] needs.
+struct Write<'a> {
+    block: Block,
+    carries: &'a mut [Carry],
+    ahead: &'a mut Prefetcher,
+}
+
+impl Task for Write<'_> {
+    #[inline(always)]
+    unsafe fn run<V: Vector>(self) {
+        let Self { block, carries, ahead } = self;
+        let (mut from, mut to, mut slot) = (block.from, block.to, block.carry);
+        let last = carries.len() - 1;
+        for _ in 0..block.rows {
+            // SAFETY: one row of the block.
+            unsafe { write_row::<V>(from, to, block.bytes, &mut carries[slot & last], ahead) };
+            from = from.wrapping_offset(block.from_pitch);
+            to = to.wrapping_offset(block.to_pitch);
+            slot = slot.wrapping_add(block.carry_pitch);
+        }
+    }
+}
+
+#[inline(always)]
+unsafe fn write_row<V: Vector>(
+    from: *const u8,
+    to: *mut u8,
+    bytes: usize,
+    carry: &mut Carry,
+    ahead: &mut Prefetcher,
+) {
+    // SAFETY: every access lies in the row or in the pending bytes just before it, and every
+    // streaming store is to a whole aligned line of those.
+    unsafe {
+        if bytes < LINE {
+            carry.spill();
+            return ptr::copy_nonoverlapping(from, to, bytes);
+        }
+        let mut done = to.addr().wrapping_neg() % LINE;
+        if carry.end == to {
+            stream_joined::<V>(carry, from, LINE - done);
+            carry.end = ptr::null_mut();
+        } else {
+            carry.spill();
+            if done > 0 {
+                ptr::copy_nonoverlapping(from, to, done);
+            }
+        }
+        ahead.advance(done);
+        while done + 4 * LINE <= bytes {
+            for i in 0..4 * LINE / V::BYTES {
+                V::load(from.add(done + i * V::BYTES)).stream(to.add(done + i * V::BYTES));
+            }
+            ahead.advance(4 * LINE);
+            done += 4 * LINE;
+        }
+        ahead.advance(bytes - done);
+        while done + LINE <= bytes {
+            for i in 0..LINE / V::BYTES {
+                V::load(from.add(done + i * V::BYTES)).stream(to.add(done + i * V::BYTES));
+            }
+            done += LINE;
+        }
+        if done < bytes {
+            ptr::copy_nonoverlapping(from.add(bytes - LINE), carry.bytes.as_mut_ptr().cast(), LINE);
+            carry.end = to.add(bytes);
+        }
+    }
+}
+
+/// Streams the line made of the carry's `pending` bytes and the first bytes of `from`.
+#[inline(always)]
+unsafe fn stream_joined<V: Vector>(carry: &Carry, from: *const u8, pending: usize) {
+    /// A window on these bytes shifts a lane up or down, and blanks the rest.
+    static SLIDE: [u8; 3 * LANE] = {
+        let mut slide = [0x80; 3 * LANE];
+        let mut i = 0;
+        while i < LANE {
+            slide[LANE + i] = i as u8;
+            i += 1;
+        }
+        slide
+    };
+    type Lane<V> = <<V as Vector>::Half as Vector>::Half;
+    // SAFETY: the carry holds `LINE` bytes, `from` has at least as many, and the line is aligned
+    // and belongs to the two rows. Each load stays inside its own buffer.
+    unsafe {
+        let (old, line) = (carry.bytes.as_ptr().cast::<u8>(), carry.end.sub(pending));
+        for at in (0..LINE).step_by(LANE) {
+            let lane = if at + LANE <= pending {
+                Lane::<V>::load(old.add(LINE - pending + at))
+            } else if at >= pending {
+                Lane::<V>::load(from.add(at - pending))
+            } else {
+                let kept = pending - at;
+                let low = Lane::<V>::load(old.add(LINE - LANE))
+                    .shuffle(Lane::<V>::load(SLIDE.as_ptr().add(2 * LANE - kept)));
+                low.or(
+                    Lane::<V>::load(from).shuffle(Lane::<V>::load(SLIDE.as_ptr().add(LANE - kept)))
+                )
+            };
+            lane.stream(line.add(at));
+        }
+    }
+}

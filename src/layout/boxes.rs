@@ -1,0 +1,145 @@
+//! Cuts a strided set of row-major positions into boxes of a shape.
+//!
+//! The loop sees a node that strides cannot express as a virtual row-major array. A tile of that
+//! array reaches the node as a few boxes in the node's own coordinates.
+
+use arrayvec::ArrayVec;
+
+use super::{AxisVec, MAX_RANK};
+
+/// One loop of a copy: `extent` steps, of `from` in the source and `to` in the target.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Dim {
+    pub extent: usize,
+    pub from: isize,
+    pub to: isize,
+}
+
+/// The loops of a copy.
+pub type Dims = AxisVec<Dim>;
+
+/// One axis of a box: the indices `start + k * step` for `k < len`, which go to `k * to`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Span {
+    pub start: usize,
+    pub len: usize,
+    pub step: usize,
+    pub to: isize,
+}
+
+/// Calls `visit` with boxes of `shape`, each with its offset in the target, that together cover
+/// the positions `start + sum(k * dim.from)` once. No `dim.from` may be zero.
+pub fn for_each_box(
+    shape: &[usize],
+    mut start: isize,
+    dims: &[Dim],
+    visit: &mut dyn FnMut(&[Span], isize),
+) {
+    let mut cutter = Cutter { shape, dims: ArrayVec::new(), visit };
+    let mut target = 0;
+    for &Dim { extent, from, to } in dims {
+        if from < 0 {
+            start += (extent - 1) as isize * from;
+            target += (extent - 1) as isize * to;
+        }
+        cutter.dims.push(Dim { extent, from: from.abs(), to: to * from.signum() });
+    }
+    cutter.cut(start, target);
+}
+
+struct Cutter<'a> {
+    shape: &'a [usize],
+    // A dim that wraps round an axis gains a partner for the next axis out.
+    dims: ArrayVec<Dim, { 2 * MAX_RANK }>,
+    visit: &'a mut dyn FnMut(&[Span], isize),
+}
+
+/// Why the dims are not one box.
+enum Obstacle {
+    /// Only `room` steps of this dim can go together.
+    After { dim: usize, room: usize },
+    /// This dim runs through whole rounds of an axis, `round` steps each.
+    Rounds { dim: usize, round: usize },
+}
+
+impl Cutter<'_> {
+    fn cut(&mut self, mut start: isize, mut target: isize) {
+        let Some(mut obstacle) = self.try_visit(start as usize, target) else { return };
+        let (Obstacle::After { dim, .. } | Obstacle::Rounds { dim, .. }) = obstacle;
+        let whole = self.dims[dim];
+        loop {
+            let left = self.dims[dim].extent;
+            let done = match obstacle {
+                Obstacle::Rounds { dim: at, round } if at == dim && !self.dims.is_full() => {
+                    let (from, to) =
+                        (whole.from * round as isize, whole.to.wrapping_mul(round as isize));
+                    self.dims[dim].extent = round;
+                    self.dims.push(Dim { extent: left / round, from, to });
+                    self.cut(start, target);
+                    self.dims.pop();
+                    left - left % round
+                }
+                Obstacle::After { dim: at, room } | Obstacle::Rounds { dim: at, round: room } => {
+                    let room = if at == dim { room } else { left };
+                    self.dims[dim].extent = room;
+                    self.cut(start, target);
+                    room
+                }
+            };
+            if done == left {
+                break;
+            }
+            self.dims[dim].extent = left - done;
+            start += done as isize * whole.from;
+            target += done as isize * whole.to;
+            match self.try_visit(start as usize, target) {
+                Some(next) => obstacle = next,
+                None => break,
+            }
+        }
+        self.dims[dim] = whole;
+    }
+
+    // Not inlined, so that the recursion does not hold a box for each level.
+    #[inline(never)]
+    fn try_visit(&mut self, mut start: usize, target: isize) -> Option<Obstacle> {
+        let mut spans: AxisVec<Span> =
+            self.shape.iter().map(|_| Span { start: 0, len: 1, step: 1, to: 0 }).collect();
+        for (span, &extent) in spans.iter_mut().zip(self.shape).rev() {
+            span.start = start % extent;
+            start /= extent;
+        }
+        assert!(start == 0, "positions must lie in the shape");
+        let mut owners = [0; MAX_RANK];
+        for (dim, &Dim { extent, from, to }) in
+            self.dims.iter().enumerate().filter(|(_, dim)| dim.extent > 1)
+        {
+            let (mut axis, mut step) = (self.shape.len() - 1, from as usize);
+            while step >= self.shape[axis] {
+                if step % self.shape[axis] != 0 {
+                    return Some(Obstacle::After { dim, room: 1 });
+                }
+                step /= self.shape[axis];
+                axis -= 1;
+            }
+            let span = &mut spans[axis];
+            if span.len > 1 {
+                let shorter = if span.len < extent { owners[axis] } else { dim };
+                return Some(Obstacle::After { dim: shorter, room: 1 });
+            }
+            let room = (self.shape[axis] - span.start).div_ceil(step);
+            if extent > room {
+                let aligned = room * step == self.shape[axis];
+                return Some(if aligned {
+                    Obstacle::Rounds { dim, round: room }
+                } else {
+                    Obstacle::After { dim, room }
+                });
+            }
+            *span = Span { start: span.start, len: extent, step, to };
+            owners[axis] = dim;
+        }
+        (self.visit)(&spans, target);
+        None
+    }
+}

@@ -1,0 +1,25 @@
+//! Ranks, shapes, strides and permutations: arithmetic on indices, with no pointers.
+//!
+//! Shapes list their outermost axis first, as users write them. A [`Layout`] lists its innermost
+//! mode first, as loops want them.
+
+mod align;
+mod axis_list;
+mod boxes;
+mod message;
+mod modes;
+mod permutation;
+mod rank;
+pub(crate) mod shape;
+pub(crate) mod strides;
+
+pub(crate) use align::{Access, Level, Space, align, same_extents};
+pub use axis_list::{Axis, AxisList, End, Perm};
+pub(crate) use boxes::{Dim, Dims, Span, for_each_box};
+pub(crate) use message::Message;
+pub(crate) use modes::{Layout, Mode};
+pub use permutation::{DynPermutation, Permutation, PermutationOf};
+pub use rank::{AnyRank, Dyn, DynAxes, HasAxis, HasLength, MAX_RANK, PerAxis, Rank};
+
+/// A list with room for one item for each axis.
+pub(crate) type AxisVec<T> = arrayvec::ArrayVec<T, MAX_RANK>;

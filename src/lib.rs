@@ -1,0 +1,71 @@
+#![doc = include_str!("../README.md")]
+#![no_std]
+#![deny(unsafe_code)]
+
+extern crate alloc;
+#[cfg(any(feature = "std", test))]
+extern crate std;
+
+// The layers, lowest first. Each imports only those before it.
+mod error;
+
+mod element;
+
+mod layout;
+
+#[allow(unsafe_code)]
+mod simd;
+
+#[allow(unsafe_code)]
+mod kernel;
+
+#[allow(unsafe_code)]
+mod tensor;
+
+#[allow(unsafe_code)]
+mod tile;
+
+pub mod expr;
+
+pub mod ops;
+
+mod eval;
+
+pub use element::{Element, Padding};
+pub use error::{Error, ErrorKind, Result};
+pub use eval::{Prepared, ToTensor};
+pub use expr::{Expr, Operand, Plan};
+pub use layout::{DynPermutation, Permutation, PermutationOf};
+pub use tensor::{
+    DynTensor, DynView, DynViewMut, IndexFor, Iter, IterMut, Tensor, TensorOf, View, ViewMut,
+    ViewMutOf, ViewOf,
+};
+pub use tile::tuning;
+
+pub mod rank {
+    //! Ranks and lists of axes as types, for the bounds of generic code.
+
+    pub use crate::layout::{
+        AnyRank, Axis, AxisList, Dyn, DynAxes, End, HasAxis, HasLength, MAX_RANK, Perm, Rank,
+    };
+}
+
+pub mod prelude {
+    //! All that most programs need: `use axisfuse::prelude::*;`.
+
+    pub use crate::{
+        DynPermutation, DynTensor, DynView, DynViewMut, Element, Expr, Operand, Permutation, Plan,
+        Prepared, Tensor, ToTensor, View, ViewMut,
+        ops::*,
+        perm,
+        rank::{Dyn, HasAxis, Rank},
+    };
+}
+
+mod sealed {
+    /// A supertrait that no other crate can implement.
+    pub trait Sealed {}
+
+    /// The type of a required constant that no other crate can write, for traits with blanket impls.
+    pub struct Seal;
+}

@@ -1,0 +1,221 @@
+//! Reordering all axes at once.
+
+use crate::{
+    Result,
+    error::error,
+    expr::{Expr, ShapeOf, Values, expression},
+    layout::{AnyRank, AxisList, HasLength, PerAxis, Perm, PermutationOf},
+    sealed::Sealed,
+    tile::Slots,
+};
+
+/// `E` with its axes in the order `P`: `out.shape[i] = in.shape[perm[i]]`.
+#[derive(Clone, Copy, Debug)]
+#[must_use = "an expression does nothing until it is assigned"]
+pub struct Permute<E, P> {
+    operand: E,
+    order: P,
+}
+
+/// The order of a transposition: all axes reversed.
+#[derive(Clone, Copy, Debug, Default)]
+#[non_exhaustive]
+pub struct Reversed;
+
+/// Gives every expression [`permute`](Self::permute) and [`transpose`](Self::transpose).
+pub trait PermuteExt: Expr {
+    /// Reorders the axes, so that `out.shape[i] = in.shape[order[i]]`.
+    ///
+    /// With [`perm!`](crate::perm) or a [`Permutation`](crate::Permutation) this gives an
+    /// expression. With a borrowed slice, array or vector of `isize` it checks the axes now, and
+    /// gives a `Result`.
+    ///
+    /// ```
+    /// use axisfuse::prelude::*;
+    ///
+    /// let t = Tensor::<f32, 3>::zeros([2, 3, 4]);
+    /// assert_eq!(t.permute(perm![2, 0, 1]).shape(), [4, 2, 3]);
+    /// assert_eq!(t.permute(Permutation::new([2, 0, 1])?).shape(), [4, 2, 3]);
+    /// assert_eq!(t.permute(&[-1, 0, 1])?.shape(), [4, 2, 3]);
+    /// # Ok::<(), axisfuse::Error>(())
+    /// ```
+    #[inline(always)]
+    fn permute<P: IntoOrder<Self::Rank>>(self, order: P) -> P::Permuted<Self> {
+        order.apply_to(self)
+    }
+
+    /// Reverses the order of all axes.
+    ///
+    /// ```
+    /// use axisfuse::prelude::*;
+    ///
+    /// let t = Tensor::from([[0, 1, 2], [3, 4, 5]]);
+    /// assert_eq!(t.transpose().to_tensor().as_slice(), [0, 3, 1, 4, 2, 5]);
+    /// ```
+    #[inline(always)]
+    fn transpose(self) -> Permute<Self, Reversed> {
+        Permute { operand: self, order: Reversed }
+    }
+}
+
+impl<E: Expr> PermuteExt for E {}
+
+/// [`PermuteExt::permute`] as a function.
+#[inline(always)]
+pub fn permute<E: Expr, P: IntoOrder<E::Rank>>(source: E, order: P) -> P::Permuted<E> {
+    source.permute(order)
+}
+
+/// [`PermuteExt::transpose`] as a function.
+#[inline(always)]
+pub fn transpose<E: Expr>(source: E) -> Permute<E, Reversed> {
+    source.transpose()
+}
+
+/// An order of axes that a [`Permute`] node can hold. The trait is sealed.
+pub trait AxisOrder: Sealed + Copy {
+    /// The number of axes, unless any number will do.
+    #[doc(hidden)]
+    fn rank(&self) -> Option<usize>;
+
+    /// The operand's axis that becomes axis `i` of `rank`.
+    #[doc(hidden)]
+    fn axis(&self, i: usize, rank: usize) -> usize;
+}
+
+impl Sealed for Reversed {}
+impl AxisOrder for Reversed {
+    #[inline(always)]
+    fn rank(&self) -> Option<usize> {
+        None
+    }
+    #[inline(always)]
+    fn axis(&self, i: usize, rank: usize) -> usize {
+        rank - 1 - i
+    }
+}
+
+impl<L, const N: usize> Sealed for Perm<L, N> {}
+impl<L: AxisList, const N: usize> AxisOrder for Perm<L, N> {
+    #[inline(always)]
+    fn rank(&self) -> Option<usize> {
+        Some(N)
+    }
+    #[inline(always)]
+    fn axis(&self, i: usize, _: usize) -> usize {
+        Self::AXES[i]
+    }
+}
+
+impl<R: AnyRank> Sealed for PermutationOf<R> {}
+impl<R: AnyRank> AxisOrder for PermutationOf<R> {
+    #[inline(always)]
+    fn rank(&self) -> Option<usize> {
+        Some(self.as_slice().len())
+    }
+    #[inline(always)]
+    fn axis(&self, i: usize, _: usize) -> usize {
+        self.as_slice()[i]
+    }
+}
+
+/// What [`permute`](PermuteExt::permute) takes for an operand of rank `R`. It cannot be implemented
+/// outside the crate.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not an order of axes for an expression of `{R}`",
+    note = "use `perm![..]`, a `Permutation`, or a borrowed slice of `isize`"
+)]
+pub trait IntoOrder<R> {
+    /// A [`Permute`] node, or a `Result` of one if the axes had to be checked.
+    type Permuted<E>;
+
+    #[doc(hidden)]
+    const SEAL: crate::sealed::Seal;
+
+    #[doc(hidden)]
+    fn apply_to<E: Expr<Rank = R>>(self, operand: E) -> Self::Permuted<E>;
+}
+
+macro_rules! checked_order {
+    ($([$($generics:tt)*] $Order:ty;)*) => {$(
+        impl<$($generics)*> IntoOrder<R> for $Order {
+            type Permuted<E> = Permute<E, Self>;
+            const SEAL: crate::sealed::Seal = crate::sealed::Seal;
+            #[inline(always)]
+            fn apply_to<E>(self, operand: E) -> Permute<E, Self> {
+                Permute { operand, order: self }
+            }
+        }
+    )*};
+}
+checked_order! {
+    [R: HasLength<N>, L: AxisList, const N: usize] Perm<L, N>;
+    [R: HasLength<N>, const N: usize] crate::layout::Permutation<N>;
+    [R] crate::layout::DynPermutation;
+}
+
+impl<R: AnyRank, A: AsRef<[isize]> + ?Sized> IntoOrder<R> for &A {
+    type Permuted<E> = Result<Permute<E, PermutationOf<R>>>;
+    const SEAL: crate::sealed::Seal = crate::sealed::Seal;
+
+    #[inline(always)]
+    fn apply_to<E: Expr<Rank = R>>(self, operand: E) -> Self::Permuted<E> {
+        let rank = match R::STATIC {
+            Some(rank) => rank,
+            None => operand.try_shape()?.as_ref().len(),
+        };
+        Ok(Permute { order: PermutationOf::for_rank(self.as_ref(), rank)?, operand })
+    }
+}
+
+impl<E: Expr, P: AxisOrder> Permute<E, P> {
+    /// The order, and the shape that it makes of the operand's.
+    #[inline(always)]
+    fn arrange(&self, shape: &[usize]) -> Result<(ShapeOf<E>, ShapeOf<E>)> {
+        let rank = shape.len();
+        if let Some(len) = self.order.rank().filter(|&len| len != rank) {
+            return Err(error!(
+                Axis,
+                "a permutation of {len} axes cannot reorder shape {shape:?}, of rank {rank}"
+            ));
+        }
+        let order = ShapeOf::<E>::build(rank, |i| self.order.axis(i, rank));
+        Ok((order, PerAxis::build(rank, |i| shape[order.as_ref()[i]])))
+    }
+}
+
+impl<E: Expr, P: AxisOrder> Expr for Permute<E, P> {
+    type Elem = E::Elem;
+    type Rank = E::Rank;
+    type Inputs = E::Inputs;
+    const COPIES: bool = E::COPIES;
+
+    #[inline]
+    fn try_shape(&self) -> Result<ShapeOf<E>> {
+        Ok(self.arrange(self.operand.try_shape()?.as_ref())?.1)
+    }
+
+    #[inline]
+    fn element_at(&self, index: &[usize]) -> E::Elem {
+        let mut source = ShapeOf::<E>::build(index.len(), |_| 0);
+        for (i, &at) in index.iter().enumerate() {
+            source.as_mut()[self.order.axis(i, index.len())] = at;
+        }
+        self.operand.element_at(source.as_ref())
+    }
+
+    #[inline]
+    fn lower<'a>(&'a self, mut slots: Slots<'_, '_, 'a, E::Inputs>) -> Result<ShapeOf<E>> {
+        let shape = self.operand.lower(slots.lend())?;
+        let (order, permuted) = self.arrange(shape.as_ref())?;
+        slots.permute(shape.as_ref(), order.as_ref());
+        Ok(permuted)
+    }
+
+    #[inline(always)]
+    fn compute(&self, values: Values<E>) -> E::Elem {
+        self.operand.compute(values)
+    }
+}
+
+expression!([E, P] Permute<E, P>);

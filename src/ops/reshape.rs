@@ -1,0 +1,102 @@
+//! The same elements in another shape.
+
+use crate::{
+    Result,
+    error::error,
+    expr::{Expr, Values, expression},
+    layout::{AnyRank, Dyn, Rank, shape},
+    tile::{Reshaped, Slots},
+};
+
+/// The elements of `E`, in row-major order, in a shape of rank `R`.
+#[derive(Clone, Copy, Debug)]
+#[must_use = "an expression does nothing until it is assigned"]
+pub struct Reshape<E, R: AnyRank> {
+    operand: E,
+    shape: R::Shape,
+}
+
+/// Gives every expression [`reshape`](Self::reshape).
+pub trait ReshapeExt: Expr {
+    /// Reads the elements in logical row-major order into `shape`, which must hold as many.
+    ///
+    /// It never copies, even over a permutation. Where the new axes do not divide the old ones,
+    /// evaluation gathers runs, which is slower than following strides.
+    ///
+    /// ```
+    /// use axisfuse::prelude::*;
+    ///
+    /// let t = Tensor::from([[0, 1, 2], [3, 4, 5]]);
+    /// assert_eq!(t.transpose().reshape([6]).to_tensor(), Tensor::from([0, 3, 1, 4, 2, 5]));
+    /// ```
+    #[inline(always)]
+    fn reshape<const M: usize>(self, shape: [usize; M]) -> Reshape<Self, Rank<M>> {
+        Reshape { operand: self, shape }
+    }
+
+    /// [`reshape`](Self::reshape) to a rank known at run time. The element count is checked now.
+    ///
+    /// ```
+    /// use axisfuse::prelude::*;
+    ///
+    /// let t = Tensor::from([0, 1, 2, 3, 4, 5]);
+    /// assert_eq!(t.reshape_dyn(&[3, 1, 2])?.to_tensor().shape(), [3, 1, 2]);
+    /// # Ok::<(), axisfuse::Error>(())
+    /// ```
+    #[inline]
+    fn reshape_dyn(self, shape: &[usize]) -> Result<Reshape<Self, Dyn>> {
+        let node = Reshape { operand: self, shape: shape::from_slice::<Dyn>(shape)? };
+        node.try_shape().map(|_| node)
+    }
+}
+
+impl<E: Expr> ReshapeExt for E {}
+
+fn check(from: &[usize], to: &[usize]) -> Result<()> {
+    match (shape::count(from)?, shape::count(to)?) {
+        (old, new) if old == new => Ok(()),
+        (old, new) => Err(error!(
+            Shape,
+            "cannot reshape {from:?}, with {old} elements, to {to:?}, with {new}"
+        )),
+    }
+}
+
+impl<E: Expr, R: AnyRank> Expr for Reshape<E, R> {
+    type Elem = E::Elem;
+    type Rank = R;
+    type Inputs = Reshaped<E::Inputs>;
+    const COPIES: bool = E::COPIES;
+
+    #[inline]
+    fn try_shape(&self) -> Result<R::Shape> {
+        check(self.operand.try_shape()?.as_ref(), self.shape.as_ref())?;
+        Ok(self.shape)
+    }
+
+    #[inline]
+    fn element_at(&self, index: &[usize]) -> E::Elem {
+        let from = self.operand.shape();
+        let mut source = from;
+        shape::unflatten(
+            from.as_ref(),
+            shape::flatten(self.shape.as_ref(), index),
+            source.as_mut(),
+        );
+        self.operand.element_at(source.as_ref())
+    }
+
+    #[inline]
+    fn lower<'a>(&'a self, mut slots: Slots<'_, '_, 'a, Self::Inputs>) -> Result<R::Shape> {
+        check(self.operand.lower(slots.operand())?.as_ref(), self.shape.as_ref())?;
+        slots.reshape();
+        Ok(self.shape)
+    }
+
+    #[inline(always)]
+    fn compute(&self, values: Values<E>) -> E::Elem {
+        self.operand.compute(values)
+    }
+}
+
+expression!([E, R: AnyRank] Reshape<E, R>);

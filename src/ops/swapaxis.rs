@@ -1,0 +1,144 @@
+//! Exchanging two axes.
+
+use crate::{
+    Result,
+    expr::{Expr, Hidden, Inferred, ShapeOf, Values, expression},
+    layout::{AnyRank, HasAxis, Message, PerAxis, shape},
+    tile::Slots,
+};
+
+/// `E` with the axes `A1` and `A2` exchanged.
+#[derive(Clone, Copy, Debug)]
+#[must_use = "an expression does nothing until it is assigned"]
+pub struct SwapAxis<E, const A1: isize, const A2: isize>(E);
+
+/// Gives every expression [`swapaxis`](Self::swapaxis).
+pub trait SwapAxisExt: Expr {
+    /// Exchanges two axes, given in either order. Negative axes count from the end.
+    ///
+    /// ```
+    /// use axisfuse::prelude::*;
+    ///
+    /// let t = Tensor::from_fn([2, 3, 4], |[i, j, k]| 100 * i + 10 * j + k);
+    /// let swapped = t.swapaxis::<-1, 0>().to_tensor();
+    /// assert_eq!((swapped.shape(), swapped[[3, 2, 1]]), ([4, 3, 2], 123));
+    /// ```
+    #[inline(always)]
+    fn swapaxis<const A1: isize, const A2: isize>(self) -> SwapAxis<Self, A1, A2>
+    where
+        Self::Rank: HasAxis<A1> + HasAxis<A2>,
+    {
+        SwapAxis(self)
+    }
+}
+
+impl<E: Expr> SwapAxisExt for E {}
+
+/// Exchanges two axes, in mshadow's spelling.
+///
+/// The result takes its element type and rank from where it is used, as a scalar does, and a
+/// mismatch fails `cargo build`. It can be assigned, stand on either side of an operator, be swapped
+/// again, and be materialised into a variable of a stated type. A literal on its left may need a
+/// suffix. For anything else use the method, [`SwapAxisExt::swapaxis`].
+///
+/// ```
+/// use axisfuse::prelude::*;
+///
+/// let src = Tensor::from_fn([2, 3, 4], |[i, j, k]| (100 * i + 10 * j + k) as f32);
+/// let mut dst = Tensor::zeros([4, 3, 2]);
+/// dst.assign(swapaxis::<2, 0>(&src) * 2.0f32);
+/// assert_eq!(dst[[3, 2, 1]], 246.0);
+/// ```
+#[inline(always)]
+pub fn swapaxis<const A1: isize, const A2: isize>(
+    source: impl Swappable<A1, A2>,
+) -> Inferred<Hidden<SwapAxis<impl Expr, A1, A2>>> {
+    Inferred(Hidden(SwapAxis(source.into_inner())))
+}
+
+/// What the function [`swapaxis`] takes: an expression with both axes, or another of its results.
+#[diagnostic::on_unimplemented(
+    message = "the function `swapaxis` cannot take `{Self}`, whose element type and rank are not known here",
+    note = "use the method form, `e.swapaxis::<A, B>()`, for the swaps inside this argument",
+    note = "an owned tensor becomes an expression when borrowed: `&tensor`"
+)]
+pub trait Swappable<const A1: isize, const A2: isize>: crate::sealed::Sealed {
+    #[doc(hidden)]
+    type Inner: Expr;
+    #[doc(hidden)]
+    fn into_inner(self) -> Self::Inner;
+}
+
+impl<E: Expr<Rank: HasAxis<A1> + HasAxis<A2>>, const A1: isize, const A2: isize> Swappable<A1, A2>
+    for E
+{
+    type Inner = E;
+    #[inline(always)]
+    fn into_inner(self) -> E {
+        self
+    }
+}
+
+impl<E: Expr, const A1: isize, const A2: isize> Swappable<A1, A2> for Inferred<Hidden<E>> {
+    type Inner = E;
+    #[inline(always)]
+    fn into_inner(self) -> E {
+        const {
+            if let Some(rank) = E::Rank::STATIC {
+                let axis = if shape::position(A1, rank).is_none() { A1 } else { A2 };
+                if shape::position(axis, rank).is_none() {
+                    let message = Message::new("axis ")
+                        .number(axis)
+                        .text(" is out of range for an expression of rank ");
+                    panic!("{}", message.number(rank as isize).as_str())
+                }
+            }
+        }
+        self.0.0
+    }
+}
+
+impl<E: Expr, const A1: isize, const A2: isize> SwapAxis<E, A1, A2> {
+    /// Exchanges the two axes' entries in a shape, an index or an order.
+    #[inline(always)]
+    fn exchange(mut values: ShapeOf<E>) -> Result<ShapeOf<E>> {
+        let rank = values.as_ref().len();
+        values
+            .as_mut()
+            .swap(shape::resolve("swapaxis", A1, rank)?, shape::resolve("swapaxis", A2, rank)?);
+        Ok(values)
+    }
+}
+
+impl<E: Expr, const A1: isize, const A2: isize> Expr for SwapAxis<E, A1, A2> {
+    type Elem = E::Elem;
+    type Rank = E::Rank;
+    type Inputs = E::Inputs;
+    const COPIES: bool = E::COPIES;
+
+    #[inline]
+    fn try_shape(&self) -> Result<ShapeOf<E>> {
+        Self::exchange(self.0.try_shape()?)
+    }
+
+    #[inline]
+    fn element_at(&self, index: &[usize]) -> E::Elem {
+        let index = Self::exchange(PerAxis::build(index.len(), |axis| index[axis]));
+        self.0.element_at(index.expect("the axes were checked with the shape").as_ref())
+    }
+
+    #[inline]
+    fn lower<'a>(&'a self, mut slots: Slots<'_, '_, 'a, E::Inputs>) -> Result<ShapeOf<E>> {
+        let shape = self.0.lower(slots.lend())?;
+        let order = Self::exchange(PerAxis::build(shape.as_ref().len(), |axis| axis))?;
+        slots.permute(shape.as_ref(), order.as_ref());
+        Self::exchange(shape)
+    }
+
+    #[inline(always)]
+    fn compute(&self, values: Values<E>) -> E::Elem {
+        self.0.compute(values)
+    }
+}
+
+expression!([E, const A1: isize, const A2: isize] SwapAxis<E, A1, A2>);

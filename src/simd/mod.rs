@@ -1,0 +1,19 @@
+//! The processor: its instruction sets, its caches, and one vector trait over them.
+//!
+//! A kernel is written once, as a [`Task`] generic over [`Vector`]. [`Isa::run`] inlines it into a
+//! function compiled for the chosen instruction set, so no `RUSTFLAGS` are needed.
+
+mod caches;
+pub(crate) mod convert;
+mod isa;
+#[cfg(all(target_arch = "aarch64", target_feature = "neon"))]
+mod neon;
+mod portable;
+mod vector;
+#[cfg(target_arch = "x86_64")]
+mod x86;
+
+pub(crate) use caches::{Caches, LINE, prefetch, store_fence};
+pub use isa::Isa;
+pub(crate) use isa::{Supported, Task};
+pub(crate) use vector::{LANE, MAX_LANES, Vector};

@@ -1,0 +1,147 @@
+//! Iteration in logical order, whatever the strides.
+
+use core::{iter::FusedIterator, marker::PhantomData, ptr::NonNull, slice};
+
+use super::{TensorOf, ViewMutOf, ViewOf, raw::Raw};
+use crate::layout::{AnyRank, PerAxis};
+
+/// Yields each element's address once.
+struct Cursor<T, R: AnyRank> {
+    raw: Raw<T, R>,
+    index: R::Shape,
+    offset: isize,
+    left: usize,
+}
+
+impl<T, R: AnyRank> Cursor<T, R> {
+    fn new(raw: Raw<T, R>) -> Self {
+        Self {
+            index: R::Shape::build(raw.shape.as_ref().len(), |_| 0),
+            offset: 0,
+            left: raw.len(),
+            raw,
+        }
+    }
+
+    #[inline]
+    fn next(&mut self) -> Option<NonNull<T>> {
+        self.left = self.left.checked_sub(1)?;
+        // SAFETY: `offset` is that of `index`, which is within the shape while elements are left.
+        let element = unsafe { self.raw.first.offset(self.offset) };
+        let axes = self.raw.shape.as_ref().iter().zip(self.raw.strides.as_ref());
+        for (i, (&extent, &stride)) in self.index.as_mut().iter_mut().zip(axes).rev() {
+            if *i + 1 < extent {
+                *i += 1;
+                self.offset += stride;
+                break;
+            }
+            self.offset -= *i as isize * stride;
+            *i = 0;
+        }
+        Some(element)
+    }
+}
+
+macro_rules! iterator {
+    ($(#[$doc:meta])* $Iter:ident, $Item:ty, $borrow:ident, $Send:ident) => {
+        $(#[$doc])*
+        pub struct $Iter<'a, T, R: AnyRank>(Cursor<T, R>, PhantomData<$Item>);
+
+        // SAFETY: the iterator is a borrow of the kind that it yields.
+        unsafe impl<T: $Send, R: AnyRank> Send for $Iter<'_, T, R> {}
+        // SAFETY: as above.
+        unsafe impl<T: Sync, R: AnyRank> Sync for $Iter<'_, T, R> {}
+
+        impl<'a, T, R: AnyRank> Iterator for $Iter<'a, T, R> {
+            type Item = $Item;
+
+            #[inline]
+            #[allow(unused_mut)]
+            fn next(&mut self) -> Option<$Item> {
+                // SAFETY: the view lent its elements for `'a`, each is yielded once, and those of a
+                // mutable view are distinct.
+                self.0.next().map(|mut element| unsafe { element.$borrow() })
+            }
+
+            fn size_hint(&self) -> (usize, Option<usize>) {
+                (self.0.left, Some(self.0.left))
+            }
+        }
+
+        impl<T, R: AnyRank> ExactSizeIterator for $Iter<'_, T, R> {}
+        impl<T, R: AnyRank> FusedIterator for $Iter<'_, T, R> {}
+    };
+}
+iterator!(
+    /// The elements of a view, in logical row-major order.
+    Iter, &'a T, as_ref, Sync
+);
+iterator!(
+    /// The elements of a mutable view, in logical row-major order.
+    IterMut, &'a mut T, as_mut, Send
+);
+
+impl<'a, T, R: AnyRank> ViewOf<'a, T, R> {
+    /// The elements in logical row-major order.
+    pub fn iter(&self) -> Iter<'a, T, R> {
+        Iter(Cursor::new(self.raw), PhantomData)
+    }
+}
+
+impl<T, R: AnyRank> ViewMutOf<'_, T, R> {
+    /// The elements in logical row-major order.
+    pub fn iter(&self) -> Iter<'_, T, R> {
+        self.view().iter()
+    }
+
+    /// The elements in logical row-major order, mutably.
+    pub fn iter_mut(&mut self) -> IterMut<'_, T, R> {
+        self.view_mut().into_iter()
+    }
+}
+
+macro_rules! into_iterator {
+    ($($Type:ty => $Iter:ty, |$this:ident| $iter:expr;)*) => {$(
+        impl<'a, T, R: AnyRank> IntoIterator for $Type {
+            type Item = <$Iter as Iterator>::Item;
+            type IntoIter = $Iter;
+            fn into_iter(self) -> $Iter {
+                let $this = self;
+                $iter
+            }
+        }
+    )*};
+}
+into_iterator! {
+    TensorOf<T, R> => alloc::vec::IntoIter<T>, |tensor| tensor.into_vec().into_iter();
+    &'a TensorOf<T, R> => slice::Iter<'a, T>, |tensor| tensor.iter();
+    &'a mut TensorOf<T, R> => slice::IterMut<'a, T>, |tensor| tensor.iter_mut();
+    ViewOf<'a, T, R> => Iter<'a, T, R>, |view| view.iter();
+    &ViewOf<'a, T, R> => Iter<'a, T, R>, |view| view.iter();
+    ViewMutOf<'a, T, R> => IterMut<'a, T, R>, |view| IterMut(Cursor::new(view.raw), PhantomData);
+    &'a ViewMutOf<'_, T, R> => Iter<'a, T, R>, |view| view.iter();
+    &'a mut ViewMutOf<'_, T, R> => IterMut<'a, T, R>, |view| view.iter_mut();
+}
+
+macro_rules! equality {
+    ($($Left:ty, $Right:ty;)*) => {$(
+        impl<T: PartialEq, R: AnyRank> PartialEq<$Right> for $Left {
+            fn eq(&self, other: &$Right) -> bool {
+                self.extents() == other.extents() && self.iter().eq(other.iter())
+            }
+        }
+    )*};
+}
+equality! {
+    TensorOf<T, R>, ViewOf<'_, T, R>;
+    TensorOf<T, R>, ViewMutOf<'_, T, R>;
+    ViewOf<'_, T, R>, TensorOf<T, R>;
+    ViewOf<'_, T, R>, ViewOf<'_, T, R>;
+    ViewOf<'_, T, R>, ViewMutOf<'_, T, R>;
+    ViewMutOf<'_, T, R>, TensorOf<T, R>;
+    ViewMutOf<'_, T, R>, ViewOf<'_, T, R>;
+    ViewMutOf<'_, T, R>, ViewMutOf<'_, T, R>;
+}
+
+impl<T: Eq, R: AnyRank> Eq for ViewOf<'_, T, R> {}
+impl<T: Eq, R: AnyRank> Eq for ViewMutOf<'_, T, R> {}

@@ -1,0 +1,21 @@
+//! Storage: owned tensors and borrowed views.
+//!
+//! Each comes as one type generic over its rank, with an alias for static and for dynamic rank.
+
+mod buffer;
+mod convert;
+mod display;
+mod index;
+mod iter;
+mod owned;
+mod raw;
+mod target;
+mod view;
+mod view_mut;
+
+pub use index::IndexFor;
+pub use iter::{Iter, IterMut};
+pub use owned::{DynTensor, Tensor, TensorOf};
+pub(crate) use target::Target;
+pub use view::{DynView, View, ViewOf};
+pub use view_mut::{DynViewMut, ViewMut, ViewMutOf};

@@ -1,0 +1,120 @@
+//! An assignment with its types erased, and the short cuts that need no tiles.
+
+use core::ops::Range;
+
+use arrayvec::ArrayVec;
+
+use super::{
+    fused::{Kernel, Pass},
+    inputs::Lane,
+    program::Origin,
+    schedule::Schedule,
+    tuning::{Context, Path},
+    worker,
+};
+use crate::{
+    kernel::copy_small,
+    layout::{Access, Dim, Dims, Level, Space, same_extents},
+};
+
+/// Running a job is safe when each layout stays inside its origin, and `target` with the first
+/// layout is borrowed exclusively. It is *aligned* when all layouts have the same extents.
+#[derive(Clone, Copy)]
+pub struct Job<'j> {
+    /// The destination, then each input.
+    pub accesses: &'j [Access],
+    pub origins: &'j [Origin<'j>],
+    pub levels: &'j [Level],
+    pub target: *mut u8,
+    pub kernel: Kernel<'j>,
+}
+
+impl Job<'_> {
+    /// The address at `offset` of an operand in memory, where 0 is the destination.
+    #[inline]
+    pub fn address(&self, operand: usize, offset: isize) -> *mut u8 {
+        let start = match operand.checked_sub(1).map(|input| self.origins[input]) {
+            None => self.target,
+            Some(Origin::Memory(start)) => start.cast_mut(),
+            Some(Origin::Node(_)) => unreachable!("a node has no address"),
+        };
+        start.wrapping_offset(offset * self.accesses[operand].format.size as isize)
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.accesses[0].layout.count() * self.accesses[0].format.size
+    }
+
+    /// Runs a job that is too simple or too small to be worth planning, or returns `false`.
+    ///
+    /// # Safety
+    ///
+    /// See [`Job`]. It must not be empty, and need not be aligned.
+    #[inline]
+    pub unsafe fn run_untiled(&self, context: &Context) -> bool {
+        let tuning = &context.tuning;
+        let (count, size) = (self.accesses[0].layout.count(), self.accesses[0].format.size);
+        if count * size >= tuning.stream_from.min(tuning.threads_from)
+            || self.accesses.iter().any(|access| access.space != Space::Memory)
+        {
+            return false;
+        }
+        let first = |operand: usize| self.address(operand, self.accesses[operand].layout.offset);
+        if self.kernel.copies() && count <= tuning.small && same_extents(self.accesses) {
+            let modes = self.accesses[0].layout.modes.iter().zip(&self.accesses[1].layout.modes);
+            let dims: Dims = modes
+                .map(|(to, from)| Dim {
+                    extent: to.extent,
+                    from: from.stride * size as isize,
+                    to: to.stride * size as isize,
+                })
+                .collect();
+            // SAFETY: the two layouts in bytes.
+            unsafe { copy_small(first(1), first(0), &dims, size) };
+            return true;
+        }
+        let mut lanes = ArrayVec::<Lane, 32>::new();
+        let contiguous =
+            |access: &Access| access.layout.dense_prefix() == (access.layout.modes.len(), count);
+        if self.origins.len() > lanes.capacity() || !self.accesses.iter().all(contiguous) {
+            return false;
+        }
+        lanes.extend((1..self.accesses.len()).map(|input| Lane { row: first(input), pitch: 0 }));
+        context.took(Path::Contiguous);
+        // SAFETY: every operand is one row of `count` elements.
+        unsafe {
+            self.kernel.run(
+                tuning.isa,
+                size,
+                &Pass { lanes: &lanes, out: first(0), pitch: 0, rows: 1, columns: count },
+            )
+        };
+        true
+    }
+
+    pub fn schedule(&self, context: &Context) -> Schedule {
+        Schedule::new(self.accesses, self.kernel.copies(), self.kernel.updates, &context.tuning)
+    }
+
+    /// Plans the job and runs all of it on this thread.
+    ///
+    /// # Safety
+    ///
+    /// See [`Job`]. It must be aligned and not empty.
+    pub unsafe fn run_alone(&self, context: &Context) {
+        let schedule = self.schedule(context);
+        // SAFETY: the caller's contract, with the job's own schedule.
+        unsafe { self.run_tiles(&schedule, 0..schedule.tiling.steps(), context) }
+    }
+
+    /// Runs the tiles at some steps of a schedule.
+    ///
+    /// # Safety
+    ///
+    /// See [`Job`], though only the part of the target that these tiles cover must be exclusive.
+    /// The job must be aligned, and the schedule made for its layouts and its kind of kernel.
+    pub unsafe fn run_tiles(&self, schedule: &Schedule, steps: Range<usize>, context: &Context) {
+        // SAFETY: the caller's contract.
+        unsafe { worker::run(self, schedule, steps, context) }
+    }
+}

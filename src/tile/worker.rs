@@ -1,0 +1,377 @@
+//! Runs tiles: prefetch the next, stage the inputs, compute the rows, store them.
+
+use core::{mem, ops::Range};
+
+use super::{
+    fused::Pass,
+    inputs::Lane,
+    job::Job,
+    schedule::{Schedule, Store},
+    scratch::Scratch,
+    stage::{Feed, Stager},
+    tuning::{Context, Path},
+    walk::{Place, Walk},
+};
+use crate::{
+    kernel::{Block, Carry, Mover, Prefetcher, Streamer},
+    layout::{Access, AxisVec, Dim, Dims, MAX_RANK, Space},
+    simd::LINE,
+};
+
+/// Bytes computed between bursts of streaming stores and prefetches. Short turns keep both the
+/// reads and the writes in flight.
+const TURN: usize = 1024;
+
+/// Where an operand's part of the current tile is.
+#[derive(Clone, Copy)]
+struct Operand {
+    /// Its staging buffer, or null if it is used in place.
+    buffer: *mut u8,
+    /// The offset that the buffer was last filled from, by a tile of the current extents.
+    holds: Option<isize>,
+    /// Its first element.
+    first: *mut u8,
+}
+
+struct Worker<'w> {
+    job: &'w Job<'w>,
+    schedule: &'w Schedule,
+    stager: Stager<'w>,
+    /// The destination, then each input.
+    operands: &'w mut [Operand],
+    /// For each operand, the byte stride of each axis, in place or in its buffer.
+    strides: &'w [isize],
+    lanes: &'w mut [Lane],
+    streamer: Option<Streamer<'w>>,
+    carry_pitches: AxisVec<usize>,
+    /// Room for one turn of computed rows on their way to the streamer.
+    turn: *mut u8,
+}
+
+/// # Safety
+///
+/// That of [`Job::run_tiles`].
+pub unsafe fn run(job: &Job<'_>, schedule: &Schedule, steps: Range<usize>, context: &Context) {
+    let (operands, rank) = (job.accesses.len(), schedule.tiling.tile.len());
+    let target = job.accesses[0].format;
+    let is_staged = |operand: usize| match operand {
+        0 => schedule.store == Store::Scatter,
+        _ => schedule.store != Store::Move && !schedule.in_place(&job.accesses[operand]),
+    };
+    let turn_bytes = if schedule.store == Store::Stream { TURN.max(target.size) } else { 0 };
+    let buffers =
+        (0..operands).filter(|&operand| is_staged(operand)).map(|operand| &job.accesses[operand]);
+    let bytes = buffers
+        .map(|access| Scratch::room(schedule.staging(access).1, access.format.align))
+        .sum::<usize>()
+        + Scratch::room(turn_bytes, target.align)
+        + operands * (size_of::<Operand>() + size_of::<Lane>() + rank * size_of::<isize>())
+        + schedule.carries * size_of::<Carry>()
+        + 4 * LINE;
+
+    let (mut mover, mut ahead) = (Mover::default(), Prefetcher::default());
+    Scratch::with(bytes, &mut |mut scratch| {
+        let strides = scratch.collect(operands * rank, |_, _| 0);
+        let operands = scratch.collect(operands, |scratch, operand| {
+            let (access, strides) =
+                (&job.accesses[operand], &mut strides[operand * rank..][..rank]);
+            let mut buffer = core::ptr::null_mut();
+            if is_staged(operand) {
+                let (staged, bytes) = schedule.staging(access);
+                strides.copy_from_slice(&staged);
+                buffer = scratch.bytes(bytes, access.format.align);
+            } else {
+                strides
+                    .iter_mut()
+                    .zip(byte_strides(access))
+                    .for_each(|(slot, stride)| *slot = stride);
+            }
+            Operand { buffer, holds: None, first: buffer }
+        });
+        let streams = schedule.store == Store::Stream;
+        let mut worker = Worker {
+            job,
+            schedule,
+            stager: Stager { context, levels: job.levels, mover: &mut mover, ahead: &mut ahead },
+            operands,
+            strides,
+            lanes: scratch
+                .collect(job.origins.len(), |_, _| Lane { row: core::ptr::null(), pitch: 0 }),
+            streamer: streams
+                .then(|| Streamer::new(scratch.array(schedule.carries), context.tuning.isa)),
+            carry_pitches: schedule.carry_pitches().0,
+            turn: scratch.bytes(turn_bytes, target.align),
+        };
+        // SAFETY: the caller's contract.
+        unsafe { worker.run(steps.clone()) };
+    });
+}
+
+fn byte_strides(access: &Access) -> impl Iterator<Item = isize> + Clone {
+    access.layout.modes.iter().map(|mode| mode.stride.wrapping_mul(access.format.size as isize))
+}
+
+// The unsafe methods below need what `run` needs, and a place that is a tile of the schedule.
+impl Worker<'_> {
+    unsafe fn run(&mut self, steps: Range<usize>) {
+        let mut walk = Walk::new(&self.schedule.tiling);
+        walk.seek(steps);
+        let (mut place, mut next) = (&mut Place::default(), &mut Place::default());
+        let mut more = walk.next(place);
+        while more {
+            more = walk.next(next);
+            if more {
+                self.stager.context.took(Path::Tiled);
+            }
+            self.stager.ahead.clear();
+            if more && self.schedule.prefetch {
+                self.queue(next, place);
+            }
+            // SAFETY: a tile of the schedule.
+            unsafe { self.tile(place) };
+            if place.extents != next.extents {
+                self.operands.iter_mut().for_each(|operand| operand.holds = None);
+            }
+            mem::swap(&mut place, &mut next);
+        }
+    }
+
+    /// Queues the memory of the `next` tile, to be fetched during the work on `current`.
+    fn queue(&mut self, next: &Place, current: &Place) {
+        let (job, schedule) = (self.job, self.schedule);
+        let mut work = 0;
+        for (operand, access) in job.accesses.iter().enumerate() {
+            let offset = next.offset(&access.layout);
+            let moves = offset != current.offset(&access.layout);
+            if operand == 0 || (moves && !self.operands[operand].buffer.is_null()) {
+                work += access.format.size;
+            }
+            if access.space != Space::Memory || !moves {
+                continue;
+            }
+            let (first, axes) = (
+                job.address(operand, offset),
+                next.extents.iter().copied().zip(byte_strides(access)),
+            );
+            if operand > 0 || schedule.store != Store::Stream {
+                self.stager.ahead.queue(first, access.format.size, axes);
+            } else if self.starts_runs(next) {
+                // Runs that continue nothing begin with ordinary stores, which would wait for their lines.
+                let aligned = first.addr().is_multiple_of(LINE)
+                    && axes
+                        .clone()
+                        .skip(schedule.run_axis + 1)
+                        .all(|(_, stride)| stride % LINE as isize == 0);
+                if !aligned {
+                    self.stager.ahead.queue(first, 1, axes.skip(schedule.run_axis + 1));
+                }
+            }
+        }
+        self.stager.ahead.pace(work * current.extents.iter().product::<usize>());
+    }
+
+    /// Whether the runs of this tile in the destination continue none from the tile before.
+    fn starts_runs(&self, place: &Place) -> bool {
+        let contiguous = self.job.accesses[0].layout.dense_prefix().0;
+        (0..contiguous)
+            .take_while(|&axis| self.carry_pitches[axis] == 0)
+            .all(|axis| place.start[axis] == 0)
+    }
+
+    fn strides(&self, operand: usize) -> &[isize] {
+        let rank = self.schedule.tiling.tile.len();
+        &self.strides[operand * rank..][..rank]
+    }
+
+    unsafe fn tile(&mut self, place: &Place) {
+        let job = self.job;
+        let target = job.address(0, place.offset(&job.accesses[0].layout));
+        // SAFETY: each operand's buffer has room for a tile with its strides, and `target` with the
+        // destination's strides is this tile's own part of it.
+        unsafe {
+            if self.schedule.store == Store::Move {
+                return self.stage(1, place, 0, target);
+            }
+            for (input, access) in job.accesses.iter().enumerate().skip(1) {
+                let (offset, Operand { buffer, holds, .. }) =
+                    (place.offset(&access.layout), self.operands[input]);
+                if buffer.is_null() {
+                    self.operands[input].first = job.address(input, offset);
+                } else if holds != Some(offset) {
+                    self.stage(input, place, input, buffer);
+                    self.operands[input].holds = Some(offset);
+                }
+            }
+            if self.schedule.store != Store::Scatter {
+                self.operands[0].first = target;
+                return self.rows(place);
+            }
+            let (access, buffer) = (&job.accesses[0], self.operands[0].buffer);
+            let strides = byte_strides(access).zip(self.strides(0));
+            let mut dims: Dims = place
+                .extents
+                .iter()
+                .zip(strides)
+                .map(|(&extent, (from, &to))| Dim { extent, from, to })
+                .collect();
+            if job.kernel.updates {
+                self.stager.copy(target, buffer, &dims, access.format);
+            }
+            self.rows(place);
+            dims.iter_mut().for_each(|dim| mem::swap(&mut dim.from, &mut dim.to));
+            self.stager.copy(buffer, target, &dims, access.format);
+        }
+    }
+
+    /// Copies an input's part of a tile to `out`, with the strides of the operand `like`.
+    unsafe fn stage(&mut self, input: usize, place: &Place, like: usize, out: *mut u8) {
+        let access = &self.job.accesses[input];
+        let mut dims = Dims::new();
+        for ((&extent, mode), &to) in
+            place.extents.iter().zip(&access.layout.modes).zip(self.strides(like))
+        {
+            if extent > 1 && to != 0 {
+                dims.push(Dim { extent, from: mode.stride, to });
+            }
+        }
+        let feed = Feed {
+            origin: self.job.origins[input - 1],
+            space: access.space,
+            format: access.format,
+        };
+        // SAFETY: the tile lies inside the input, and the caller gives room for it.
+        unsafe { self.stager.stage(feed, place.offset(&access.layout), &mut dims, out) };
+    }
+
+    /// Computes and stores the tile, a plane of rows at a time.
+    unsafe fn rows(&mut self, place: &Place) {
+        let row_axes = self.schedule.row_axes;
+        let columns = place.extents[..row_axes].iter().product();
+        let mut axes = (row_axes..place.extents.len()).filter(|&axis| place.extents[axis] > 1);
+        let plane_axis = axes.next();
+        let outer: AxisVec<usize> = axes.collect();
+        let rows = plane_axis.map_or(1, |axis| place.extents[axis]);
+        let first_carry = place
+            .start
+            .iter()
+            .zip(&self.carry_pitches)
+            .fold(0usize, |sum, (&i, &pitch)| sum.wrapping_add(i.wrapping_mul(pitch)));
+        let index = &mut [0; MAX_RANK][..outer.len()];
+        loop {
+            let mut out = Lane { row: core::ptr::null(), pitch: 0 };
+            for operand in 0..self.operands.len() {
+                let strides = self.strides(operand);
+                let offset =
+                    outer.iter().zip(&*index).map(|(&axis, &i)| i as isize * strides[axis]).sum();
+                let lane = Lane {
+                    row: self.operands[operand].first.wrapping_offset(offset),
+                    pitch: plane_axis.map_or(0, |axis| strides[axis]),
+                };
+                *operand.checked_sub(1).map_or(&mut out, |input| &mut self.lanes[input]) = lane;
+            }
+            let carry = outer.iter().zip(&*index).fold(first_carry, |sum, (&axis, i)| {
+                sum.wrapping_add(i * self.carry_pitches[axis])
+            });
+            let carry_pitch = plane_axis.map_or(0, |axis| self.carry_pitches[axis]);
+            // SAFETY: the lanes point to one plane of the tile.
+            unsafe { self.plane(out, (rows, columns), (carry, carry_pitch)) };
+
+            let Some(k) = (0..outer.len()).find(|&k| index[k] + 1 < place.extents[outer[k]]) else {
+                return;
+            };
+            index[..k].fill(0);
+            index[k] += 1;
+        }
+    }
+
+    unsafe fn plane(
+        &mut self,
+        out: Lane,
+        (rows, columns): (usize, usize),
+        (carry, carry_pitch): (usize, usize),
+    ) {
+        let (job, ahead) = (self.job, &mut *self.stager.ahead);
+        let (isa, size) = (self.stager.context.tuning.isa, job.accesses[0].format.size);
+        let (to, to_pitch) = (out.row.cast_mut(), out.pitch);
+        let whole = Block {
+            from: self.turn,
+            from_pitch: 0,
+            to,
+            to_pitch,
+            rows,
+            bytes: columns * size,
+            carry,
+            carry_pitch,
+        };
+        // SAFETY: every pass and block is a part of the plane, and `turn` has room for one turn.
+        // Only destinations without padding are streamed, and never updated.
+        unsafe {
+            match &mut self.streamer {
+                None if !self.schedule.prefetch => {
+                    return job.kernel.run(
+                        isa,
+                        size,
+                        &Pass { lanes: self.lanes, out: to, pitch: to_pitch, rows, columns },
+                    );
+                }
+                None => {}
+                Some(streamer) => {
+                    self.stager.context.took(Path::Streamed);
+                    if job.kernel.copies() {
+                        return streamer.write(
+                            Block {
+                                from: self.lanes[0].row,
+                                from_pitch: self.lanes[0].pitch,
+                                ..whole
+                            },
+                            ahead,
+                        );
+                    }
+                }
+            }
+            // A turn is several whole rows, or an even share of one.
+            let room = (TURN / size.max(1)).max(1);
+            let (height, width) = (
+                (room / columns).max(1),
+                columns.div_ceil(columns.div_ceil(room)).next_multiple_of(LINE).min(room),
+            );
+            for row in (0..rows).step_by(height) {
+                let rows = height.min(rows - row);
+                for column in (0..columns).step_by(width) {
+                    let count = width.min(columns - column);
+                    let (to, bytes) =
+                        (to.offset(row as isize * to_pitch).add(column * size), count * size);
+                    let (out, pitch) = if self.streamer.is_some() {
+                        (self.turn, bytes as isize)
+                    } else {
+                        (to, to_pitch)
+                    };
+                    job.kernel.run(
+                        isa,
+                        size,
+                        &Pass { lanes: self.lanes, out, pitch, rows, columns: count },
+                    );
+                    match &mut self.streamer {
+                        Some(streamer) => {
+                            let carry = carry.wrapping_add(row * carry_pitch);
+                            streamer.write(
+                                Block { from_pitch: pitch, to, rows, bytes, carry, ..whole },
+                                ahead,
+                            );
+                        }
+                        None => ahead.advance(rows * bytes),
+                    }
+                    for (lane, access) in self.lanes.iter_mut().zip(&job.accesses[1..]) {
+                        let step = match column + count < columns {
+                            true => (count * access.format.size) as isize,
+                            false => {
+                                rows as isize * lane.pitch - (column * access.format.size) as isize
+                            }
+                        };
+                        lane.row = lane.row.wrapping_offset(step);
+                    }
+                }
+            }
+        }
+    }
+}
