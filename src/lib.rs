@@ -46,7 +46,8 @@ pub mod rank {
     //! Ranks and lists of axes as types, for the bounds of generic code.
 
     pub use crate::layout::{
-        AnyRank, Axis, AxisList, Dyn, DynAxes, End, HasAxis, HasLength, MAX_RANK, Perm, Rank,
+        AnyRank, Axis, AxisList, Dyn, DynAxes, End, Grow, HasAxis, HasLength, MAX_RANK, Perm, Rank,
+        RemoveAxes, Shrink,
     };
 }
 

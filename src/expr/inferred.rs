@@ -129,6 +129,39 @@ impl<D> core::ops::Neg for Inferred<D> {
 
 impl<D> Sealed for Inferred<D> {}
 
+/// Nothing implements this.
+#[diagnostic::on_unimplemented(
+    message = "the function `swapaxis` hides its element type and rank: use the method form, `e.swapaxis::<A, B>()`",
+    label = "this needs the element type and the rank"
+)]
+pub trait NeedsMethodForm {}
+
+/// Declares methods that can never be called, so that trying to gives advice.
+macro_rules! refuse {
+    ($($method:ident [$($generics:tt)*] ($($argument:tt)*);)*) => {
+        #[doc(hidden)]
+        impl<D> Inferred<D> {$(
+            pub fn $method<$($generics)*>(self, $($argument)*) -> Self
+            where
+                D: NeedsMethodForm,
+            {
+                self
+            }
+        )*}
+    };
+}
+
+refuse! {
+    map[F](_: F);
+    cast[U]();
+    reshape[S](_: S);
+    permute[P](_: P);
+    transpose[]();
+    swapaxis[const A1: isize, const A2: isize]();
+    shape[]();
+    plan[]();
+}
+
 /// A hidden expression, with the element type and rank that its context gave it.
 #[derive(Clone, Copy, Debug)]
 pub struct Checked<E, T, R>(E, PhantomData<fn() -> (T, R)>);

@@ -10,6 +10,7 @@ mod message;
 mod modes;
 mod permutation;
 mod rank;
+mod rank_math;
 pub(crate) mod shape;
 pub(crate) mod strides;
 
@@ -20,6 +21,7 @@ pub(crate) use message::Message;
 pub(crate) use modes::{Layout, Mode};
 pub use permutation::{DynPermutation, Permutation, PermutationOf};
 pub use rank::{AnyRank, Dyn, DynAxes, HasAxis, HasLength, MAX_RANK, PerAxis, Rank};
+pub use rank_math::{Grow, RemoveAxes, Shrink};
 
 /// A list with room for one item for each axis.
 pub(crate) type AxisVec<T> = arrayvec::ArrayVec<T, MAX_RANK>;

@@ -1,5 +1,7 @@
 //! Exchanging two axes.
 
+use core::marker::PhantomData;
+
 use crate::{
     Result,
     expr::{Expr, Hidden, Inferred, ShapeOf, Values, expression},
@@ -53,7 +55,31 @@ impl<E: Expr> SwapAxisExt for E {}
 pub fn swapaxis<const A1: isize, const A2: isize>(
     source: impl Swappable<A1, A2>,
 ) -> Inferred<Hidden<SwapAxis<impl Expr, A1, A2>>> {
-    Inferred(Hidden(SwapAxis(source.into_inner())))
+    // The check must be in this function for the compiler to show the user's line. The operand's
+    // type has no name here, so inference carries it in.
+    let checked = const { check_axes(A1, A2) };
+    Inferred(Hidden(swapped(source.into_inner(), checked)))
+}
+
+/// Catches what the bounds cannot: a bad axis of an operand whose rank is hidden.
+const fn check_axes<E: Expr>(first: isize, second: isize) -> PhantomData<E> {
+    if let Some(rank) = E::Rank::STATIC {
+        let axis = if shape::position(first, rank).is_none() { first } else { second };
+        if shape::position(axis, rank).is_none() {
+            let message = Message::new("axis ").number(axis);
+            let message = message.text(" is out of range for an expression of rank ");
+            panic!("{}", message.number(rank as isize).as_str())
+        }
+    }
+    PhantomData
+}
+
+#[inline(always)]
+fn swapped<E, const A1: isize, const A2: isize>(
+    operand: E,
+    _: PhantomData<E>,
+) -> SwapAxis<E, A1, A2> {
+    SwapAxis(operand)
 }
 
 /// What the function [`swapaxis`] takes: an expression with both axes, or another of its results.
@@ -83,17 +109,6 @@ impl<E: Expr, const A1: isize, const A2: isize> Swappable<A1, A2> for Inferred<H
     type Inner = E;
     #[inline(always)]
     fn into_inner(self) -> E {
-        const {
-            if let Some(rank) = E::Rank::STATIC {
-                let axis = if shape::position(A1, rank).is_none() { A1 } else { A2 };
-                if shape::position(axis, rank).is_none() {
-                    let message = Message::new("axis ")
-                        .number(axis)
-                        .text(" is out of range for an expression of rank ");
-                    panic!("{}", message.number(rank as isize).as_str())
-                }
-            }
-        }
         self.0.0
     }
 }

@@ -5,11 +5,12 @@ use core::mem::MaybeUninit;
 
 use super::{
     Body, Inputs, Slots,
+    context::Context,
     fused::Kernel,
     job::Job,
     program::{Program, Storage, detach},
     schedule::Schedule,
-    tuning::{Context, Tuning},
+    tuning::Tuning,
 };
 use crate::{
     Result,

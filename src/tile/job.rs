@@ -5,11 +5,12 @@ use core::ops::Range;
 use arrayvec::ArrayVec;
 
 use super::{
+    context::Context,
     fused::{Kernel, Pass},
     inputs::Lane,
     program::Origin,
     schedule::Schedule,
-    tuning::{Context, Path},
+    tuning::Path,
     worker,
 };
 use crate::{

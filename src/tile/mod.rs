@@ -6,6 +6,7 @@
 //! and `inputs` are compiled for each expression.
 
 mod assignment;
+mod context;
 mod fused;
 mod inputs;
 mod job;

@@ -7,8 +7,9 @@ use rayon::prelude::*;
 use super::{
     Body,
     assignment::Assignment,
+    context::Context,
     job::Job,
-    tuning::{Context, Path, Report},
+    tuning::{Path, Report},
 };
 use crate::{Result, tensor::Target};
 

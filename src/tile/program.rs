@@ -132,7 +132,7 @@ impl<'s, 'a> Program<'s, 'a> {
     /// Applies an axis move to inputs of `shape`. Where a reshape has left it impossible, the layout
     /// so far becomes a level, and the move applies to positions in that.
     #[inline]
-    fn apply(
+    pub(super) fn apply(
         &mut self,
         slots: Range<usize>,
         shape: &[usize],
@@ -184,8 +184,8 @@ pub(super) fn detach(access: &mut Access, levels: &mut List<'_, Level>, shape: &
 
 /// The part of a program that belongs to a subexpression with the inputs `I`.
 pub struct Slots<'p, 's, 'a, I> {
-    program: &'p mut Program<'s, 'a>,
-    first: usize,
+    pub(super) program: &'p mut Program<'s, 'a>,
+    pub(super) first: usize,
     inputs: PhantomData<I>,
 }
 

@@ -3,7 +3,7 @@
 
 use core::marker::PhantomData;
 
-use super::tuning::{Context, Path};
+use super::{context::Context, tuning::Path};
 use crate::{
     Element,
     layout::{AxisVec, MAX_RANK, Span},

@@ -1,10 +1,6 @@
 //! Copies a box of an input to a buffer, wherever its elements come from.
 
-use super::{
-    program::Origin,
-    source::Region,
-    tuning::{Context, Path},
-};
+use super::{context::Context, program::Origin, source::Region, tuning::Path};
 use crate::{
     element::Format,
     kernel::{Method, Mover, Prefetcher},

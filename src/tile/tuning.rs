@@ -18,7 +18,9 @@
 //! The environment variable `AXISFUSE_ISA` (`portable`, `neon`, `avx2` or `avx512`) caps the
 //! instruction set for a whole process. It is read once, by the first assignment.
 
-use core::{cell::Cell, fmt};
+#[cfg(feature = "std")]
+use core::cell::Cell;
+use core::fmt;
 
 pub use crate::simd::Isa;
 use crate::simd::{Caches, Supported};
@@ -196,31 +198,13 @@ impl Report {
     pub fn took(self, path: Path) -> bool {
         self.0 >> path as u32 & 1 == 1
     }
-}
 
-/// One thread's part in one call.
-pub(super) struct Context {
-    pub tuning: Tuning,
-    pub report: Cell<Report>,
-}
-
-impl Context {
+    /// Adds these paths to the enclosing scope's report.
     #[inline]
-    pub fn new(tuning: Tuning) -> Self {
-        Self { tuning, report: Cell::default() }
-    }
-
-    #[inline]
-    pub fn took(&self, path: Path) {
-        self.report.set(Report(self.report.get().0 | 1 << path as u32));
-    }
-
-    /// Adds the paths taken to the enclosing scope's report.
-    #[inline]
-    pub fn finish(&self) {
+    pub(super) fn publish(self) {
         #[cfg(feature = "std")]
         if let Some((tuning, report)) = SCOPE.get() {
-            SCOPE.set(Some((tuning, Report(report.0 | self.report.get().0))));
+            SCOPE.set(Some((tuning, Self(report.0 | self.0))));
         }
     }
 }

@@ -3,13 +3,14 @@
 use core::{mem, ops::Range};
 
 use super::{
+    context::Context,
     fused::Pass,
     inputs::Lane,
     job::Job,
     schedule::{Schedule, Store},
     scratch::Scratch,
     stage::{Feed, Stager},
-    tuning::{Context, Path},
+    tuning::Path,
     walk::{Place, Walk},
 };
 use crate::{

@@ -13,9 +13,7 @@ pub struct Table(&'static str, &'static str);
 impl Table {
     /// The cases that `--filter` and `--every` leave.
     pub fn select(&self, options: &Options) -> Vec<Case> {
-        let cases = self
-            .cases()
-            .filter(|case| options.wants_case(&case.label()));
+        let cases = self.cases().filter(|case| options.wants_case(&case.label()));
         cases.step_by(options.every).collect()
     }
 
@@ -51,10 +49,7 @@ impl Case {
             table,
             name: fields[0],
             element: fields[1],
-            layout: Layout {
-                shape: numbers(fields[2]),
-                perm: numbers(fields[3]),
-            },
+            layout: Layout { shape: numbers(fields[2]), perm: numbers(fields[3]) },
             src_offset: offsets[0] * size,
             dst_offset: offsets[1] * size,
         }
@@ -103,10 +98,7 @@ impl Layout {
     /// The same permutation with axes that stay neighbours merged, for peers that do not do so.
     pub fn merged(&self) -> Self {
         let runs: Vec<_> = self.perm.chunk_by(|a, b| a + 1 == *b).collect();
-        let mut merged = Self {
-            shape: vec![0; runs.len()],
-            perm: Vec::new(),
-        };
+        let mut merged = Self { shape: vec![0; runs.len()], perm: Vec::new() };
         for run in &runs {
             let axis = runs.iter().filter(|other| other[0] < run[0]).count();
             merged.shape[axis] = run.iter().map(|&axis| self.shape[axis]).product();
@@ -118,9 +110,7 @@ impl Layout {
 
 /// Row-major strides, in elements.
 pub fn strides(shape: &[usize]) -> Vec<usize> {
-    (0..shape.len())
-        .map(|axis| shape[axis + 1..].iter().product())
-        .collect()
+    (0..shape.len()).map(|axis| shape[axis + 1..].iter().product()).collect()
 }
 
 /// Comma-separated, as in the tables.
@@ -146,16 +136,7 @@ mod tests {
 
     #[test]
     fn neighbouring_axes_merge() {
-        let layout = Layout {
-            shape: vec![2, 3, 5, 7],
-            perm: vec![0, 2, 3, 1],
-        };
-        assert_eq!(
-            layout.merged(),
-            Layout {
-                shape: vec![2, 3, 35],
-                perm: vec![0, 2, 1]
-            }
-        );
+        let layout = Layout { shape: vec![2, 3, 5, 7], perm: vec![0, 2, 3, 1] };
+        assert_eq!(layout.merged(), Layout { shape: vec![2, 3, 35], perm: vec![0, 2, 1] });
     }
 }

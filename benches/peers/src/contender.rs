@@ -51,12 +51,7 @@ impl<'a> Contender<'a> {
     ) -> Self {
         let run: Run<'a> =
             Box::new(move |dst, batch| run(bytemuck::cast_slice_mut(dst), batch).into());
-        Self {
-            name,
-            role,
-            own_answer: None,
-            run,
-        }
+        Self { name, role, own_answer: None, run }
     }
 
     pub fn answering(mut self, answer: &'a [u8]) -> Self {

@@ -30,12 +30,7 @@ impl Log {
             None => Box::new(io::sink()),
         };
         writeln!(file, "{COLUMNS}")?;
-        Ok(Self {
-            file,
-            ratios: BTreeMap::new(),
-            cases: 0,
-            wrong: Vec::new(),
-        })
+        Ok(Self { file, ratios: BTreeMap::new(), cases: 0, wrong: Vec::new() })
     }
 
     /// Records a fact about the run, such as a version.
@@ -49,12 +44,7 @@ impl Log {
     pub fn record(&mut self, case: &Case, outcomes: &[Outcome]) -> io::Result<()> {
         self.cases += 1;
         let (shape, perm) = (join(&case.layout.shape), join(&case.layout.perm));
-        let Case {
-            table,
-            name,
-            element,
-            ..
-        } = case;
+        let Case { table, name, element, .. } = case;
         for outcome in outcomes {
             writeln!(
                 self.file,
@@ -79,41 +69,24 @@ impl Log {
 
     fn print(&mut self, case: &Case, outcomes: &[Outcome]) {
         print!("{:<30}", case.label());
-        let Some(subject) = outcomes
-            .iter()
-            .find(|outcome| outcome.role == Role::Subject)
-        else {
+        let Some(subject) = outcomes.iter().find(|outcome| outcome.role == Role::Subject) else {
             for outcome in outcomes {
                 print!("  {} {}", outcome.name, duration(outcome.seconds));
             }
             return println!();
         };
         print!("{:>10}", duration(subject.seconds));
-        let baselines = outcomes
-            .iter()
-            .filter(|outcome| outcome.role == Role::Baseline);
+        let baselines = outcomes.iter().filter(|outcome| outcome.role == Role::Baseline);
         let rivals = baselines.map(|baseline| (baseline.name, baseline));
         for (title, rival) in rivals.chain(best_peer(outcomes).map(|peer| ("best peer", peer))) {
             let ratio = rival.seconds / subject.seconds;
-            self.ratios
-                .entry((case.table, title))
-                .or_default()
-                .push((ratio, case.name));
+            self.ratios.entry((case.table, title)).or_default().push((ratio, case.name));
             print!("  {title} {ratio:5.2}");
             if rival.role == Role::Peer {
-                print!(
-                    " {:<13}{:6}",
-                    rival.name,
-                    if ratio < 0.95 { "BEHIND" } else { "" }
-                );
+                print!(" {:<13}{:6}", rival.name, if ratio < 0.95 { "BEHIND" } else { "" });
             }
         }
-        println!(
-            "  {} {} -> {}",
-            case.element,
-            join(&case.layout.shape),
-            join(&case.layout.perm)
-        );
+        println!("  {} {} -> {}", case.element, join(&case.layout.shape), join(&case.layout.perm));
     }
 
     /// Prints the means. A peer's wrong answer is only reported; any other fails the run.

@@ -35,9 +35,7 @@ fn cpu() -> Option<String> {
 
 fn locked_version(package: &str) -> String {
     let heading = format!("name = \"{package}\"");
-    let mut lines = include_str!("../Cargo.lock")
-        .lines()
-        .skip_while(|line| *line != heading);
+    let mut lines = include_str!("../Cargo.lock").lines().skip_while(|line| *line != heading);
     let version = lines.nth(1).and_then(|line| line.split('"').nth(1));
     version.unwrap_or("unknown").into()
 }

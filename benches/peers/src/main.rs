@@ -35,9 +35,7 @@ fn main() -> ExitCode {
 
 fn run(arguments: &[String]) -> Result<()> {
     let options = Options::parse(arguments).map_err(|error| format!("{error}\n\n{USAGE}"))?;
-    rayon::ThreadPoolBuilder::new()
-        .num_threads(options.threads)
-        .build_global()?;
+    rayon::ThreadPoolBuilder::new().num_threads(options.threads).build_global()?;
     let mut log = log::Log::new(&options)?;
     for (key, value) in machine::describe(&options) {
         log.note(key, &value)?;

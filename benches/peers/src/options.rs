@@ -90,11 +90,7 @@ impl Options {
                 _ => return Err(format!("unknown option {flag}").into()),
             }
         }
-        if let Some(name) = options
-            .only
-            .iter()
-            .find(|name| !CONTENDERS.contains(&name.as_str()))
-        {
+        if let Some(name) = options.only.iter().find(|name| !CONTENDERS.contains(&name.as_str())) {
             return Err(format!("no contender is called {name}").into());
         }
         if options.threads > 1 && suite != Suite::Permute {

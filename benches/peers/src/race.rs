@@ -104,13 +104,7 @@ impl Race<'_> {
 
     fn round(&mut self, contender: &mut Contender, best: f64) -> f64 {
         let mut time = |calls| {
-            let elapsed = (contender.run)(
-                self.dst,
-                Batch {
-                    calls,
-                    checked: false,
-                },
-            );
+            let elapsed = (contender.run)(self.dst, Batch { calls, checked: false });
             elapsed.expect("it took this case before").as_secs_f64() / calls as f64
         };
         if best.is_finite() && best >= WARM_UP_SECONDS {
@@ -130,10 +124,7 @@ impl Race<'_> {
 /// The fastest peer that did not give a wrong answer.
 pub fn best_peer(outcomes: &[Outcome]) -> Option<&Outcome> {
     let counts = |outcome: &&Outcome| outcome.role == Role::Peer && outcome.answer != Answer::Wrong;
-    outcomes
-        .iter()
-        .filter(counts)
-        .min_by(|a, b| a.seconds.total_cmp(&b.seconds))
+    outcomes.iter().filter(counts).min_by(|a, b| a.seconds.total_cmp(&b.seconds))
 }
 
 #[cfg(test)]
@@ -150,11 +141,7 @@ mod tests {
             }),
             Contender::new("idle", Role::Peer, |_: &mut [u8], _| Duration::from_secs(1)),
         ];
-        let race = Race {
-            dst: &mut [0; 4],
-            initial: None,
-            expected: &[7; 4],
-        };
+        let race = Race { dst: &mut [0; 4], initial: None, expected: &[7; 4] };
         let outcomes = race.run(contenders, &options);
         assert_eq!(outcomes[1].answer, Answer::Wrong);
         assert_eq!(best_peer(&outcomes).unwrap().name, "honest");

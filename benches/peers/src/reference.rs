@@ -17,11 +17,7 @@ pub fn for_each(layout: &Layout, mut visit: impl FnMut(usize, usize)) {
         let extent = layout.shape[axis];
         let src_stride = layout.shape[axis + 1..].iter().product();
         dst_stride /= extent;
-        axes.push(Axis {
-            extent,
-            src_stride,
-            dst_stride,
-        });
+        axes.push(Axis { extent, src_stride, dst_stride });
     }
     let row = axes.pop().expect("a case has at least one axis");
     let column = match axes.iter().position(|axis| axis.src_stride == 1) {
@@ -32,10 +28,7 @@ pub fn for_each(layout: &Layout, mut visit: impl FnMut(usize, usize)) {
         for start in (0..row.extent).step_by(16) {
             for i in 0..column.extent {
                 for j in start..row.extent.min(start + 16) {
-                    visit(
-                        dst + i * column.dst_stride + j,
-                        src + i + j * row.src_stride,
-                    );
+                    visit(dst + i * column.dst_stride + j, src + i + j * row.src_stride);
                 }
             }
         }
@@ -47,12 +40,7 @@ fn walk(axes: &[Axis], dst: usize, src: usize, plane: &mut impl FnMut(usize, usi
         return plane(dst, src);
     };
     for i in 0..axis.extent {
-        walk(
-            inner,
-            dst + i * axis.dst_stride,
-            src + i * axis.src_stride,
-            plane,
-        );
+        walk(inner, dst + i * axis.dst_stride, src + i * axis.src_stride, plane);
     }
 }
 
@@ -63,22 +51,10 @@ mod tests {
 
     #[test]
     fn agrees_with_the_definition() {
-        for perm in [
-            [0, 1, 2],
-            [0, 2, 1],
-            [1, 0, 2],
-            [1, 2, 0],
-            [2, 0, 1],
-            [2, 1, 0],
-        ] {
-            let layout = Layout {
-                shape: vec![3, 17, 35],
-                perm: perm.to_vec(),
-            };
+        for perm in [[0, 1, 2], [0, 2, 1], [1, 0, 2], [1, 2, 0], [2, 0, 1], [2, 1, 0]] {
+            let layout = Layout { shape: vec![3, 17, 35], perm: perm.to_vec() };
             let mut sources = vec![None; layout.len()];
-            for_each(&layout, |dst, src| {
-                assert!(sources[dst].replace(src).is_none())
-            });
+            for_each(&layout, |dst, src| assert!(sources[dst].replace(src).is_none()));
             let shape = layout.dst_shape();
             let (from, to) = (strides(&layout.shape), strides(&shape));
             for (dst, src) in sources.into_iter().enumerate() {

@@ -25,9 +25,7 @@ fn both_casts<'a>(
 ) -> [Contender<'a>; 2] {
     [
         merging("hand", isa, planes, move |level| round(level) as u8),
-        merging("hand-clamped", isa, planes, move |level| {
-            clamped(round(level))
-        }),
+        merging("hand-clamped", isa, planes, move |level| clamped(round(level))),
     ]
 }
 
@@ -38,16 +36,7 @@ fn merging<'a>(
     to_byte: impl Fn(f32) -> u8 + Copy + 'a,
 ) -> Contender<'a> {
     Contender::new(name, Role::Peer, move |pixels: &mut [u8], batch| {
-        batch.time(|| {
-            compiled_for(
-                isa,
-                Merge {
-                    planes,
-                    pixels,
-                    to_byte,
-                },
-            )
-        })
+        batch.time(|| compiled_for(isa, Merge { planes, pixels, to_byte }))
     })
 }
 

@@ -34,16 +34,7 @@ pub fn permute<'a, T: Pod + Send + Sync>(
 pub fn fused<'a>(formula: Formula, layout: &Layout, operands: Operands<'a>) -> Contender<'a> {
     let layout = layout.merged();
     Contender::new("ndarray", Role::Peer, move |dst: &mut [f32], batch| {
-        at_rank!(
-            layout,
-            zip(
-                formula,
-                &layout,
-                [operands.a, operands.b, operands.c],
-                dst,
-                batch
-            )
-        )
+        at_rank!(layout, zip(formula, &layout, [operands.a, operands.b, operands.c], dst, batch))
     })
 }
 
@@ -54,18 +45,11 @@ fn assign<D: Dimension, T: Copy + Send + Sync>(
     threads: usize,
     batch: Batch,
 ) -> Duration {
-    let (src, mut dst) = (
-        permuted::<D, T>(layout, src),
-        destination::<D, T>(layout, dst),
-    );
+    let (src, mut dst) = (permuted::<D, T>(layout, src), destination::<D, T>(layout, dst));
     if threads == 1 {
         batch.time(|| dst.assign(&src))
     } else {
-        batch.time(|| {
-            Zip::from(&mut dst)
-                .and(&src)
-                .par_for_each(|dst, &src| *dst = src)
-        })
+        batch.time(|| Zip::from(&mut dst).and(&src).par_for_each(|dst, &src| *dst = src))
     }
 }
 
@@ -83,12 +67,7 @@ fn zip<D: Dimension, T: ::ndarray::LinalgScalar>(
     match formula {
         Formula::Add => {
             let b = plain(b);
-            batch.time(|| {
-                Zip::from(&mut dst)
-                    .and(&a)
-                    .and(&b)
-                    .for_each(|dst, &a, &b| *dst = a + b)
-            })
+            batch.time(|| Zip::from(&mut dst).and(&a).and(&b).for_each(|dst, &a, &b| *dst = a + b))
         }
         Formula::AddMultiply => {
             let (b, c) = (permuted::<D, T>(layout, b), plain(c));
@@ -102,9 +81,7 @@ fn zip<D: Dimension, T: ::ndarray::LinalgScalar>(
 
 fn permuted<'a, D: Dimension, T>(layout: &Layout, data: &'a [T]) -> ArrayView<'a, T, D> {
     let view = ArrayView::from_shape(&layout.shape[..], data).unwrap();
-    view.permuted_axes(&layout.perm[..])
-        .into_dimensionality()
-        .unwrap()
+    view.permuted_axes(&layout.perm[..]).into_dimensionality().unwrap()
 }
 
 fn destination<'a, D: Dimension, T>(layout: &Layout, data: &'a mut [T]) -> ArrayViewMut<'a, T, D> {

@@ -27,11 +27,8 @@ impl Python {
             .spawn()?;
         let input = child.stdin.take().expect("piped above");
         let output = BufReader::new(child.stdout.take().expect("piped above"));
-        let mut python = Self {
-            child,
-            pipes: RefCell::new((input, output)),
-            libraries: Vec::new(),
-        };
+        let mut python =
+            Self { child, pipes: RefCell::new((input, output)), libraries: Vec::new() };
         let (input, output) = python.pipes.get_mut();
         for &library in wanted {
             match read_line(output)?.as_str() {
@@ -46,8 +43,7 @@ impl Python {
     pub fn contenders<'a>(&'a self, case: &'a Case) -> impl Iterator<Item = Contender<'a>> {
         self.libraries.iter().map(move |&(library, _)| {
             Contender::new(library, Role::Peer, move |dst: &mut [u8], batch| {
-                self.request(library, case, dst, batch)
-                    .expect("the Python worker failed")
+                self.request(library, case, dst, batch).expect("the Python worker failed")
             })
         })
     }

@@ -13,10 +13,7 @@ pub fn contender<'a, T: Pod + Send + Sync>(
     pool: Option<&'a Pool>,
 ) -> Contender<'a> {
     let signed_strides = |shape: &[usize]| -> Vec<isize> {
-        strides(shape)
-            .into_iter()
-            .map(|stride| stride as isize)
-            .collect()
+        strides(shape).into_iter().map(|stride| stride as isize).collect()
     };
     Contender::new("strided-perm", Role::Peer, move |dst: &mut [T], batch| {
         let src: StridedView<T> =

@@ -14,16 +14,11 @@ pub fn run(options: &Options, log: &mut Log) -> Result<()> {
     let (mut dst, mut expected) = (Buffer::resident(bytes), Buffer::lazy(bytes));
     for case in &cases {
         let (layout, len) = (&case.layout, case.layout.len());
-        let (src, initial, expected) = (
-            src.floats(len),
-            initial.floats(len),
-            expected.floats_mut(len),
-        );
+        let (src, initial, expected) =
+            (src.floats(len), initial.floats(len), expected.floats_mut(len));
         if options.check {
             // Doubling is exact, so a fused multiply-add gives these same bits.
-            reference::for_each(layout, |to, from| {
-                expected[to] = initial[to] + 2.0 * src[from]
-            });
+            reference::for_each(layout, |to, from| expected[to] = initial[to] + 2.0 * src[from]);
         }
         let contenders = vec![
             peers::memcpy::contender(cast_slice(src), 1),

@@ -37,10 +37,7 @@ pub fn run(options: &Options, log: &mut Log) -> Result<()> {
     let sources = [1, 2, 3].map(|seed| Buffer::random(bytes, seed));
     let mut dst = Buffer::resident(bytes);
     let (mut expected, mut plain) = (Buffer::lazy(bytes), Buffer::lazy(bytes));
-    for (table, formula) in [
-        ("add", Formula::Add),
-        ("add-multiply", Formula::AddMultiply),
-    ] {
+    for (table, formula) in [("add", Formula::Add), ("add-multiply", Formula::AddMultiply)] {
         for case in &cases {
             let (layout, len) = (&case.layout, case.layout.len());
             let [a, b, c] = sources.each_ref().map(|source| source.floats(len));
@@ -68,13 +65,7 @@ pub fn run(options: &Options, log: &mut Log) -> Result<()> {
                 initial: None,
                 expected: cast_slice(expected),
             };
-            log.record(
-                &Case {
-                    table,
-                    ..case.clone()
-                },
-                &race.run(contenders, options),
-            )?;
+            log.record(&Case { table, ..case.clone() }, &race.run(contenders, options))?;
         }
     }
     Ok(())

@@ -32,11 +32,7 @@ pub fn run(options: &Options, log: &mut Log) -> Result<()> {
         }
         let mut all = vec![memcpy::contender(noise.bytes(0, case.bytes()), 1)];
         all.extend(contenders);
-        let race = Race {
-            dst: dst.bytes_mut(0, case.bytes()),
-            initial: None,
-            expected,
-        };
+        let race = Race { dst: dst.bytes_mut(0, case.bytes()), initial: None, expected };
         log.record(case, &race.run(all, options))
     };
 
@@ -50,11 +46,7 @@ pub fn run(options: &Options, log: &mut Log) -> Result<()> {
     let ours = Contender::new("axisfuse", Role::Subject, |dst: &mut [f32], batch| {
         subject::normalise(&pixels, dst, batch)
     });
-    race(
-        &case,
-        cast_slice(&planes),
-        vec![ours, hand::normalise(&isa, &pixels)],
-    )?;
+    race(&case, cast_slice(&planes), vec![ours, hand::normalise(&isa, &pixels)])?;
 
     // Stretched, so that levels fall between the integers and beyond both ends of a byte.
     let planes: Vec<f32> = planes.iter().map(|value| value * 1.1).collect();
@@ -71,11 +63,10 @@ pub fn run(options: &Options, log: &mut Log) -> Result<()> {
                 Rounding::Even => level.round_ties_even(),
             } as u8;
         });
-        let mut contenders = vec![Contender::new(
-            "axisfuse",
-            Role::Subject,
-            |dst: &mut [u8], batch| subject::restore(rounding, &planes, dst, batch),
-        )];
+        let mut contenders =
+            vec![Contender::new("axisfuse", Role::Subject, |dst: &mut [u8], batch| {
+                subject::restore(rounding, &planes, dst, batch)
+            })];
         contenders.extend(hand::restore(&isa, rounding, &planes));
         race(&case, &expected, contenders)?;
     }

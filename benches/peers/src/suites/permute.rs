@@ -24,10 +24,7 @@ struct Bench<'a> {
 
 pub fn run(options: &Options, log: &mut Log) -> Result<()> {
     let tables = [HPTT57, EVERYDAY, ASSORTED];
-    let mut cases: Vec<_> = tables
-        .iter()
-        .flat_map(|table| table.select(options))
-        .collect();
+    let mut cases: Vec<_> = tables.iter().flat_map(|table| table.select(options)).collect();
     let swap = Case::parse(STATIC_TABLE, STATIC_SWAP);
     if options.threads == 1 && options.wants_case(&swap.label()) {
         cases.push(swap);
@@ -43,14 +40,7 @@ pub fn run(options: &Options, log: &mut Log) -> Result<()> {
         .then(|| threadteam::Pool::builder().threads(options.threads).build())
         .transpose()?;
     let (dst, expected) = (Buffer::resident(bytes), Buffer::lazy(bytes));
-    let mut bench = Bench {
-        options,
-        src,
-        dst,
-        expected,
-        python,
-        pool,
-    };
+    let mut bench = Bench { options, src, dst, expected, python, pool };
 
     for case in &cases {
         match case.element {
@@ -128,22 +118,14 @@ impl Bench<'_> {
             contenders.push(peers::hptt::contender(case, src, threads, 1.0, 0.0));
             #[cfg(feature = "eigen")]
             contenders.push(peers::eigen::contender(case, src, threads));
-            contenders.extend(
-                self.python
-                    .iter()
-                    .flat_map(|python| python.contenders(case)),
-            );
+            contenders.extend(self.python.iter().flat_map(|python| python.contenders(case)));
         }
         if cfg!(feature = "crates") {
             contenders.push(peers::ndarray::permute(layout, words, threads));
         }
 
         let dst = self.dst.bytes_mut(case.dst_offset, case.bytes());
-        let race = Race {
-            dst,
-            initial: None,
-            expected,
-        };
+        let race = Race { dst, initial: None, expected };
         Ok(log.record(case, &race.run(contenders, self.options))?)
     }
 }

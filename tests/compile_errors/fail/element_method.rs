@@ -1,0 +1,7 @@
+use axisfuse::prelude::*;
+
+fn main() {
+    let src = Tensor::<f32, 3>::zeros([2, 3, 4]);
+    let mut dst = Tensor::<u8, 3>::zeros([4, 3, 2]);
+    dst.assign(src.transpose());
+}

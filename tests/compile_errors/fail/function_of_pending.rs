@@ -1,0 +1,7 @@
+use axisfuse::prelude::*;
+
+fn main() {
+    let src = Tensor::<f32, 3>::zeros([2, 3, 4]);
+    let mut dst = Tensor::<f32, 3>::zeros([4, 3, 2]);
+    dst.assign(swapaxis::<1, 1>(swapaxis::<2, 0>(&src) * 2.0));
+}
