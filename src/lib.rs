@@ -13,6 +13,8 @@ mod element;
 
 mod layout;
 
+mod pattern;
+
 #[allow(unsafe_code)]
 mod simd;
 

@@ -5,8 +5,14 @@
 mod cast;
 mod custom;
 mod map;
+mod moves;
+mod patterns;
 mod permute;
+mod reduce;
 mod reshape;
 mod swapaxis;
 
-pub use self::{cast::*, custom::*, map::*, permute::*, reshape::*, swapaxis::*};
+pub use self::{
+    cast::*, custom::*, map::*, moves::*, patterns::*, permute::*, reduce::*, reshape::*,
+    swapaxis::*,
+};

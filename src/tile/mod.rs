@@ -13,6 +13,7 @@ mod job;
 #[cfg(feature = "rayon")]
 mod parallel;
 mod program;
+mod remap;
 mod schedule;
 mod scratch;
 mod source;

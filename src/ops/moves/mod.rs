@@ -1,0 +1,1 @@
+//! Axis moves beyond permutations, and their gradients.
