@@ -1,1 +1,16 @@
-//! Operations written in einops notation.
+//! Axis moves and reductions in einops' notation.
+
+mod literal;
+mod macros;
+mod node;
+mod parsed;
+
+pub use self::{node::Rearrange, parsed::PatternExt};
+pub use crate::{rearrange, repeat};
+
+/// What the macros expand to.
+#[doc(hidden)]
+pub mod __patterns {
+    pub use super::literal::{Signature, apply};
+    pub use crate::pattern::{Operation, Pattern};
+}

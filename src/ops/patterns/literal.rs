@@ -1,0 +1,109 @@
+//! Patterns parsed at compile time, and the ranks that they give.
+
+use core::marker::PhantomData;
+
+use super::node::{Rearrange, Recipe};
+use crate::{
+    Result,
+    expr::Expr,
+    layout::{AnyRank, Dyn, Grow, Rank, RemoveAxes},
+    pattern::{Pattern, Steps},
+};
+
+/// A pattern, with what it says of ranks in its type: see the methods of [`Pattern`] that the
+/// parameters are named after.
+pub struct Signature<const BEFORE: usize, const AFTER: usize, const TAKES: bool, const KEEPS: bool>(
+    pub &'static Pattern<'static>,
+);
+
+/// Ranks that a [`Signature`] takes. [`Dyn`] passes, and is checked at run time.
+#[diagnostic::on_unimplemented(
+    message = "rank mismatch: the pattern's left side lists {BEFORE} axes, but the expression has `{Self}`",
+    label = "this does not fit the pattern",
+    note = "a group in parentheses is one axis, and `...` stands for any number of further axes",
+    note = "the result can have at most 32 axes"
+)]
+pub trait FitsPattern<const BEFORE: usize, const AFTER: usize, const TAKES: bool, const KEEPS: bool>
+{
+    type Output: AnyRank;
+}
+
+#[diagnostic::do_not_recommend]
+impl<const BEFORE: usize, const AFTER: usize> FitsPattern<BEFORE, AFTER, false, false>
+    for Rank<BEFORE>
+{
+    type Output = Rank<AFTER>;
+}
+
+#[diagnostic::do_not_recommend]
+impl<const N: usize, const BEFORE: usize, const AFTER: usize>
+    FitsPattern<BEFORE, AFTER, true, false> for Rank<N>
+where
+    Self: RemoveAxes<BEFORE>,
+{
+    type Output = Rank<AFTER>;
+}
+
+#[diagnostic::do_not_recommend]
+impl<const N: usize, const BEFORE: usize, const AFTER: usize> FitsPattern<BEFORE, AFTER, true, true>
+    for Rank<N>
+where
+    Self: RemoveAxes<BEFORE, Remaining: AddAxes<AFTER>>,
+{
+    type Output = <<Self as RemoveAxes<BEFORE>>::Remaining as AddAxes<AFTER>>::Total;
+}
+
+#[diagnostic::do_not_recommend]
+impl<const BEFORE: usize, const AFTER: usize, const TAKES: bool, const KEEPS: bool>
+    FitsPattern<BEFORE, AFTER, TAKES, KEEPS> for Dyn
+{
+    type Output = Self;
+}
+
+/// Ranks that can gain `K` axes.
+pub trait AddAxes<const K: usize> {
+    type Total: AnyRank;
+}
+
+impl<R: AnyRank> AddAxes<0> for R {
+    type Total = R;
+}
+
+macro_rules! add_axes {
+    ($($count:literal)*) => {$(
+        impl<R: Grow<Higher: AddAxes<{ $count - 1 }>>> AddAxes<$count> for R {
+            type Total = <R::Higher as AddAxes<{ $count - 1 }>>::Total;
+        }
+    )*};
+}
+add_axes!(1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19 20 21 22 23 24 25 26 27 28 29 30 31);
+
+/// A pattern parsed at compile time, with `K` named extents and a result of rank `R`.
+#[derive(Clone, Copy, Debug)]
+pub struct Literal<R, const K: usize> {
+    pattern: &'static Pattern<'static>,
+    given: [usize; K],
+    rank: PhantomData<R>,
+}
+
+impl<R: AnyRank, const K: usize> Recipe for Literal<R, K> {
+    type Rank = R;
+
+    #[inline]
+    fn steps(&self, shape: &[usize]) -> Result<Steps> {
+        self.pattern.steps(&self.given, shape)
+    }
+}
+
+/// The body of `rearrange!` and `repeat!`.
+#[inline(always)]
+pub fn apply<E, R, const B: usize, const A: usize, const T: bool, const S: bool, const K: usize>(
+    operand: E,
+    signature: Signature<B, A, T, S>,
+    given: [usize; K],
+) -> Rearrange<E, Literal<R, K>>
+where
+    E: Expr<Rank: FitsPattern<B, A, T, S, Output = R>>,
+{
+    Rearrange { operand, recipe: Literal { pattern: signature.0, given, rank: PhantomData } }
+}

@@ -1,0 +1,83 @@
+//! The node that a pattern makes.
+
+use crate::{
+    Result,
+    expr::{Expr, ShapeOf, Values, expression},
+    layout::{AnyRank, Dyn, shape},
+    pattern::Steps,
+    tile::{Reshaped, Slots},
+};
+
+/// `E` with its axes split, repeated, reordered and merged by the pattern `P`.
+///
+/// [`rearrange!`](crate::rearrange), [`repeat!`](crate::repeat) and the methods of
+/// [`PatternExt`](super::PatternExt) make one.
+#[derive(Clone, Copy, Debug)]
+#[must_use = "an expression does nothing until it is assigned"]
+pub struct Rearrange<E, P> {
+    pub(super) operand: E,
+    pub(super) recipe: P,
+}
+
+/// A pattern with its named extents.
+pub trait Recipe: Copy {
+    /// The result's rank.
+    type Rank: AnyRank;
+
+    /// What to do to an operand of `shape`.
+    fn steps(&self, shape: &[usize]) -> Result<Steps>;
+}
+
+/// Steps that were worked out for the operand when the node was built.
+impl Recipe for Steps {
+    type Rank = Dyn;
+
+    #[inline]
+    fn steps(&self, _: &[usize]) -> Result<Steps> {
+        Ok(*self)
+    }
+}
+
+impl<E: Expr, P: Recipe> Expr for Rearrange<E, P> {
+    type Elem = E::Elem;
+    type Rank = P::Rank;
+    type Inputs = Reshaped<Reshaped<E::Inputs>>;
+    const COPIES: bool = E::COPIES;
+
+    #[inline]
+    fn try_shape(&self) -> Result<ShapeOf<Self>> {
+        let steps = self.recipe.steps(self.operand.try_shape()?.as_ref())?;
+        shape::from_slice::<P::Rank>(&steps.shape)
+    }
+
+    #[inline]
+    fn element_at(&self, index: &[usize]) -> E::Elem {
+        let from = self.operand.shape();
+        let steps =
+            self.recipe.steps(from.as_ref()).expect("the pattern was checked with the shape");
+        let mut source = from;
+        let position = steps.source(shape::flatten(&steps.shape, index));
+        shape::unflatten(from.as_ref(), position, source.as_mut());
+        self.operand.element_at(source.as_ref())
+    }
+
+    #[inline]
+    fn lower<'a>(&'a self, mut slots: Slots<'_, '_, 'a, Self::Inputs>) -> Result<ShapeOf<Self>> {
+        let mut elementary = slots.operand();
+        let steps = self.recipe.steps(self.operand.lower(elementary.operand())?.as_ref())?;
+        elementary.reshape();
+        if steps.own < steps.extents.len() {
+            elementary.broadcast(&steps.split(), &steps.extents);
+        }
+        elementary.permute(&steps.extents, &steps.order);
+        slots.reshape();
+        shape::from_slice::<P::Rank>(&steps.shape)
+    }
+
+    #[inline(always)]
+    fn compute(&self, values: Values<E>) -> E::Elem {
+        self.operand.compute(values)
+    }
+}
+
+expression!([E, P] Rearrange<E, P>);

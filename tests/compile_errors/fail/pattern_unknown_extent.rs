@@ -1,0 +1,6 @@
+use axisfuse::prelude::*;
+
+fn main() {
+    let img = Tensor::<f32, 3>::zeros([3, 4, 6]);
+    let _ = rearrange!(&img, "c (h p) w -> c h p w", q = 2).to_tensor();
+}
