@@ -48,8 +48,8 @@ pub mod rank {
     //! Ranks and lists of axes as types, for the bounds of generic code.
 
     pub use crate::layout::{
-        AnyRank, Axis, AxisList, Dyn, DynAxes, End, Grow, HasAxis, HasLength, MAX_RANK, Perm, Rank,
-        RemoveAxes, Shrink,
+        AnyRank, Axes, Axis, AxisList, DistinctAxes, Dyn, DynAxes, End, Grow, HasAxes, HasAxis,
+        HasLength, MAX_RANK, Perm, Rank, RemoveAxes, Shrink,
     };
 }
 
@@ -58,7 +58,7 @@ pub mod prelude {
 
     pub use crate::{
         DynPermutation, DynTensor, DynView, DynViewMut, Element, Expr, Operand, Permutation, Plan,
-        Prepared, Tensor, ToTensor, View, ViewMut,
+        Prepared, Tensor, ToTensor, View, ViewMut, axes,
         ops::*,
         perm,
         rank::{Dyn, HasAxis, Rank},

@@ -90,8 +90,14 @@ impl<L: AxisList, const N: usize> Perm<L, N> {
 /// ```
 #[macro_export]
 macro_rules! perm {
-    ($($axis:expr),* $(,)?) => {{
-        type Checked = $crate::rank::Perm<$crate::__axis_list!($($axis),*), { <[isize]>::len(&[$($axis),*]) }>;
+    ($($axis:expr),* $(,)?) => { $crate::__checked_list!(Perm, $($axis),*) };
+}
+
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __checked_list {
+    ($List:ident, $($axis:expr),*) => {{
+        type Checked = $crate::rank::$List<$crate::__axis_list!($($axis),*), { <[isize]>::len(&[$($axis),*]) }>;
         const _: () = if let ::core::option::Option::Some(fault) = Checked::fault() {
             ::core::panic!("{}", fault.as_str())
         };

@@ -4,24 +4,30 @@
 //! mode first, as loops want them.
 
 mod align;
+mod axes;
 mod axis_list;
+mod axis_set;
 mod boxes;
 mod message;
 mod modes;
 mod permutation;
 mod rank;
 mod rank_math;
+mod remap;
 pub(crate) mod shape;
 pub(crate) mod strides;
 
 pub(crate) use align::{Access, Level, Space, align, same_extents};
+pub use axes::{Axes, DistinctAxes, HasAxes};
 pub use axis_list::{Axis, AxisList, End, Perm};
+pub(crate) use axis_set::AxisSet;
 pub(crate) use boxes::{Dim, Dims, Span, for_each_box};
 pub(crate) use message::Message;
 pub(crate) use modes::{Layout, Mode};
 pub use permutation::{DynPermutation, Permutation, PermutationOf};
 pub use rank::{AnyRank, Dyn, DynAxes, HasAxis, HasLength, MAX_RANK, PerAxis, Rank};
 pub use rank_math::{Grow, RemoveAxes, Shrink};
+pub(crate) use remap::{Remap, Walk};
 
 /// A list with room for one item for each axis.
 pub(crate) type AxisVec<T> = arrayvec::ArrayVec<T, MAX_RANK>;
