@@ -49,7 +49,7 @@ pub mod rank {
 
     pub use crate::layout::{
         AnyRank, Axes, Axis, AxisList, DistinctAxes, Dyn, DynAxes, End, Grow, HasAxes, HasAxis,
-        HasLength, MAX_RANK, Perm, Rank, RemoveAxes, Shrink,
+        HasLength, Integer, IntoShape, MAX_RANK, Perm, Rank, RemoveAxes, Shrink,
     };
 }
 

@@ -158,6 +158,17 @@ refuse! {
     permute[P](_: P);
     transpose[]();
     swapaxis[const A1: isize, const A2: isize]();
+    moveaxis[const FROM: isize, const TO: isize]();
+    diagonal[const A1: isize, const A2: isize]();
+    insert_axis[const A: isize]();
+    squeeze[const A: isize]();
+    flip[const A: isize]();
+    merge_axes[const A: isize]();
+    split_axis[const A: isize](_: [usize; 2]);
+    index_axis[const A: isize](_: impl Sized);
+    slice[const A: isize](_: impl Sized);
+    broadcast[S](_: S);
+    into_view[]();
     shape[]();
     plan[]();
 }

@@ -1,6 +1,6 @@
 //! Tensors and views as expressions.
 
-use super::{Expr, expression};
+use super::{Expr, Mismatch, Operand, expression};
 use crate::{
     Element, Result,
     layout::{AnyRank, PerAxis, shape},
@@ -55,3 +55,17 @@ leaf!(['t] &'t TensorOf<T, R>, |t, index| t.as_slice()[shape::flatten(t.extents(
 leaf!(['v] ViewOf<'v, T, R>, |view, index| element_of(view, index), |slots| slots.view(view));
 leaf!(['r, 'v] &'r ViewOf<'v, T, R>, |view, index| element_of(view, index), |slots| slots.view(view));
 leaf!(['r, 'v] &'r ViewMutOf<'v, T, R>, |view, index| element_of(&view.view(), index), |slots| slots.view(&view.view()));
+
+// The axis moves of a mutable view give mutable views, and those must be readable too.
+impl<'v, T, R: AnyRank, Needed, NeededRank> Operand<Needed, NeededRank> for ViewMutOf<'v, T, R>
+where
+    ViewOf<'v, T, R>: Operand<Needed, NeededRank>,
+{
+    type Typed = <ViewOf<'v, T, R> as Operand<Needed, NeededRank>>::Typed;
+    const MISMATCH: Option<Mismatch> = None;
+
+    #[inline(always)]
+    fn into_typed(self) -> Self::Typed {
+        self.into_view().into_typed()
+    }
+}

@@ -8,6 +8,8 @@ mod axes;
 mod axis_list;
 mod axis_set;
 mod boxes;
+mod index_map;
+mod integer;
 mod message;
 mod modes;
 mod permutation;
@@ -22,12 +24,15 @@ pub use axes::{Axes, DistinctAxes, HasAxes};
 pub use axis_list::{Axis, AxisList, End, Perm};
 pub(crate) use axis_set::AxisSet;
 pub(crate) use boxes::{Dim, Dims, Span, for_each_box};
+pub(crate) use index_map::IndexMap;
+pub use integer::Integer;
 pub(crate) use message::Message;
 pub(crate) use modes::{Layout, Mode};
 pub use permutation::{DynPermutation, Permutation, PermutationOf};
 pub use rank::{AnyRank, Dyn, DynAxes, HasAxis, HasLength, MAX_RANK, PerAxis, Rank};
 pub use rank_math::{Grow, RemoveAxes, Shrink};
 pub(crate) use remap::{Remap, Walk};
+pub use shape::IntoShape;
 
 /// A list with room for one item for each axis.
 pub(crate) type AxisVec<T> = arrayvec::ArrayVec<T, MAX_RANK>;

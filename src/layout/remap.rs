@@ -115,4 +115,23 @@ impl Layout {
         *self = moved;
         Some(())
     }
+
+    /// A stride for each axis of `shape`, which has this layout's count and is not empty, unless
+    /// some axis needs several.
+    pub fn strides(&mut self, shape: &[usize]) -> Option<AxisVec<isize>> {
+        self.coalesce();
+        let bounds = self.cut(shape)?;
+        let mut strides: AxisVec<isize> = shape.iter().map(|_| 0).collect();
+        // An axis of extent 1 may have any stride, and gets the one that a dense layout would have.
+        let mut dense = 1;
+        for axis in (0..shape.len()).rev() {
+            strides[axis] = match self.modes[bounds[axis + 1] as usize..bounds[axis] as usize] {
+                [] => dense,
+                [mode] => mode.stride,
+                _ => return None,
+            };
+            dense = strides[axis].saturating_mul(shape[axis] as isize);
+        }
+        Some(strides)
+    }
 }

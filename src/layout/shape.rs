@@ -1,7 +1,7 @@
 //! Checks and arithmetic on extents.
 
-use super::{AnyRank, MAX_RANK, PerAxis};
-use crate::{Result, error::error};
+use super::{AnyRank, Dyn, DynAxes, MAX_RANK, PerAxis, Rank};
+use crate::{Result, error::error, sealed::Seal};
 
 /// The number of elements. As in NumPy, the non-zero extents of an empty shape must not overflow
 /// either, so that its strides exist.
@@ -117,4 +117,52 @@ pub fn advance(shape: &[usize], index: &mut [usize]) -> bool {
         *i = 0;
     }
     false
+}
+
+/// Checks that `operation` can add an axis to `rank`.
+pub fn check_room(operation: &str, rank: usize) -> Result<()> {
+    match rank < MAX_RANK {
+        true => Ok(()),
+        false => Err(error!(Axis, "{operation}: rank {rank} is already the highest rank")),
+    }
+}
+
+/// The place of `bound` on an axis of `extent`, from 0 to `extent` itself. It counts from the end if
+/// negative.
+pub fn from_end(bound: i128, extent: usize) -> Option<usize> {
+    let place = if bound < 0 { bound + extent as i128 } else { bound };
+    usize::try_from(place).ok().filter(|&place| place <= extent)
+}
+
+/// A shape as an argument: `[usize; N]` for rank `N`, or a borrowed slice, array or vector for a
+/// run-time rank. It cannot be implemented outside the crate.
+pub trait IntoShape {
+    /// The shape's rank.
+    type Rank: AnyRank;
+
+    #[doc(hidden)]
+    const SEAL: Seal;
+
+    #[doc(hidden)]
+    fn into_shape(self) -> Result<<Self::Rank as AnyRank>::Shape>;
+}
+
+impl<const N: usize> IntoShape for [usize; N] {
+    type Rank = Rank<N>;
+    const SEAL: Seal = Seal;
+
+    #[inline]
+    fn into_shape(self) -> Result<Self> {
+        from_slice::<Rank<N>>(&self)
+    }
+}
+
+impl<A: AsRef<[usize]> + ?Sized> IntoShape for &A {
+    type Rank = Dyn;
+    const SEAL: Seal = Seal;
+
+    #[inline]
+    fn into_shape(self) -> Result<DynAxes<usize>> {
+        from_slice::<Dyn>(self.as_ref())
+    }
 }

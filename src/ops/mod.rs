@@ -13,6 +13,13 @@ mod reshape;
 mod swapaxis;
 
 pub use self::{
-    cast::*, custom::*, map::*, moves::*, patterns::*, permute::*, reduce::*, reshape::*,
-    swapaxis::*,
+    cast::*,
+    custom::*,
+    map::*,
+    moves::*,
+    patterns::*,
+    permute::{AxisOrder, IntoOrder, Permute, PermuteExt, Reversed, permute, transpose},
+    reduce::*,
+    reshape::{Reshape, ReshapeExt},
+    swapaxis::{SwapAxis, SwapAxisExt, Swappable, swapaxis},
 };

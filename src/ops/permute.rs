@@ -1,11 +1,13 @@
 //! Reordering all axes at once.
 
+use super::moves::{AxisMove, Link, Rearranges};
 use crate::{
     Result,
-    error::error,
+    error::{error, or_panic},
     expr::{Expr, ShapeOf, Values, expression},
-    layout::{AnyRank, AxisList, HasLength, PerAxis, Perm, PermutationOf},
+    layout::{AnyRank, AxisList, HasLength, IndexMap, PerAxis, Perm, PermutationOf, Remap},
     sealed::Sealed,
+    tensor::ViewMutOf,
     tile::Slots,
 };
 
@@ -40,8 +42,11 @@ pub trait PermuteExt: Expr {
     /// # Ok::<(), axisfuse::Error>(())
     /// ```
     #[inline(always)]
-    fn permute<P: IntoOrder<Self::Rank>>(self, order: P) -> P::Permuted<Self> {
-        order.apply_to(self)
+    fn permute<P: IntoOrder<Self::Rank>>(self, order: P) -> P::Checked<Permute<Self, P::Order>> {
+        order.check(
+            || Ok(self.try_shape()?.as_ref().len()),
+            |order| Permute { operand: self, order },
+        )
     }
 
     /// Reverses the order of all axes.
@@ -60,9 +65,30 @@ pub trait PermuteExt: Expr {
 
 impl<E: Expr> PermuteExt for E {}
 
+impl<T, R: AnyRank> ViewMutOf<'_, T, R> {
+    /// [`PermuteExt::permute`] as a view to write through.
+    ///
+    /// # Panics
+    ///
+    /// If the rank or the permutation's length is known only at run time, and the two differ. A
+    /// borrowed slice of axes gives an error instead.
+    pub fn permute<P: IntoOrder<R>>(self, order: P) -> P::Checked<Self> {
+        let rank = self.rank();
+        order.check(|| Ok(rank), |order| or_panic(self.moved(Reorder(order))))
+    }
+
+    /// [`PermuteExt::transpose`] as a view to write through.
+    pub fn transpose(self) -> Self {
+        self.moved(Reorder(Reversed)).expect("any axes can be reversed")
+    }
+}
+
 /// [`PermuteExt::permute`] as a function.
 #[inline(always)]
-pub fn permute<E: Expr, P: IntoOrder<E::Rank>>(source: E, order: P) -> P::Permuted<E> {
+pub fn permute<E: Expr, P: IntoOrder<E::Rank>>(
+    source: E,
+    order: P,
+) -> P::Checked<Permute<E, P::Order>> {
     source.permute(order)
 }
 
@@ -126,24 +152,33 @@ impl<R: AnyRank> AxisOrder for PermutationOf<R> {
     note = "use `perm![..]`, a `Permutation`, or a borrowed slice of `isize`"
 )]
 pub trait IntoOrder<R> {
-    /// A [`Permute`] node, or a `Result` of one if the axes had to be checked.
-    type Permuted<E>;
+    /// The order once it is checked.
+    type Order: AxisOrder;
+
+    /// `X` itself, or a `Result` of it if the axes had to be checked.
+    type Checked<X>;
 
     #[doc(hidden)]
     const SEAL: crate::sealed::Seal;
 
+    /// Checks the axes against `rank()` if they need it, and hands them to `then`.
     #[doc(hidden)]
-    fn apply_to<E: Expr<Rank = R>>(self, operand: E) -> Self::Permuted<E>;
+    fn check<X>(
+        self,
+        rank: impl FnOnce() -> Result<usize>,
+        then: impl FnOnce(Self::Order) -> X,
+    ) -> Self::Checked<X>;
 }
 
 macro_rules! checked_order {
     ($([$($generics:tt)*] $Order:ty;)*) => {$(
         impl<$($generics)*> IntoOrder<R> for $Order {
-            type Permuted<E> = Permute<E, Self>;
+            type Order = Self;
+            type Checked<X> = X;
             const SEAL: crate::sealed::Seal = crate::sealed::Seal;
             #[inline(always)]
-            fn apply_to<E>(self, operand: E) -> Permute<E, Self> {
-                Permute { operand, order: self }
+            fn check<X>(self, _: impl FnOnce() -> Result<usize>, then: impl FnOnce(Self) -> X) -> X {
+                then(self)
             }
         }
     )*};
@@ -155,16 +190,34 @@ checked_order! {
 }
 
 impl<R: AnyRank, A: AsRef<[isize]> + ?Sized> IntoOrder<R> for &A {
-    type Permuted<E> = Result<Permute<E, PermutationOf<R>>>;
+    type Order = PermutationOf<R>;
+    type Checked<X> = Result<X>;
     const SEAL: crate::sealed::Seal = crate::sealed::Seal;
 
     #[inline(always)]
-    fn apply_to<E: Expr<Rank = R>>(self, operand: E) -> Self::Permuted<E> {
+    fn check<X>(
+        self,
+        rank: impl FnOnce() -> Result<usize>,
+        then: impl FnOnce(Self::Order) -> X,
+    ) -> Result<X> {
         let rank = match R::STATIC {
             Some(rank) => rank,
-            None => operand.try_shape()?.as_ref().len(),
+            None => rank()?,
         };
-        Ok(Permute { order: PermutationOf::for_rank(self.as_ref(), rank)?, operand })
+        Ok(then(PermutationOf::for_rank(self.as_ref(), rank)?))
+    }
+}
+
+/// Checks that `order` has an entry for each axis of `shape`.
+#[inline(always)]
+fn check_length(order: &impl AxisOrder, shape: &[usize]) -> Result<()> {
+    let rank = shape.len();
+    match order.rank() {
+        Some(len) if len != rank => Err(error!(
+            Axis,
+            "a permutation of {len} axes cannot reorder shape {shape:?}, of rank {rank}"
+        )),
+        _ => Ok(()),
     }
 }
 
@@ -172,13 +225,8 @@ impl<E: Expr, P: AxisOrder> Permute<E, P> {
     /// The order, and the shape that it makes of the operand's.
     #[inline(always)]
     fn arrange(&self, shape: &[usize]) -> Result<(ShapeOf<E>, ShapeOf<E>)> {
+        check_length(&self.order, shape)?;
         let rank = shape.len();
-        if let Some(len) = self.order.rank().filter(|&len| len != rank) {
-            return Err(error!(
-                Axis,
-                "a permutation of {len} axes cannot reorder shape {shape:?}, of rank {rank}"
-            ));
-        }
         let order = ShapeOf::<E>::build(rank, |i| self.order.axis(i, rank));
         Ok((order, PerAxis::build(rank, |i| shape[order.as_ref()[i]])))
     }
@@ -215,6 +263,31 @@ impl<E: Expr, P: AxisOrder> Expr for Permute<E, P> {
     #[inline(always)]
     fn compute(&self, values: Values<E>) -> E::Elem {
         self.operand.compute(values)
+    }
+}
+
+impl<E: Expr, P: AxisOrder> Link for Permute<E, P> {
+    type Operand = E;
+    type Move = Reorder<P>;
+
+    #[inline(always)]
+    fn unlink(self) -> (E, Reorder<P>) {
+        (self.operand, Reorder(self.order))
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Reorder<P>(P);
+
+impl<R: AnyRank, P: AxisOrder> AxisMove<R> for Reorder<P> {
+    type Rank = R;
+    type Effect = Rearranges;
+    const NAME: &'static str = "permute";
+
+    fn map(&self, shape: &[usize]) -> Result<IndexMap> {
+        check_length(&self.0, shape)?;
+        let order = (0..shape.len()).map(|i| self.0.axis(i, shape.len()));
+        Ok(IndexMap::Affine(Remap::reordering(shape, order)))
     }
 }
 

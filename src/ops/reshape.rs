@@ -1,10 +1,12 @@
 //! The same elements in another shape.
 
+use super::moves::{AxisMove, Link, Rearranges};
 use crate::{
     Result,
-    error::error,
+    error::{error, or_panic},
     expr::{Expr, Values, expression},
-    layout::{AnyRank, Dyn, Rank, shape},
+    layout::{AnyRank, Dyn, IndexMap, IntoShape, Rank, shape},
+    tensor::ViewMutOf,
     tile::{Reshaped, Slots},
 };
 
@@ -52,6 +54,24 @@ pub trait ReshapeExt: Expr {
 
 impl<E: Expr> ReshapeExt for E {}
 
+impl<'a, T, R: AnyRank> ViewMutOf<'a, T, R> {
+    /// [`ReshapeExt::reshape`] as a view to write through.
+    ///
+    /// # Panics
+    ///
+    /// Where [`try_reshape`](Self::try_reshape) gives an error.
+    #[track_caller]
+    pub fn reshape<const M: usize>(self, shape: [usize; M]) -> ViewMutOf<'a, T, Rank<M>> {
+        or_panic(self.try_reshape(shape))
+    }
+
+    /// The same elements in `shape`. It is an error if that holds another number of them, or if
+    /// strides cannot express it. An array gives a static rank, and a borrowed slice a run-time rank.
+    pub fn try_reshape<S: IntoShape>(self, shape: S) -> Result<ViewMutOf<'a, T, S::Rank>> {
+        self.moved(Regroup::<S::Rank>(shape.into_shape()?))
+    }
+}
+
 fn check(from: &[usize], to: &[usize]) -> Result<()> {
     match (shape::count(from)?, shape::count(to)?) {
         (old, new) if old == new => Ok(()),
@@ -96,6 +116,32 @@ impl<E: Expr, R: AnyRank> Expr for Reshape<E, R> {
     #[inline(always)]
     fn compute(&self, values: Values<E>) -> E::Elem {
         self.operand.compute(values)
+    }
+}
+
+impl<E: Expr, R: AnyRank> Link for Reshape<E, R> {
+    type Operand = E;
+    type Move = Regroup<R>;
+
+    #[inline(always)]
+    fn unlink(self) -> (E, Regroup<R>) {
+        (self.operand, Regroup(self.shape))
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Regroup<R: AnyRank>(R::Shape);
+
+impl<R: AnyRank, S: AnyRank> AxisMove<R> for Regroup<S> {
+    type Rank = S;
+    type Effect = Rearranges;
+    const NAME: &'static str = "reshape";
+
+    fn map(&self, shape: &[usize]) -> Result<IndexMap> {
+        let to = self.0.as_ref();
+        shape::check_rank::<S>(to.len())?;
+        check(shape, to)?;
+        Ok(IndexMap::Regrouped(to.iter().copied().collect()))
     }
 }
 

@@ -2,10 +2,13 @@
 
 use core::marker::PhantomData;
 
+use super::moves::{AxisMove, Link, Moved, Rearranges};
 use crate::{
     Result,
+    error::or_panic,
     expr::{Expr, Hidden, Inferred, ShapeOf, Values, expression},
-    layout::{AnyRank, HasAxis, Message, PerAxis, shape},
+    layout::{AnyRank, HasAxis, IndexMap, Message, PerAxis, Remap, shape},
+    tensor::ViewMutOf,
     tile::Slots,
 };
 
@@ -32,9 +35,43 @@ pub trait SwapAxisExt: Expr {
     {
         SwapAxis(self)
     }
+
+    /// [`swapaxis`](Self::swapaxis) for axes known at run time. It is checked now.
+    ///
+    /// ```
+    /// use axisfuse::prelude::*;
+    ///
+    /// let t = Tensor::<f32, 3>::zeros([2, 3, 4]);
+    /// assert_eq!(t.try_swapaxis(0, -1)?.shape(), [4, 3, 2]);
+    /// # Ok::<(), axisfuse::Error>(())
+    /// ```
+    #[inline]
+    fn try_swapaxis(self, first: isize, second: isize) -> Result<Moved<Self, Swap>> {
+        Moved::checked(self, Swap(first, second))
+    }
 }
 
 impl<E: Expr> SwapAxisExt for E {}
+
+impl<T, R: AnyRank> ViewMutOf<'_, T, R> {
+    /// [`SwapAxisExt::swapaxis`] as a view to write through.
+    ///
+    /// # Panics
+    ///
+    /// Where [`try_swapaxis`](Self::try_swapaxis) gives an error.
+    #[track_caller]
+    pub fn swapaxis<const A1: isize, const A2: isize>(self) -> Self
+    where
+        R: HasAxis<A1> + HasAxis<A2>,
+    {
+        or_panic(self.try_swapaxis(A1, A2))
+    }
+
+    /// [`SwapAxisExt::try_swapaxis`] as a view to write through.
+    pub fn try_swapaxis(self, first: isize, second: isize) -> Result<Self> {
+        self.moved(Swap(first, second))
+    }
+}
 
 /// Exchanges two axes, in mshadow's spelling.
 ///
@@ -117,10 +154,7 @@ impl<E: Expr, const A1: isize, const A2: isize> SwapAxis<E, A1, A2> {
     /// Exchanges the two axes' entries in a shape, an index or an order.
     #[inline(always)]
     fn exchange(mut values: ShapeOf<E>) -> Result<ShapeOf<E>> {
-        let rank = values.as_ref().len();
-        values
-            .as_mut()
-            .swap(shape::resolve("swapaxis", A1, rank)?, shape::resolve("swapaxis", A2, rank)?);
+        Swap(A1, A2).exchange(values.as_mut())?;
         Ok(values)
     }
 }
@@ -153,6 +187,41 @@ impl<E: Expr, const A1: isize, const A2: isize> Expr for SwapAxis<E, A1, A2> {
     #[inline(always)]
     fn compute(&self, values: Values<E>) -> E::Elem {
         self.0.compute(values)
+    }
+}
+
+impl<E: Expr, const A1: isize, const A2: isize> Link for SwapAxis<E, A1, A2> {
+    type Operand = E;
+    type Move = Swap;
+
+    #[inline(always)]
+    fn unlink(self) -> (E, Swap) {
+        (self.0, Swap(A1, A2))
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Swap(isize, isize);
+
+impl Swap {
+    #[inline(always)]
+    fn exchange<X>(self, values: &mut [X]) -> Result<()> {
+        let rank = values.len();
+        let position = |axis| shape::resolve("swapaxis", axis, rank);
+        values.swap(position(self.0)?, position(self.1)?);
+        Ok(())
+    }
+}
+
+impl<R: AnyRank> AxisMove<R> for Swap {
+    type Rank = R;
+    type Effect = Rearranges;
+    const NAME: &'static str = "swapaxis";
+
+    fn map(&self, shape: &[usize]) -> Result<IndexMap> {
+        let mut remap = Remap::identity(shape);
+        self.exchange(&mut remap.walks)?;
+        Ok(IndexMap::Affine(remap))
     }
 }
 

@@ -10,6 +10,7 @@ mod iter;
 mod owned;
 mod raw;
 mod target;
+mod trail;
 mod view;
 mod view_mut;
 
@@ -17,5 +18,6 @@ pub use index::IndexFor;
 pub use iter::{Iter, IterMut};
 pub use owned::{DynTensor, Tensor, TensorOf};
 pub(crate) use target::Target;
+pub(crate) use trail::Trail;
 pub use view::{DynView, View, ViewOf};
 pub use view_mut::{DynViewMut, ViewMut, ViewMutOf};

@@ -10,6 +10,20 @@ use crate::{
 
 /// Mutably borrowed elements, with any strides that do not overlap. Use it through [`ViewMut`] or
 /// [`DynViewMut`].
+///
+/// Its axis moves consume it and give another mutable view, to write into a part or a permutation of
+/// a destination. Call [`view_mut`](Self::view_mut) first to keep the original, or
+/// [`view`](Self::view) for the lazy expressions of the same names.
+///
+/// ```
+/// use axisfuse::prelude::*;
+///
+/// let mut t = Tensor::zeros([2, 3]);
+/// let mut all = t.view_mut();
+/// all.view_mut().diagonal::<0, 1>().assign(9);
+/// all.index_axis::<1>(-1).flip::<0>().assign(&Tensor::from([1, 2]));
+/// assert_eq!(t, Tensor::from([[9, 0, 2], [0, 9, 1]]));
+/// ```
 pub struct ViewMutOf<'a, T, R: AnyRank> {
     pub(super) raw: Raw<T, R>,
     borrow: PhantomData<&'a mut T>,

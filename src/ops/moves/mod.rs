@@ -1,1 +1,34 @@
 //! Axis moves beyond permutations, and their gradients.
+//!
+//! Each move is a strategy that turns its operand's shape into an index map. The same strategy
+//! drives the lazy node, the method of mutable views, `into_view` and the gradient.
+
+mod broadcast;
+mod diagonal;
+mod flip;
+mod index_axis;
+mod insert_axis;
+mod into_view;
+mod merge_axes;
+mod moveaxis;
+mod node;
+mod slice;
+mod split_axis;
+mod squeeze;
+mod strategy;
+
+pub(crate) use self::strategy::{AxisMove, Link, Rearranges};
+pub use self::{
+    broadcast::BroadcastExt,
+    diagonal::DiagonalExt,
+    flip::FlipExt,
+    index_axis::IndexAxisExt,
+    insert_axis::InsertAxisExt,
+    into_view::{IntoViewExt, Strided},
+    merge_axes::MergeAxesExt,
+    moveaxis::MoveAxisExt,
+    node::Moved,
+    slice::{Slice, SliceExt},
+    split_axis::SplitAxisExt,
+    squeeze::SqueezeExt,
+};

@@ -1,0 +1,29 @@
+//! Indices and axes as users have them.
+
+/// An integer type that an index, a bound or an axis may be given in: `i32`, `i64`, `isize`, `u32`,
+/// `u64` or `usize`. The trait is sealed.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not an integer type for indices and axes",
+    note = "use `i32`, `i64`, `isize`, `u32`, `u64` or `usize`"
+)]
+pub trait Integer: Widen {}
+
+pub trait Widen: Copy {
+    /// The value in a type that holds all of them, so that errors show what was given.
+    fn widen(self) -> i128;
+}
+
+macro_rules! integer {
+    ($($T:ty),*) => {$(
+        #[diagnostic::do_not_recommend]
+        impl Integer for $T {}
+
+        impl Widen for $T {
+            #[inline]
+            fn widen(self) -> i128 {
+                self as i128
+            }
+        }
+    )*};
+}
+integer!(i32, i64, isize, u32, u64, usize);
