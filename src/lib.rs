@@ -13,6 +13,8 @@ mod element;
 
 mod layout;
 
+pub mod axes;
+
 mod pattern;
 
 #[allow(unsafe_code)]
@@ -48,8 +50,8 @@ pub mod rank {
     //! Ranks and lists of axes as types, for the bounds of generic code.
 
     pub use crate::layout::{
-        AnyRank, Axes, Axis, AxisList, DistinctAxes, Dyn, DynAxes, End, Grow, HasAxes, HasAxis,
-        HasLength, Integer, IntoShape, MAX_RANK, Perm, Rank, RemoveAxes, Shrink,
+        AnyRank, Axes, Axis, AxisList, Composed, DistinctAxes, Dyn, DynAxes, End, Grow, HasAxes,
+        HasAxis, HasLength, Integer, IntoShape, Inverse, MAX_RANK, Perm, Rank, RemoveAxes, Shrink,
     };
 }
 

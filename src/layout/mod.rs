@@ -3,6 +3,7 @@
 //! Shapes list their outermost axis first, as users write them. A [`Layout`] lists its innermost
 //! mode first, as loops want them.
 
+mod algebra;
 mod align;
 mod axes;
 mod axis_list;
@@ -19,6 +20,7 @@ mod remap;
 pub(crate) mod shape;
 pub(crate) mod strides;
 
+pub use algebra::{Composed, Inverse};
 pub(crate) use align::{Access, Level, Space, align, same_extents};
 pub use axes::{Axes, DistinctAxes, HasAxes};
 pub use axis_list::{Axis, AxisList, End, Perm};

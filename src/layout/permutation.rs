@@ -10,7 +10,7 @@ use crate::{Result, error::error};
 /// Use it through [`Permutation`] or [`DynPermutation`].
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct PermutationOf<R: AnyRank> {
-    axes: R::Shape,
+    pub(super) axes: R::Shape,
 }
 
 /// An order of `N` axes, known at run time.

@@ -8,6 +8,7 @@ mod display;
 mod index;
 mod iter;
 mod owned;
+mod permutation;
 mod raw;
 mod target;
 mod trail;
