@@ -1,6 +1,7 @@
 //! Evaluating expressions: into a destination, into new memory, or by a plan made before.
 
 mod assign;
+mod in_place;
 mod materialise;
 #[cfg(feature = "rayon")]
 mod parallel;

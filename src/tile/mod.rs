@@ -7,6 +7,7 @@
 
 mod assignment;
 mod context;
+mod exchange;
 mod fused;
 mod inputs;
 mod job;
@@ -24,6 +25,7 @@ mod walk;
 mod worker;
 
 pub(crate) use assignment::{Blueprint, initialise, run};
+pub(crate) use exchange::exchange;
 pub(crate) use fused::Body;
 pub(crate) use inputs::{Input, Inputs, Pair, Reshaped};
 #[cfg(feature = "rayon")]
