@@ -146,18 +146,31 @@ unsafe fn nested(from: *const u8, to: *mut u8, dims: &[Dim], copy: &impl Fn(*con
         }
         return;
     }
-    let [x, y, z] = [0, 1, 2].map(|i| dims.get(i).copied().unwrap_or(ONCE));
-    let mut plane = (from, to);
-    for _ in 0..z.extent {
-        let mut row = plane;
-        for _ in 0..y.extent {
-            let mut at = row;
-            for _ in 0..x.extent {
-                copy(at.0, at.1);
-                at = step(at, x);
+    let dim = |i: usize| dims.get(i).copied().unwrap_or(ONCE);
+    let (x, y, z) = (dim(0), dim(1), dim(2));
+    // Short inner loops are unrolled whole, since their overhead would exceed their work.
+    let rows = core::convert::identity(
+        #[inline(always)]
+        |extent: usize| {
+            let mut plane = (from, to);
+            for _ in 0..z.extent {
+                let mut row = plane;
+                for _ in 0..y.extent {
+                    let mut at = row;
+                    for _ in 0..extent {
+                        copy(at.0, at.1);
+                        at = step(at, x);
+                    }
+                    row = step(row, y);
+                }
+                plane = step(plane, z);
             }
-            row = step(row, y);
-        }
-        plane = step(plane, z);
+        },
+    );
+    match x.extent {
+        2 => rows(2),
+        3 => rows(3),
+        4 => rows(4),
+        extent => rows(extent),
     }
 }

@@ -123,8 +123,29 @@ impl Layout {
     /// Reorders the axes of `shape` by the permutation `order`, or fails and keeps the map.
     #[inline]
     pub fn permute(&mut self, shape: &[usize], order: &[usize]) -> Option<()> {
+        let modes = &mut self.modes[..];
+        if modes.len() == shape.len()
+            && modes.iter().zip(shape.iter().rev()).all(|(mode, &extent)| mode.extent == extent)
+        {
+            // The usual case, and the one that tiny tensors feel: each axis is one mode.
+            let last = shape.len().wrapping_sub(1);
+            for i in 0..last.min(modes.len()) {
+                // A mode that has been swapped away is found by following it.
+                let mut from = last - order[last - i];
+                while from < i {
+                    from = last - order[last - from];
+                }
+                modes.swap(i, from);
+            }
+            return Some(());
+        }
+        self.permute_split_axes(shape, order)
+    }
+
+    #[inline(never)]
+    fn permute_split_axes(&mut self, shape: &[usize], order: &[usize]) -> Option<()> {
         let bounds = self.cut(shape)?;
-        let old: AxisVec<Mode> = self.modes.iter().copied().collect();
+        let old = self.modes.clone();
         let mut next = 0;
         for &axis in order.iter().rev() {
             for mode in bounds[axis + 1]..bounds[axis] {

@@ -42,6 +42,7 @@ impl Job<'_> {
         start.wrapping_offset(offset * self.accesses[operand].format.size as isize)
     }
 
+    #[cfg(feature = "rayon")]
     pub fn bytes(&self) -> usize {
         self.accesses[0].layout.count() * self.accesses[0].format.size
     }
@@ -62,14 +63,16 @@ impl Job<'_> {
         }
         let first = |operand: usize| self.address(operand, self.accesses[operand].layout.offset);
         if self.kernel.copies() && count <= tuning.small && same_extents(self.accesses) {
-            let modes = self.accesses[0].layout.modes.iter().zip(&self.accesses[1].layout.modes);
-            let dims: Dims = modes
-                .map(|(to, from)| Dim {
+            let mut dims = Dims::new();
+            for (to, from) in
+                self.accesses[0].layout.modes.iter().zip(&self.accesses[1].layout.modes)
+            {
+                dims.push(Dim {
                     extent: to.extent,
                     from: from.stride * size as isize,
                     to: to.stride * size as isize,
-                })
-                .collect();
+                });
+            }
             // SAFETY: the two layouts in bytes.
             unsafe { copy_small(first(1), first(0), &dims, size) };
             return true;

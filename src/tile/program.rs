@@ -12,7 +12,7 @@ use super::{
 use crate::{
     Element,
     element::Format,
-    layout::{Access, AnyRank, Layout, Level, Space},
+    layout::{Access, AnyRank, AxisVec, Layout, Level, Space},
     tensor::{TensorOf, ViewOf},
 };
 
@@ -100,10 +100,18 @@ impl<'s, 'a> Program<'s, 'a> {
         shape: &[usize],
         strides: Option<&[isize]>,
     ) {
-        let layout = &mut self
-            .accesses
-            .push(Access { layout: Layout::default(), format, space, reshaped: false })
-            .layout;
+        let access = self.accesses.room[self.accesses.len].as_mut_ptr();
+        // SAFETY: every field is written. One by one, they spare a copy of the modes' empty room.
+        let layout = unsafe {
+            (&raw mut (*access).layout.offset).write(0);
+            (&raw mut (*access).layout.modes).write(AxisVec::new());
+            (&raw mut (*access).format).write(format);
+            (&raw mut (*access).space).write(space);
+            (&raw mut (*access).reshaped).write(false);
+            let Access { layout, format: _, space: _, reshaped: _ } = &mut *access;
+            layout
+        };
+        self.accesses.len += 1;
         match strides {
             Some(strides) => layout.set_strided(shape, strides),
             None => layout.set_row_major(shape),
