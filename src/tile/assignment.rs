@@ -8,8 +8,9 @@ use super::{
     context::Context,
     fused::Kernel,
     job::Job,
-    program::{Program, Storage, detach},
+    program::{Origin, Program, Storage, detach},
     schedule::Schedule,
+    stash::Preparer,
     tuning::Tuning,
 };
 use crate::{
@@ -22,7 +23,7 @@ use crate::{
 
 /// A lowered body with its destination, checked and ready to run.
 pub(super) struct Assignment<'p, 's, 'a> {
-    program: &'p mut Program<'s, 'a>,
+    pub program: &'p mut Program<'s, 'a>,
     kernel: Kernel<'a>,
     /// Null while only planning.
     target: *mut u8,
@@ -42,7 +43,7 @@ impl<'a> Assignment<'_, '_, 'a> {
     }
 
     #[inline(always)]
-    fn lower<B: Body>(
+    pub fn lower<B: Body>(
         body: &'a B,
         (target, shape, strides): (*mut u8, &[usize], Option<&[isize]>),
         then: &mut dyn FnMut(Assignment<'_, '_, 'a>) -> Result<()>,
@@ -58,7 +59,7 @@ impl<'a> Assignment<'_, '_, 'a> {
 
     /// The job as it stands. Its operands need not have the same extents yet.
     #[inline]
-    fn job(&self) -> Job<'_> {
+    pub fn job(&self) -> Job<'_> {
         let Program { accesses, origins, levels } = &*self.program;
         Job {
             accesses: accesses.items(),
@@ -69,31 +70,53 @@ impl<'a> Assignment<'_, '_, 'a> {
         }
     }
 
-    fn align(&mut self) {
+    pub fn align(&mut self) {
         let (Program { accesses, levels, .. }, count) = (&mut *self.program, self.count);
         align(accesses.items_mut(), &mut |access| detach(access, levels, &[count]));
     }
 
     /// Runs jobs that need no schedule, and gives the others to `tiled`.
     #[inline]
-    pub fn run_with(mut self, tiled: impl FnOnce(&Job<'_>, &Context)) {
+    pub fn run_with(mut self, tiled: impl FnOnce(&Job<'_>, &Context)) -> Result<()> {
         if self.count == 0 {
-            return;
+            return Ok(());
         }
         let context = Context::new(Tuning::current());
         // SAFETY: the target is borrowed exclusively, and the layouts are as lowering made them.
         if !unsafe { self.job().run_untiled(&context) } {
+            let stash = Preparer::new(&context).program(self.program)?;
+            stash.attach(self.program);
             self.align();
             tiled(&self.job(), &context);
         }
         context.finish();
+        Ok(())
     }
 }
 
+/// Whether a job only copies out a costly node, which finds its own way through its operand's
+/// memory, and does that best in the largest boxes.
+pub(super) fn is_left_to_node(job: &Job<'_>) -> bool {
+    job.kernel.copies()
+        && job.accesses[1].space == Space::Node
+        && matches!(job.origins[0], Origin::Node(computed) if computed.node.is_costly())
+}
+
+/// The schedule of an aligned job on one thread.
+fn schedule(job: &Job<'_>, updates: bool, tuning: &Tuning) -> Schedule {
+    if !updates && is_left_to_node(job) {
+        let whole = Tuning { tile_bytes: usize::MAX, stream_from: usize::MAX, ..*tuning };
+        return Schedule::new(job.accesses, true, false, &whole);
+    }
+    Schedule::new(job.accesses, job.kernel.copies() && !updates, updates, tuning)
+}
+
 fn run_serial(assignment: Assignment<'_, '_, '_>) -> Result<()> {
-    // SAFETY: the job is aligned, and its target is borrowed exclusively.
-    assignment.run_with(|job, context| unsafe { job.run_alone(context) });
-    Ok(())
+    assignment.run_with(|job, context| {
+        let schedule = schedule(job, job.kernel.updates, &context.tuning);
+        // SAFETY: the job is aligned, and its target is borrowed exclusively.
+        unsafe { job.run_tiles(&schedule, 0..schedule.tiling.steps(), context) }
+    })
 }
 
 /// Evaluates `body` into `target` on this thread. An error comes before any write.
@@ -156,12 +179,11 @@ impl Blueprint {
 
     fn plan(mut assignment: Assignment<'_, '_, '_>) -> Self {
         let (tuning, copies) = (Tuning::current(), assignment.kernel.copies());
+        assignment.program.anticipate_stash();
         let lowered = Layouts::of(&assignment.job());
         let schedules = (assignment.count > 0).then(|| {
             assignment.align();
-            [false, true].map(|updates| {
-                Schedule::new(assignment.job().accesses, copies && !updates, updates, &tuning)
-            })
+            [false, true].map(|updates| schedule(&assignment.job(), updates, &tuning))
         });
         Self { lowered, aligned: Layouts::of(&assignment.job()), tuning, copies, schedules }
     }
@@ -169,14 +191,24 @@ impl Blueprint {
     /// Evaluates `body` into `target`, if both have the layouts that were planned for.
     #[inline]
     pub fn run<B: Body>(&self, body: &B, target: Target<'_, B::Elem>) -> Result<()> {
-        Assignment::with(body, target, &mut |assignment| self.follow(&assignment))
+        Assignment::with(body, target, &mut |assignment| self.follow(assignment))
     }
 
-    fn follow(&self, assignment: &Assignment<'_, '_, '_>) -> Result<()> {
-        let job = assignment.job();
-        self.check(&job)?;
+    fn follow(&self, assignment: Assignment<'_, '_, '_>) -> Result<()> {
+        let computes = |origin: &Origin<'_>| matches!(origin, Origin::Node(_));
+        let computes = assignment.job().origins.iter().any(computes);
+        if computes {
+            assignment.program.anticipate_stash();
+        }
+        self.check(&assignment.job())?;
         let Some(schedules) = &self.schedules else { return Ok(()) };
         let context = Context::new(self.tuning);
+        let stash;
+        if computes {
+            stash = Preparer::new(&context).program(assignment.program)?;
+            stash.attach(assignment.program);
+        }
+        let job = assignment.job();
         // SAFETY: the target is borrowed exclusively. The aligned layouts and the schedules depend
         // only on the lowered layouts and the kind of kernel, which are the ones planned for.
         unsafe {

@@ -20,6 +20,12 @@ impl Context {
         self.report.set(Report(self.report.get().0 | 1 << path as u32));
     }
 
+    /// Adds the paths that were taken in another context.
+    #[inline]
+    pub fn absorb(&self, report: Report) {
+        self.report.set(Report(self.report.get().0 | report.0));
+    }
+
     #[inline]
     pub fn finish(&self) {
         self.report.get().publish();

@@ -4,29 +4,39 @@
 //! The `schedule` cuts the loop space into tiles. For each tile, the `worker` stages the inputs that
 //! are not contiguous along its rows, runs the `fused` loop, and stores the result. Only `fused`
 //! and `inputs` are compiled for each expression.
+//!
+//! A node that strides cannot express is a `source` of boxes, and may re-enter the engine for its
+//! `operand`: to `fold` it, or to `scatter` it. A costly one that would be read more than once is
+//! first computed into the call's `stash`.
 
 mod assignment;
 mod context;
+mod fold;
 mod fused;
 mod inputs;
 mod job;
+mod operand;
 #[cfg(feature = "rayon")]
 mod parallel;
 mod program;
 mod remap;
+mod scatter;
 mod schedule;
 mod scratch;
 mod source;
 mod stage;
+mod stash;
 mod tiling;
 pub mod tuning;
 mod walk;
 mod worker;
 
 pub(crate) use assignment::{Blueprint, initialise, run};
+pub(crate) use fold::Fold;
 pub(crate) use fused::Body;
 pub(crate) use inputs::{Input, Inputs, Pair, Reshaped};
 #[cfg(feature = "rayon")]
 pub(crate) use parallel::run_parallel;
 pub(crate) use program::Slots;
-pub(crate) use source::{Filled, Source, Tile};
+pub(crate) use source::{Filled, Source, Tile, element_of};
+pub(crate) use stash::{Preparer, Stash};

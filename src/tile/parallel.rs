@@ -58,8 +58,7 @@ unsafe fn share(assignment: Assignment<'_, '_, '_>) -> Result<()> {
             unsafe { job.run_tiles(&schedule, boundary(share)..boundary(share + 1), &context) };
             paths.fetch_or(context.report.get().0, Ordering::Relaxed);
         });
-        context.report.set(Report(paths.into_inner()));
+        context.absorb(Report(paths.into_inner()));
         context.took(Path::Threaded);
-    });
-    Ok(())
+    })
 }

@@ -8,6 +8,7 @@ use core::{marker::PhantomData, mem::MaybeUninit, ops::Range, slice};
 use super::{
     inputs::{Input, Inputs, Pair, Reshaped},
     source::{Fill, Source},
+    stash::Stash,
 };
 use crate::{
     Element,
@@ -20,7 +21,15 @@ use crate::{
 #[derive(Clone, Copy)]
 pub enum Origin<'a> {
     Memory(*const u8),
-    Node(&'a dyn Fill),
+    Node(Computed<'a>),
+}
+
+/// A node as an input.
+#[derive(Clone, Copy)]
+pub struct Computed<'a> {
+    pub node: &'a dyn Fill,
+    /// What was prepared for its operand, or null. It outlives the run.
+    pub stash: *const Stash,
 }
 
 /// The stack space of a [`Program`] with the inputs `I`.
@@ -258,7 +267,8 @@ impl<'a, T: Element> Slots<'_, '_, 'a, Input<T>> {
     /// The input is a node of `shape`, which fills tiles on request.
     #[inline(always)]
     pub fn node(self, node: &'a impl Source<Item = T>, shape: &[usize]) {
-        self.program.declare(self.first, Origin::Node(node), Format::of::<T>(), shape, None);
+        let origin = Origin::Node(Computed { node, stash: core::ptr::null() });
+        self.program.declare(self.first, origin, Format::of::<T>(), shape, None);
     }
 }
 

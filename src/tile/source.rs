@@ -1,11 +1,15 @@
 //! Nodes that strides cannot express. They fill boxes in their own coordinates, so their neighbours
 //! are tiled and vectorised as usual.
 
-use core::marker::PhantomData;
+use core::{any::TypeId, marker::PhantomData, mem::MaybeUninit};
 
-use super::{context::Context, tuning::Path};
+use super::{
+    context::Context,
+    stash::{Preparer, Stash},
+    tuning::{Path, Tuning},
+};
 use crate::{
-    Element,
+    Element, Result,
     layout::{AxisVec, MAX_RANK, Span},
 };
 
@@ -13,8 +17,17 @@ use crate::{
 pub trait Source {
     type Item: Element;
 
+    /// An element costs so much that it must not be computed twice. Threads share the buffer that
+    /// prevents it, so the elements must be `Sync`.
+    const COSTLY: bool = false;
+
     /// The node's shape.
     fn extents(&self) -> AxisVec<usize>;
+
+    /// Runs before any write. A node that evaluates an operand hands it to `preparer`.
+    fn prepare(&self, _preparer: Preparer<'_>) -> Result<Stash> {
+        Ok(Stash::default())
+    }
 
     /// Writes all of `tile`.
     fn fill<'t>(&self, tile: Tile<'t, Self::Item>) -> Filled<'t>;
@@ -22,12 +35,19 @@ pub trait Source {
 
 /// A box of a node, and uninitialised memory for its elements.
 pub struct Tile<'t, T> {
-    region: Region<'t>,
+    pub(super) region: Region<'t>,
     element: PhantomData<*mut T>,
 }
 
 /// Proof that a [`Tile`] has been written. Its lifetime ties it to that tile.
 pub struct Filled<'t>(PhantomData<fn(&'t ()) -> &'t ()>);
+
+impl Filled<'_> {
+    /// Only for a method that consumes a tile, once it has written all of it.
+    pub(super) fn vouch() -> Self {
+        Self(PhantomData)
+    }
+}
 
 /// A [`Tile`] without its type. The spans' targets are byte offsets from `out`, all distinct.
 pub struct Region<'t> {
@@ -35,11 +55,19 @@ pub struct Region<'t> {
     pub(super) spans: &'t [Span],
     pub(super) out: *mut u8,
     pub(super) context: &'t Context,
+    /// What was prepared for the node's operand.
+    pub(super) stash: &'t Stash,
 }
 
 /// A [`Source`] without its type.
 pub trait Fill {
     fn shape(&self) -> AxisVec<usize>;
+
+    fn element(&self) -> TypeId;
+
+    fn is_costly(&self) -> bool;
+
+    fn prepare_operand(&self, preparer: Preparer<'_>) -> Result<Stash>;
 
     /// # Safety
     ///
@@ -52,8 +80,40 @@ impl<S: Source> Fill for S {
         self.extents()
     }
 
+    fn element(&self) -> TypeId {
+        TypeId::of::<S::Item>()
+    }
+
+    fn is_costly(&self) -> bool {
+        S::COSTLY
+    }
+
+    fn prepare_operand(&self, preparer: Preparer<'_>) -> Result<Stash> {
+        self.prepare(preparer)
+    }
+
     unsafe fn fill_region(&self, region: Region<'_>) {
         let Filled(_) = self.fill(Tile { region, element: PhantomData });
+    }
+}
+
+/// One element of a node, computed as in an assignment but with nothing prepared. Any index is
+/// allowed on an extent-1 axis.
+pub fn element_of<S: Source>(node: &S, index: &[usize]) -> S::Item {
+    let shape = node.extents();
+    let span = |(axis, &extent): (usize, &usize)| {
+        let start = if extent == 1 { 0 } else { index[axis] };
+        assert!(start < extent, "the index is within the shape");
+        Span { start, len: 1, step: 1, to: 0 }
+    };
+    let spans: AxisVec<Span> = shape.iter().enumerate().map(span).collect();
+    let (context, stash) = (&Context::new(Tuning::current()), &Stash::default());
+    let mut element = MaybeUninit::<S::Item>::uninit();
+    let out = element.as_mut_ptr().cast();
+    // SAFETY: the region is that one element, and filling writes it.
+    unsafe {
+        node.fill_region(Region { shape: &shape, spans: &spans, out, context, stash });
+        element.assume_init()
     }
 }
 
@@ -70,7 +130,7 @@ impl<'t, T> Tile<'t, T> {
                 out = out.wrapping_offset(columns.to);
             }
         });
-        Filled(PhantomData)
+        Filled::vouch()
     }
 }
 

@@ -1,6 +1,12 @@
 //! Copies a box of an input to a buffer, wherever its elements come from.
 
-use super::{context::Context, program::Origin, source::Region, tuning::Path};
+use super::{
+    context::Context,
+    program::{Computed, Origin},
+    source::Region,
+    stash::Stash,
+    tuning::Path,
+};
 use crate::{
     element::Format,
     kernel::{Method, Mover, Prefetcher},
@@ -93,7 +99,10 @@ impl Stager<'_> {
                     };
                 });
             }
-            (_, Origin::Node(node)) => {
+            (_, Origin::Node(Computed { node, stash })) => {
+                let empty = Stash::default();
+                // SAFETY: a stash outlives the run of the program that it is attached to.
+                let stash = unsafe { stash.as_ref() }.unwrap_or(&empty);
                 let shape = node.shape();
                 for_each_box(&shape, offset, dims, &mut |spans, target| {
                     // SAFETY: the boxes divide the caller's targets, which are for the node's elements.
@@ -103,6 +112,7 @@ impl Stager<'_> {
                             spans,
                             out: out.offset(target),
                             context,
+                            stash,
                         })
                     };
                 });

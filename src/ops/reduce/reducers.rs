@@ -1,0 +1,187 @@
+//! What each reduction computes.
+
+use super::numbers::{Number, Ordered, Real, Term};
+use crate::{Element, tile::Fold};
+
+/// The function of a [`Reduce`](super::Reduce) node over elements of `T`. The trait is sealed.
+#[diagnostic::on_unimplemented(message = "the reduction `{Self}` cannot take elements of `{T}`")]
+pub trait Reducer<T>: Fold<T, Item = <Self as Reducer<T>>::Output> {
+    /// The result's element type.
+    type Output: Element + Sync;
+
+    /// The operation, as errors call it.
+    #[doc(hidden)]
+    const NAME: &'static str;
+
+    /// No elements have no result.
+    #[doc(hidden)]
+    const NEEDS_ELEMENTS: bool;
+}
+
+macro_rules! reducers {
+    ($($(#[$doc:meta])* $Op:ident $({ $field:ident })?, $name:literal, [$($generics:tt)*] $T:ty => $Output:ty, $needs:literal;)*) => {$(
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug, Default)]
+        #[non_exhaustive]
+        pub struct $Op { $(pub(super) $field: usize)? }
+
+        impl<$($generics)*> Reducer<$T> for $Op {
+            type Output = $Output;
+            const NAME: &'static str = $name;
+            const NEEDS_ELEMENTS: bool = $needs;
+        }
+    )*};
+}
+
+reducers! {
+    /// The sum.
+    Sum, "sum", [T: Number] T => T, false;
+    /// The product.
+    Prod, "prod", [T: Number] T => T, false;
+    /// The mean.
+    Mean, "mean", [T: Number] T => T::Mean, false;
+    /// The variance.
+    Var { ddof }, "var", [T: Real] T => T::Mean, false;
+    /// The least element.
+    Min, "min", [T: Ordered] T => T, true;
+    /// The greatest element.
+    Max, "max", [T: Ordered] T => T, true;
+    /// The index of the least element.
+    ArgMin, "argmin", [T: Ordered] T => usize, true;
+    /// The index of the greatest element.
+    ArgMax, "argmax", [T: Ordered] T => usize, true;
+    /// Whether any element is true.
+    Any, "any", [] bool => bool, false;
+    /// Whether every element is true.
+    All, "all", [] bool => bool, false;
+}
+
+/// The functions that every [`Fold`] has.
+macro_rules! steps {
+    ($T:ty, |$value:ident, $index:pat_param| $lift:expr, |$left:ident, $right:ident| $merge:expr, |$this:pat_param, $total:ident, $count:pat_param| $finish:expr) => {
+        #[inline(always)]
+        fn lift($value: $T, $index: usize) -> Self::Partial {
+            $lift
+        }
+
+        #[inline(always)]
+        fn merge($left: Self::Partial, $right: Self::Partial) -> Self::Partial {
+            $merge
+        }
+
+        #[inline(always)]
+        fn finish(self, $total: Self::Partial, $count: usize) -> Self::Item {
+            let $this = self;
+            $finish
+        }
+    };
+}
+
+macro_rules! arithmetic {
+    ($($Op:ident, $identity:ident, $merge:ident;)*) => {$(
+        impl<T: Number> Fold<T> for $Op {
+            type Partial = T::Wide;
+            type Item = T;
+            const IDENTITY: T::Wide = T::$identity;
+            const ROUNDS: bool = T::ROUNDS;
+            steps!(T, |x, _| x.to_wide(), |a, b| Element::$merge(a, b), |_, total, _| T::from_wide(total));
+        }
+    )*};
+}
+arithmetic! {
+    Sum, ZERO, element_add;
+    Prod, ONE, element_mul;
+}
+
+impl<T: Number> Fold<T> for Mean {
+    type Partial = Term<T>;
+    type Item = T::Mean;
+    const IDENTITY: Term<T> = T::Mean::ZERO;
+    const ROUNDS: bool = true;
+    steps!(T, |x, _| x.to_term(), |a, b| a + b, |_, total, count| T::Mean::from_wide(T::per(
+        total, count
+    )));
+}
+
+/// Two passes, as in NumPy: squares of distances from the mean lose nothing to cancellation.
+impl<T: Real> Fold<T> for Var {
+    type Partial = Term<T>;
+    type Item = T::Mean;
+    const IDENTITY: Term<T> = T::Mean::ZERO;
+    const ROUNDS: bool = true;
+    const CENTRED: bool = true;
+    steps!(T, |x, _| x.to_term(), |a, b| a + b, |this, total, count| {
+        T::Mean::from_wide(T::per(total, count.saturating_sub(this.ddof)))
+    });
+
+    #[inline(always)]
+    fn centre(total: Term<T>, count: usize) -> Term<T> {
+        T::per(total, count)
+    }
+
+    #[inline(always)]
+    fn lift_about(value: T, centre: Term<T>) -> Term<T> {
+        let distance = value.to_term() - centre;
+        distance * distance
+    }
+}
+
+#[inline(always)]
+fn is_nan<K: PartialOrd>(key: K) -> bool {
+    key.partial_cmp(&key).is_none()
+}
+
+// `|` and `&` in place of `||` and `&&` leave the loops no branches.
+macro_rules! extremes {
+    ($($Op:ident, $Arg:ident, $beats:tt, $worst:literal;)*) => {$(
+        impl<T: Ordered> Fold<T> for $Op {
+            type Partial = T::Key;
+            type Item = T;
+            const IDENTITY: T::Key = T::BOUNDS[$worst];
+            const ROUNDS: bool = false;
+            steps!(T, |x, _| x.to_key(), |a, b| if (b $beats a) | is_nan(b) { b } else { a }, |_, total, _| T::from_key(total));
+        }
+
+        impl<T: Ordered> Fold<T> for $Arg {
+            type Partial = (T::Key, usize);
+            type Item = usize;
+            const IDENTITY: Self::Partial = (T::BOUNDS[$worst], usize::MAX);
+            const ROUNDS: bool = false;
+            const INDEXED: bool = true;
+            steps!(T, |x, index| (x.to_key(), index), |a, b| {
+                // The usual case, which one well-predicted comparison settles.
+                if a.0 $beats b.0 {
+                    return a;
+                }
+                let tied = (a.0 == b.0) | (is_nan(a.0) & is_nan(b.0));
+                if if tied { a.1 < b.1 } else { is_nan(a.0) } { a } else { b }
+            }, |_, total, _| total.1);
+
+            #[inline(always)]
+            fn shift((key, index): Self::Partial, by: isize) -> Self::Partial {
+                (key, index.wrapping_add_signed(by))
+            }
+        }
+    )*};
+}
+extremes! {
+    Min, ArgMin, <, 1;
+    Max, ArgMax, >, 0;
+}
+
+macro_rules! logic {
+    ($($Op:ident, $identity:literal, $merge:tt;)*) => {$(
+        impl Fold<bool> for $Op {
+            // Bytes vectorise better than bits.
+            type Partial = u8;
+            type Item = bool;
+            const IDENTITY: u8 = $identity;
+            const ROUNDS: bool = false;
+            steps!(bool, |x, _| u8::from(x), |a, b| a $merge b, |_, total, _| total != 0);
+        }
+    )*};
+}
+logic! {
+    Any, 0, |;
+    All, 1, &;
+}

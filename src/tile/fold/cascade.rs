@@ -1,0 +1,366 @@
+//! Partial results, merged pairwise.
+//!
+//! Each column has a stack of them. The top one takes in a leaf's worth of rows, and then merges
+//! downwards as a carry runs through a binary counter. The loops here are plain, with fixed numbers
+//! of partial results, so vectorising them changes no bit.
+
+use core::{array, marker::PhantomData, slice};
+
+use super::{Fold, reader::Panel};
+use crate::{
+    layout::MAX_RANK,
+    simd::{LINE, Supported, Task, Vector, prefetch},
+    tile::{
+        operand::{Loop, for_each_step},
+        scratch::Scratch,
+    },
+};
+
+/// Partial results along a run, and columns worked on at once: enough to hide an addition's latency.
+const WIDTH: usize = 32;
+
+/// Elements of a run that go to the same `WIDTH` partial results.
+const STRETCH: usize = 16 * WIDTH;
+
+/// Rows that are added to the partial results in one visit.
+const ROWS: usize = 4;
+
+/// How far ahead a run is fetched.
+const AHEAD: usize = 2048;
+
+/// A [`Cascade`] without its types.
+pub trait Accumulate {
+    /// Starts a pass over `columns`, which are `outputs` results for each lane. A centred pass
+    /// follows a plain one.
+    fn begin(&mut self, columns: usize, outputs: usize, leaf: usize, centred: bool);
+
+    /// Takes in a panel. `indices` has the first lane's index at its start, and the step of its run.
+    ///
+    /// # Safety
+    ///
+    /// The panel must be readable, and have the cascade's elements.
+    unsafe fn absorb(&mut self, panel: &Panel, indices: (isize, isize));
+
+    /// Ends a pass, with one partial result for each output.
+    fn total(&mut self, lane_index: &dyn Fn(usize) -> isize);
+
+    /// Writes the results.
+    ///
+    /// # Safety
+    ///
+    /// The targets of `kept` must be writable memory for them.
+    unsafe fn write(&mut self, kept: &[Loop], out: *mut u8);
+}
+
+pub struct Cascade<'m, T, F: Fold<T>> {
+    fold: F,
+    /// Elements in each result.
+    count: usize,
+    isa: Supported,
+    /// Rows of `columns` partial results.
+    stack: &'m mut [F::Partial],
+    centres: &'m mut [F::Partial],
+    centred: bool,
+    columns: usize,
+    outputs: usize,
+    leaf: usize,
+    /// Rows of the stack in use.
+    height: usize,
+    leaves: usize,
+    /// Rows that the top of the stack can still take.
+    left: usize,
+    element: PhantomData<T>,
+}
+
+impl<'m, T: Copy, F: Fold<T>> Cascade<'m, T, F> {
+    pub fn new(
+        fold: F,
+        count: usize,
+        isa: Supported,
+        scratch: &mut Scratch<'m>,
+        (depth, width): (usize, usize),
+    ) -> Self {
+        Self {
+            fold,
+            count,
+            isa,
+            stack: scratch.collect(depth * width, |_, _| F::IDENTITY),
+            centres: if F::CENTRED { scratch.collect(width, |_, _| F::IDENTITY) } else { &mut [] },
+            centred: false,
+            columns: 0,
+            outputs: 0,
+            leaf: 0,
+            height: 0,
+            leaves: 0,
+            left: 0,
+            element: PhantomData,
+        }
+    }
+
+    /// Merges the top of the stack into the row below.
+    #[inline(always)]
+    fn pop(&mut self) {
+        self.height -= 1;
+        let (below, top) =
+            self.stack[(self.height - 1) * self.columns..].split_at_mut(self.columns);
+        merge_into::<T, F>(below, top);
+    }
+
+    /// Makes sure that the top of the stack can take a row.
+    #[inline(always)]
+    fn open(&mut self) {
+        if self.left == 0 {
+            self.stack[self.height * self.columns..][..self.columns].fill(F::IDENTITY);
+            self.height += 1;
+            self.left = self.leaf;
+        }
+    }
+
+    #[inline(always)]
+    fn took(&mut self, rows: usize) {
+        self.left -= rows;
+        if self.left == 0 {
+            self.leaves += 1;
+            for _ in 0..self.leaves.trailing_zeros() {
+                self.pop();
+            }
+        }
+    }
+
+    /// # Safety
+    ///
+    /// That of [`Accumulate::absorb`].
+    #[inline(always)]
+    unsafe fn take_in<const CENTRED: bool>(
+        &mut self,
+        panel: &Panel,
+        (index, step): (isize, isize),
+    ) {
+        let &Panel { first, pitch, columns, length, along, in_place } = panel;
+        let row = |i: usize, len: usize| {
+            // SAFETY: the caller's contract, for a row of the panel.
+            unsafe { slice::from_raw_parts(first.offset(i as isize * pitch).cast::<T>(), len) }
+        };
+        let mut done = 0;
+        while done < length {
+            self.open();
+            let top =
+                &mut self.stack[(self.height - 1) * self.columns..][..self.columns][..columns];
+            let centres = if CENTRED { &self.centres[..columns] } else { &[] };
+            let lift = Lift::<T, F, CENTRED> {
+                index: index.wrapping_add(step.wrapping_mul(done as isize)),
+                step,
+                fold: PhantomData,
+            };
+            if along {
+                // Short runs with gaps between them are fetched a whole number of runs ahead.
+                let ahead = match length * size_of::<T>() {
+                    _ if !in_place => 0,
+                    bytes @ 1..AHEAD if columns > 1 => pitch.wrapping_mul((AHEAD / bytes) as isize),
+                    _ => AHEAD as isize,
+                };
+                for (column, partial) in top.iter_mut().enumerate() {
+                    let centre = if CENTRED { centres[column] } else { F::IDENTITY };
+                    *partial = F::merge(*partial, lift.along(row(column, length), centre, ahead));
+                }
+                return self.took(1);
+            }
+            let rows = if self.left.min(length - done) >= ROWS { ROWS } else { 1 };
+            let ahead = if in_place { pitch.wrapping_mul(ROWS as isize) } else { 0 };
+            if rows == ROWS {
+                let rows = array::from_fn(|i| row(done + i, columns));
+                lift.across::<ROWS>(top, rows, centres, ahead);
+            } else {
+                lift.across(top, [row(done, columns)], centres, ahead);
+            }
+            done += rows;
+            self.took(rows);
+        }
+    }
+}
+
+#[inline(always)]
+fn merge_into<T, F: Fold<T>>(partials: &mut [F::Partial], others: &[F::Partial]) {
+    for (partial, &other) in partials.iter_mut().zip(others) {
+        *partial = F::merge(*partial, other);
+    }
+}
+
+/// Asks for what lies `ahead` bytes after `values`.
+#[inline(always)]
+fn fetch<T>(values: &[T; WIDTH], ahead: isize) {
+    for line in 0..size_of_val(values).div_ceil(LINE) {
+        prefetch(values.as_ptr().cast::<u8>().wrapping_offset(ahead).wrapping_add(line * LINE));
+    }
+}
+
+/// The inner loops, for a stretch of the run that starts at `index`.
+struct Lift<T, F, const CENTRED: bool> {
+    index: isize,
+    step: isize,
+    fold: PhantomData<(T, F)>,
+}
+
+impl<T: Copy, F: Fold<T>, const CENTRED: bool> Lift<T, F, CENTRED> {
+    /// `partial` with the element at step `i` of the run.
+    #[inline(always)]
+    fn add(&self, partial: F::Partial, value: T, i: usize, centre: F::Partial) -> F::Partial {
+        let index = self.index.wrapping_add(self.step.wrapping_mul(i as isize)) as usize;
+        F::merge(
+            partial,
+            if CENTRED { F::lift_about(value, centre) } else { F::lift(value, index) },
+        )
+    }
+
+    #[inline(always)]
+    fn along(&self, run: &[T], centre: F::Partial, ahead: isize) -> F::Partial {
+        const NARROW: usize = WIDTH / 4;
+        let (chunks, rest) = run.as_chunks::<WIDTH>();
+        let (mut wide, mut i) = ([F::IDENTITY; WIDTH], 0);
+        for stretch in chunks.chunks(STRETCH / WIDTH) {
+            let mut partials = [F::IDENTITY; WIDTH];
+            for chunk in stretch {
+                fetch(chunk, ahead);
+                for k in 0..WIDTH {
+                    partials[k] = self.add(partials[k], chunk[k], i + k, centre);
+                }
+                i += WIDTH;
+            }
+            merge_into::<T, F>(&mut wide, &partials);
+        }
+        let mut narrow = [F::IDENTITY; NARROW];
+        for k in 0..NARROW {
+            let quarter = |q: usize| wide[q * NARROW + k];
+            narrow[k] =
+                F::merge(F::merge(quarter(0), quarter(2)), F::merge(quarter(1), quarter(3)));
+        }
+        let (chunks, rest) = rest.as_chunks::<NARROW>();
+        for chunk in chunks {
+            for k in 0..NARROW {
+                narrow[k] = self.add(narrow[k], chunk[k], i + k, centre);
+            }
+            i += NARROW;
+        }
+        let mut last = F::IDENTITY;
+        for (k, &value) in rest.iter().enumerate() {
+            last = self.add(last, value, i + k, centre);
+        }
+        // Hidden from the optimiser, the tree below cannot make it choose narrow vectors above.
+        let narrow = core::hint::black_box(&narrow);
+        let pair = |k: usize| F::merge(narrow[k], narrow[k + NARROW / 2]);
+        F::merge(F::merge(F::merge(pair(0), pair(2)), F::merge(pair(1), pair(3))), last)
+    }
+
+    #[inline(always)]
+    fn across<const N: usize>(
+        &self,
+        partials: &mut [F::Partial],
+        rows: [&[T]; N],
+        centres: &[F::Partial],
+        ahead: isize,
+    ) {
+        let centre = |column: usize| if CENTRED { centres[column] } else { F::IDENTITY };
+        let (chunks, rest) = partials.as_chunks_mut::<WIDTH>();
+        let mut column = 0;
+        for chunk in chunks {
+            let mut held = *chunk;
+            let about = if CENTRED { &centres[column..][..WIDTH] } else { &[F::IDENTITY; WIDTH] };
+            for (i, row) in rows.iter().enumerate() {
+                let values = row[column..].first_chunk().expect("rows are as long as the columns");
+                fetch(values, ahead);
+                for k in 0..WIDTH {
+                    held[k] = self.add(held[k], values[k], i, about[k]);
+                }
+            }
+            *chunk = held;
+            column += WIDTH;
+        }
+        for (i, row) in rows.iter().enumerate() {
+            for (k, (partial, &value)) in rest.iter_mut().zip(&row[column..]).enumerate() {
+                *partial = self.add(*partial, value, i, centre(column + k));
+            }
+        }
+    }
+}
+
+/// Needs what [`Accumulate::absorb`] needs.
+struct Absorb<'a, 'm, T, F: Fold<T>>(&'a mut Cascade<'m, T, F>, &'a Panel, (isize, isize));
+
+impl<T: Copy, F: Fold<T>> Task for Absorb<'_, '_, T, F> {
+    #[inline(always)]
+    unsafe fn run<V: Vector>(self) {
+        let Self(cascade, panel, indices) = self;
+        // SAFETY: the type's contract.
+        unsafe {
+            if const { F::CENTRED } && cascade.centred {
+                cascade.take_in::<true>(panel, indices);
+            } else {
+                cascade.take_in::<false>(panel, indices);
+            }
+        }
+    }
+}
+
+impl<T: Copy, F: Fold<T>> Accumulate for Cascade<'_, T, F> {
+    fn begin(&mut self, columns: usize, outputs: usize, leaf: usize, centred: bool) {
+        if centred {
+            for lane in self.centres[..columns].chunks_mut(outputs) {
+                for (centre, &total) in lane.iter_mut().zip(&*self.stack) {
+                    *centre = F::centre(total, self.count);
+                }
+            }
+        }
+        (self.columns, self.outputs, self.leaf, self.centred) = (columns, outputs, leaf, centred);
+        (self.height, self.leaves, self.left) = (0, 0, 0);
+    }
+
+    unsafe fn absorb(&mut self, panel: &Panel, indices: (isize, isize)) {
+        // SAFETY: the caller's contract.
+        unsafe { self.isa.run(Absorb(self, panel, indices)) }
+    }
+
+    fn total(&mut self, lane_index: &dyn Fn(usize) -> isize) {
+        while self.height > 1 {
+            self.pop();
+        }
+        let (partials, outputs) = (&mut self.stack[..self.columns], self.outputs);
+        if F::INDEXED {
+            for (lane, partials) in partials.chunks_mut(outputs).enumerate().skip(1) {
+                let by = lane_index(lane);
+                partials.iter_mut().for_each(|partial| *partial = F::shift(*partial, by));
+            }
+        }
+        let mut lanes = self.columns / outputs;
+        while lanes > 1 {
+            let (low, high) = partials[..lanes * outputs].split_at_mut(lanes.div_ceil(2) * outputs);
+            merge_into::<T, F>(low, high);
+            lanes = lanes.div_ceil(2);
+        }
+    }
+
+    unsafe fn write(&mut self, kept: &[Loop], out: *mut u8) {
+        let (mut row, mut outer) = kept.split_first().map_or((Loop::ONCE, kept), |(&a, b)| (a, b));
+        while let [next, others @ ..] = outer
+            && next.to == row.to * row.extent as isize
+        {
+            row.extent *= next.extent;
+            outer = others;
+        }
+        let (fold, count) = (self.fold, self.count);
+        let mut rows = self.stack[..self.outputs].chunks_exact(row.extent);
+        for_each_step(outer, &mut [0; MAX_RANK], &mut |_, target| {
+            let out = out.wrapping_offset(target).cast::<F::Item>();
+            let totals = rows.next().expect("the loops have as many steps as there are outputs");
+            let results = totals.iter().map(|&total| fold.finish(total, count)).enumerate();
+            // SAFETY: the caller's contract.
+            unsafe {
+                if row.to == size_of::<F::Item>() as isize {
+                    results.for_each(|(k, result)| out.add(k).write(result));
+                } else {
+                    results
+                        .for_each(|(k, result)| out.byte_offset(k as isize * row.to).write(result));
+                }
+            }
+        });
+    }
+}

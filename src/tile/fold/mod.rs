@@ -1,0 +1,238 @@
+//! Reductions.
+//!
+//! The `order` in which elements are combined follows from the operand's extents and strides, and
+//! from nothing else, which is why results have the same bits for every tile and instruction set.
+//! The `reader` presents the operand as panels of contiguous rows, in place where it can. The
+//! `cascade` combines them, and is the only part that is compiled for each reducer.
+
+mod cascade;
+mod order;
+mod reader;
+
+use self::{
+    cascade::{Accumulate, Cascade},
+    order::{Order, Sweep},
+    reader::Reader,
+};
+use super::{
+    Body,
+    operand::{Loop, Loops, Operand, Position, for_each_part, for_each_step, volume},
+    scratch::Scratch,
+    source::{Filled, Region, Tile},
+};
+use crate::{
+    Element,
+    layout::{AxisSet, Dim},
+};
+
+/// How a reduction combines elements of `T`. Every function but `finish` must be
+/// `#[inline(always)]` to be vectorised.
+pub trait Fold<T>: Copy {
+    /// A partial result.
+    type Partial: Copy + 'static;
+    /// The result.
+    type Item: Element;
+
+    /// The partial result of no elements.
+    const IDENTITY: Self::Partial;
+    /// Merging rounds, so long chains of merges lose accuracy.
+    const ROUNDS: bool;
+    /// Partial results hold indices.
+    const INDEXED: bool = false;
+    /// There is a second pass, which measures each element from a centre that the first one finds.
+    const CENTRED: bool = false;
+
+    /// The partial result of one element, whose index is flattened over the reduced axes.
+    fn lift(value: T, index: usize) -> Self::Partial;
+
+    fn merge(left: Self::Partial, right: Self::Partial) -> Self::Partial;
+
+    fn finish(self, total: Self::Partial, count: usize) -> Self::Item;
+
+    /// The same partial result, of elements whose indices are `by` higher.
+    #[inline(always)]
+    fn shift(partial: Self::Partial, _by: isize) -> Self::Partial {
+        partial
+    }
+
+    /// The centre, from the first pass.
+    #[inline(always)]
+    fn centre(total: Self::Partial, _count: usize) -> Self::Partial {
+        total
+    }
+
+    /// `lift` for the second pass.
+    #[inline(always)]
+    fn lift_about(value: T, _centre: Self::Partial) -> Self::Partial {
+        Self::lift(value, 0)
+    }
+}
+
+/// What the untyped parts know of a [`Fold`].
+#[derive(Clone, Copy)]
+struct Needs {
+    /// The size of a partial result.
+    size: usize,
+    rounds: bool,
+    indexed: bool,
+    centred: bool,
+}
+
+/// Bytes of partial results in use at once, which with the rows being read should fit in L1.
+const PARTIAL_BYTES: usize = 20 << 10;
+
+/// Makes a cascade of `depth` rows of `width` partial results, and lends it.
+type Lend<'l> = dyn FnMut(&mut Scratch<'_>, (usize, usize), &mut Borrower<'_>) + 'l;
+type Borrower<'b> = dyn FnMut(&mut dyn Accumulate) + 'b;
+
+impl<'t, U: Element> Tile<'t, U> {
+    /// Fills the tile by reducing `axes` of `operand`, which has `shape`. The node has the other
+    /// axes, in order, and may have more of extent 1. It must pass `operand` to its
+    /// [`Preparer`](super::Preparer) too.
+    pub fn fold<B: Body, F: Fold<B::Elem, Item = U>>(
+        self,
+        fold: F,
+        operand: &B,
+        shape: &[usize],
+        axes: AxisSet,
+    ) -> Filled<'t> {
+        let count = axes.iter().map(|axis| shape[axis]).product();
+        if count == 0 {
+            return self.constant(fold.finish(F::IDENTITY, 0));
+        }
+        let kept = (0..shape.len()).filter(|&axis| !axes.contains(axis)).collect();
+        Operand::with(operand, shape, &self.region, &mut |operand| {
+            // SAFETY: the operand has the body's elements, and the region the fold's.
+            unsafe { run_typed::<B::Elem, F>(fold, count, operand, (kept, axes), &self.region) }
+        });
+        Filled::vouch()
+    }
+}
+
+/// # Safety
+///
+/// The operand's elements must be `T`, and the region's `F::Item`.
+unsafe fn run_typed<T: Element, F: Fold<T>>(
+    fold: F,
+    count: usize,
+    operand: Operand<'_>,
+    axes: (AxisSet, AxisSet),
+    region: &Region<'_>,
+) {
+    let size = size_of::<F::Partial>();
+    let needs = Needs { size, rounds: F::ROUNDS, indexed: F::INDEXED, centred: F::CENTRED };
+    let isa = region.context.tuning.isa;
+    // SAFETY: the caller's contract.
+    unsafe {
+        run(operand, axes, region, needs, &mut |scratch, room, borrower| {
+            borrower(&mut Cascade::<T, F>::new(fold, count, isa, scratch, room));
+        });
+    }
+}
+
+/// Writes every element of `region`.
+///
+/// # Safety
+///
+/// `lend` must lend a cascade from the operand's elements to the region's.
+unsafe fn run(
+    mut operand: Operand<'_>,
+    (kept, reduced): (AxisSet, AxisSet),
+    region: &Region<'_>,
+    needs: Needs,
+    lend: &mut Lend<'_>,
+) {
+    let kept = operand.modes(kept);
+    let order = Order::new(&operand, &kept, operand.modes(reduced), needs);
+    let (depth, lanes) = (order.depth(), volume(&order.main.lanes));
+    let rows = depth + usize::from(needs.centred);
+    let outputs: usize = region.spans.iter().map(|span| span.len).product();
+    let most =
+        (PARTIAL_BYTES / (needs.size.max(1) * rows * lanes)).max(order.together).min(outputs);
+    let partials = Scratch::room(most * lanes * needs.size, needs.size) * rows;
+    let panel = Reader::room(&operand, &order);
+
+    Scratch::with(partials + panel, &mut |mut scratch| {
+        Reader::with(&mut operand, &order, &mut scratch, &mut |reader, scratch| {
+            lend(scratch, (depth, most * lanes), &mut |cascade| {
+                let mut reduction = Reduction { order: &order, reader, cascade, needs };
+                let axes = region.spans.iter().map(|span| {
+                    (span.start, Dim { extent: span.len, from: span.step as isize, to: span.to })
+                });
+                for_each_part(&kept, region.shape, axes, &mut |at, loops, target| {
+                    // SAFETY: the parts lie in the operand, and divide the region.
+                    unsafe { reduction.part(*at, loops, most, region.out.wrapping_offset(target)) };
+                });
+            });
+        });
+    });
+}
+
+struct Reduction<'r, 'o, 'w> {
+    order: &'r Order,
+    reader: &'r mut Reader<'o, 'w>,
+    cascade: &'r mut dyn Accumulate,
+    needs: Needs,
+}
+
+// The unsafe methods need kept loops that lie in the operand, with targets for the results.
+impl Reduction<'_, '_, '_> {
+    /// Cuts a box of results into groups of at most `most`, and computes each.
+    unsafe fn part(&mut self, mut at: Position, loops: &mut Loops, most: usize, mut out: *mut u8) {
+        out = out.wrapping_offset(self.order.arrange(&mut at, loops));
+        let (mut whole, mut piece) = self.order.group(loops, most);
+        if !self.reader.is_direct(&self.order.main, &group(loops, whole, piece)) {
+            (whole, piece) = self.order.group(loops, most.min(self.order.staged_outputs()));
+        }
+        let cut = loops.get(whole).copied().unwrap_or(Loop::ONCE);
+        for_each_step(loops.get(whole + 1..).unwrap_or(&[]), &mut at, &mut |at, target| {
+            for first in (0..cut.extent).step_by(piece) {
+                let mut at = *at;
+                at[cut.mode] += first as isize * cut.step;
+                let out = out.wrapping_offset(target + first as isize * cut.to);
+                // SAFETY: a part of the caller's box.
+                unsafe {
+                    self.group(&at, &group(loops, whole, piece.min(cut.extent - first)), out)
+                };
+            }
+        });
+    }
+
+    unsafe fn group(&mut self, at: &Position, kept: &[Loop], out: *mut u8) {
+        let (order, outputs) = (self.order, volume(kept));
+        for centred in [false, true].into_iter().take(1 + usize::from(self.needs.centred)) {
+            self.cascade.begin(outputs * volume(&order.main.lanes), outputs, order.leaf(), centred);
+            for sweep in [Some(&order.main), order.tail.as_ref()].into_iter().flatten() {
+                // SAFETY: the caller's contract, and a sweep stays within the reduced modes.
+                unsafe { self.sweep(sweep, *at, kept) };
+            }
+            self.cascade.total(&|lane| order.lane_index(lane));
+        }
+        // SAFETY: the caller's contract.
+        unsafe { self.cascade.write(kept, out) };
+    }
+
+    unsafe fn sweep(&mut self, sweep: &Sweep, mut at: Position, kept: &[Loop]) {
+        let Self { order, reader, cascade, needs } = self;
+        at.iter_mut().zip(&sweep.start).for_each(|(index, start)| *index += start);
+        let run = sweep.run;
+        let length = reader.select(sweep, kept);
+        let index_step = order.index_step(&run);
+        for_each_step(&sweep.outer, &mut at, &mut |at, _| {
+            let mut at = *at;
+            for first in (0..run.extent).step_by(length) {
+                let length = length.min(run.extent - first);
+                let index = if needs.indexed { order.index(&at) } else { 0 };
+                // SAFETY: the panel is a part of the sweep, and has no more columns than `begin` set.
+                unsafe { cascade.absorb(&reader.read(&at, length), (index, index_step)) };
+                at[run.mode] += length as isize * run.step;
+            }
+        });
+    }
+}
+
+/// The first `whole` loops, and `piece` steps of the next.
+fn group(loops: &[Loop], whole: usize, piece: usize) -> Loops {
+    let cut = loops.get(whole).filter(|_| piece > 1).map(|&each| Loop { extent: piece, ..each });
+    loops[..whole].iter().copied().chain(cut).collect()
+}

@@ -1,0 +1,168 @@
+//! Presents a stretch of an operand as contiguous rows.
+
+use arrayvec::ArrayVec;
+
+use super::order::{Order, Sweep};
+use crate::{
+    kernel::{Mover, Prefetcher},
+    layout::{Access, Dim, Dims},
+    tile::{
+        fused::Pass,
+        inputs::Lane,
+        operand::{Loop, Loops, Operand, Position, is_run, offset, stride, volume},
+        scratch::Scratch,
+        stage::{Feed, Stager},
+    },
+};
+
+/// The most inputs that the fused loop is given in place.
+const LANES: usize = 32;
+
+/// `length` steps of the run, for each of `columns`.
+pub struct Panel {
+    pub first: *const u8,
+    /// The bytes from each contiguous row to the next.
+    pub pitch: isize,
+    pub columns: usize,
+    pub length: usize,
+    /// Each row is one column's stretch of the run. Otherwise it is one step of every column.
+    pub along: bool,
+    /// It lies in the operand's own memory, which may not be in the cache.
+    pub in_place: bool,
+}
+
+pub struct Reader<'o, 'w> {
+    operand: &'w mut Operand<'o>,
+    order: &'w Order,
+    stager: Stager<'w>,
+    /// Room for `order.room` elements.
+    buffer: *mut u8,
+    columns: Loops,
+    run: Loop,
+    /// Every input has the panel's rows in memory.
+    direct: bool,
+}
+
+impl<'o> Reader<'o, '_> {
+    /// The scratch that a reader needs.
+    pub fn room(operand: &Operand<'_>, order: &Order) -> usize {
+        let format = operand.job.accesses[0].format;
+        Scratch::room(order.room * format.size, format.align)
+    }
+
+    pub fn with(
+        operand: &mut Operand<'o>,
+        order: &Order,
+        scratch: &mut Scratch<'_>,
+        work: &mut dyn FnMut(&mut Reader<'o, '_>, &mut Scratch<'_>),
+    ) {
+        let (mover, ahead) = (&mut Mover::default(), &mut Prefetcher::default());
+        let stager = Stager { context: operand.context, levels: operand.job.levels, mover, ahead };
+        let format = operand.job.accesses[0].format;
+        let buffer = scratch.bytes(order.room * format.size, format.align);
+        let (columns, run) = (Loops::new(), Loop::ONCE);
+        work(&mut Reader { operand, order, stager, buffer, columns, run, direct: false }, scratch);
+    }
+
+    /// Whether these panels would need no buffer.
+    pub fn is_direct(&mut self, sweep: &Sweep, kept: &[Loop]) -> bool {
+        self.select(sweep, kept);
+        self.in_place()
+    }
+
+    fn in_place(&self) -> bool {
+        self.direct && self.operand.job.kernel.copies()
+    }
+
+    /// Sets the loops of the panels to come, and returns how much of the run each may have.
+    pub fn select(&mut self, sweep: &Sweep, kept: &[Loop]) -> usize {
+        self.columns.clear();
+        self.columns.extend(kept.iter().chain(&sweep.lanes).copied());
+        self.run = sweep.run;
+        let run = [self.run];
+        let (row, rows) = self.sides(&run);
+        let inputs = self.operand.inputs();
+        self.direct = inputs.len() <= LANES
+            && inputs
+                .iter()
+                .all(|access| is_run(access, row, 1) && is_run(access, rows, pitch(access, rows)));
+        match self.order.block {
+            Some(block) => block,
+            None if self.in_place() => self.run.extent,
+            None => (self.order.room / volume(&self.columns)).max(1),
+        }
+    }
+
+    /// The loops within a row, and those from row to row.
+    fn sides<'s>(&'s self, run: &'s [Loop]) -> (&'s [Loop], &'s [Loop]) {
+        if self.order.block.is_some() { (run, &self.columns) } else { (&self.columns, run) }
+    }
+
+    /// The selected panel at `at`, which is valid until the next.
+    ///
+    /// # Safety
+    ///
+    /// It must lie inside the operand.
+    pub unsafe fn read(&mut self, at: &Position, length: usize) -> Panel {
+        let job = self.operand.job;
+        let size = job.accesses[0].format.size;
+        let run = [Loop { extent: length, ..self.run }];
+        let (row, rows) = self.sides(&run);
+        let lane = |input: usize| {
+            let access = &job.accesses[input];
+            let pitch = pitch(access, rows).wrapping_mul(access.format.size as isize);
+            Lane { row: job.address(input, offset(access, at)), pitch }
+        };
+        let panel = Panel {
+            first: self.buffer,
+            pitch: (volume(row) * size) as isize,
+            columns: volume(&self.columns),
+            length,
+            along: self.order.block.is_some(),
+            in_place: false,
+        };
+        if self.in_place() {
+            let Lane { row, pitch } = lane(1);
+            return Panel { first: row, pitch, in_place: true, ..panel };
+        }
+        assert!(panel.columns * length <= self.order.room, "groups are sized for the buffer");
+        if self.direct {
+            let lanes: ArrayVec<Lane, LANES> = (1..job.accesses.len()).map(lane).collect();
+            let (rows, columns) = (volume(rows), volume(row));
+            let pass = Pass { lanes: &lanes, out: self.buffer, pitch: panel.pitch, rows, columns };
+            // SAFETY: every input has these rows, and the buffer has room for them.
+            unsafe { job.kernel.run(self.operand.context.tuning.isa, size, &pass) };
+            return panel;
+        }
+        let (mut loops, mut to) = (Loops::new(), size);
+        for each in row.iter().chain(rows).filter(|each| each.extent > 1) {
+            loops.push(Loop { to: to as isize, ..*each });
+            to *= each.extent;
+        }
+        // SAFETY: the caller's box, packed into the buffer.
+        unsafe {
+            if job.kernel.copies() {
+                // Our own stager keeps its tables from one panel to the next.
+                let access @ &Access { space, format, .. } = &job.accesses[1];
+                let mut dims: Dims = loops
+                    .iter()
+                    .map(|each| Dim {
+                        extent: each.extent,
+                        from: stride(access, each),
+                        to: each.to,
+                    })
+                    .collect();
+                let feed = Feed { origin: job.origins[0], space, format };
+                self.stager.stage(feed, offset(access, at), &mut dims, self.buffer);
+            } else {
+                self.operand.evaluate(at, &loops, self.buffer);
+            }
+        }
+        panel
+    }
+}
+
+/// The step from an input's first row to its second.
+fn pitch(access: &Access, rows: &[Loop]) -> isize {
+    rows.iter().find(|each| each.extent > 1).map_or(0, |each| stride(access, each))
+}

@@ -1,0 +1,172 @@
+//! The step before any write: costly nodes that would be read more than once are computed once.
+
+use alloc::vec::Vec;
+use core::any::TypeId;
+
+use super::{
+    Body,
+    assignment::Assignment,
+    context::Context,
+    program::{Origin, Program},
+    source::{Fill, Region},
+};
+use crate::{
+    Result,
+    element::Format,
+    error::error,
+    layout::{AxisVec, Layout, Space, Span},
+    simd::LINE,
+};
+
+/// What one call has computed ahead for the inputs of one program, by their numbers.
+#[derive(Default)]
+pub struct Stash(Vec<(usize, Entry)>);
+
+enum Entry {
+    /// All of a node's elements, in row-major order.
+    Values(Values),
+    /// The stash for a node's operand.
+    Nested(Stash),
+}
+
+struct Values {
+    /// Its spare capacity holds the elements, from `first` on.
+    _memory: Vec<u8>,
+    first: *const u8,
+    count: usize,
+    element: TypeId,
+}
+
+/// Lets a node have its operand prepared.
+#[derive(Clone, Copy)]
+pub struct Preparer<'p> {
+    context: &'p Context,
+    /// The node is itself read more than once, so all that it reads is too.
+    repeated: bool,
+}
+
+impl<'p> Preparer<'p> {
+    pub(super) fn new(context: &'p Context) -> Self {
+        Self { context, repeated: false }
+    }
+
+    /// Prepares the node's one operand, of `shape`. The stash comes back with each tile.
+    pub fn operand<B: Body>(self, operand: &B, shape: &[usize]) -> Result<Stash> {
+        let mut stash = Stash::default();
+        if !shape.contains(&0) {
+            Assignment::lower(operand, (core::ptr::null_mut(), shape, None), &mut |lowered| {
+                stash = self.program(lowered.program)?;
+                Ok(())
+            })?;
+        }
+        Ok(stash)
+    }
+
+    /// Prepares a program that is not empty.
+    pub(super) fn program(self, program: &Program<'_, '_>) -> Result<Stash> {
+        let mut entries = Vec::new();
+        for (input, origin) in program.origins.items().iter().enumerate() {
+            let Origin::Node(computed) = origin else { continue };
+            let (node, repeated) = (computed.node, self.repeated || program.repeats(input));
+            let holds = repeated && node.is_costly();
+            let nested = node.prepare_operand(Self { repeated: repeated && !holds, ..self })?;
+            let entry = if holds {
+                let format = program.accesses.items()[input + 1].format;
+                Entry::Values(Values::of(node, format, &nested, self.context)?)
+            } else if nested.0.is_empty() {
+                continue;
+            } else {
+                Entry::Nested(nested)
+            };
+            entries
+                .try_reserve(1)
+                .map_err(|_| error!(Alloc, "cannot allocate a list of buffers"))?;
+            entries.push((input, entry));
+        }
+        Ok(Stash(entries))
+    }
+}
+
+impl Values {
+    /// `format` is that of the node's elements.
+    fn of(node: &dyn Fill, format: Format, stash: &Stash, context: &Context) -> Result<Self> {
+        let shape = node.shape();
+        let (count, align) = (shape.iter().product::<usize>(), format.align.max(LINE));
+        let mut memory = Vec::<u8>::new();
+        memory.try_reserve_exact(count.saturating_mul(format.size).saturating_add(align)).map_err(
+            |_| {
+                error!(
+                    Alloc,
+                    "cannot allocate {} bytes for a reduction of shape {shape:?} under a broadcast",
+                    count as u128 * format.size as u128
+                )
+            },
+        )?;
+        let out = memory.as_mut_ptr();
+        let out = out.wrapping_add(out.addr().wrapping_neg() % align);
+        let mut spans: AxisVec<Span> =
+            shape.iter().map(|&len| Span { start: 0, len, step: 1, to: 0 }).collect();
+        let mut to = format.size;
+        for span in spans.iter_mut().rev() {
+            span.to = to as isize;
+            to *= span.len;
+        }
+        // SAFETY: aligned room for all of the node's elements.
+        unsafe { node.fill_region(Region { shape: &shape, spans: &spans, out, context, stash }) };
+        Ok(Self { _memory: memory, first: out, count, element: node.element() })
+    }
+}
+
+impl Stash {
+    /// Points a program's nodes at what was computed for them. The stash must outlive its run.
+    pub(super) fn attach(&self, program: &mut Program<'_, '_>) {
+        for &(input, ref entry) in &self.0 {
+            let origin = &mut program.origins.items_mut()[input];
+            let Origin::Node(computed) = origin else { panic!("another operand was prepared") };
+            match entry {
+                Entry::Nested(stash) => computed.stash = stash,
+                Entry::Values(values) => {
+                    let count: usize = computed.node.shape().iter().product();
+                    assert!((computed.node.element(), count) == (values.element, values.count));
+                    *origin = Origin::Memory(values.first);
+                    program.move_to_memory(input);
+                }
+            }
+        }
+    }
+}
+
+impl Program<'_, '_> {
+    /// Gives the layouts the spaces that they have once a stash is attached, without computing it.
+    pub(super) fn anticipate_stash(&mut self) {
+        for input in 0..self.origins.items().len() {
+            if matches!(self.origins.items()[input], Origin::Node(c) if c.node.is_costly())
+                && self.repeats(input)
+            {
+                self.move_to_memory(input);
+            }
+        }
+    }
+
+    /// Whether an input is broadcast at any of its levels.
+    fn repeats(&self, input: usize) -> bool {
+        let broadcasts = |layout: &Layout| layout.modes.iter().any(|mode| mode.stride == 0);
+        let access = &self.accesses.items()[input + 1];
+        let (mut repeats, mut space) = (broadcasts(&access.layout), access.space);
+        while let Space::Level(level) = space {
+            let level = &self.levels.items()[level];
+            repeats |= broadcasts(&level.layout);
+            space = level.space;
+        }
+        repeats
+    }
+
+    /// A node's positions are also the offsets in a row-major buffer of its elements.
+    fn move_to_memory(&mut self, input: usize) {
+        let mut space = &mut self.accesses.items_mut()[input + 1].space;
+        while let Space::Level(level) = *space {
+            space = &mut self.levels.items_mut()[level].space;
+        }
+        *space = Space::Memory;
+    }
+}
