@@ -8,11 +8,12 @@ use core::{marker::PhantomData, mem::MaybeUninit, ops::Range, slice};
 use super::{
     inputs::{Input, Inputs, Pair, Reshaped},
     source::{Fill, Source},
+    stash::Stash,
 };
 use crate::{
     Element,
     element::Format,
-    layout::{Access, AnyRank, Layout, Level, Space},
+    layout::{Access, AnyRank, AxisVec, Layout, Level, Space},
     tensor::{TensorOf, ViewOf},
 };
 
@@ -20,7 +21,15 @@ use crate::{
 #[derive(Clone, Copy)]
 pub enum Origin<'a> {
     Memory(*const u8),
-    Node(&'a dyn Fill),
+    Node(Computed<'a>),
+}
+
+/// A node as an input.
+#[derive(Clone, Copy)]
+pub struct Computed<'a> {
+    pub node: &'a dyn Fill,
+    /// What was prepared for its operand, or null. It outlives the run.
+    pub stash: *const Stash,
 }
 
 /// The stack space of a [`Program`] with the inputs `I`.
@@ -100,10 +109,18 @@ impl<'s, 'a> Program<'s, 'a> {
         shape: &[usize],
         strides: Option<&[isize]>,
     ) {
-        let layout = &mut self
-            .accesses
-            .push(Access { layout: Layout::default(), format, space, reshaped: false })
-            .layout;
+        let access = self.accesses.room[self.accesses.len].as_mut_ptr();
+        // SAFETY: every field is written. One by one, they spare a copy of the modes' empty room.
+        let layout = unsafe {
+            (&raw mut (*access).layout.offset).write(0);
+            (&raw mut (*access).layout.modes).write(AxisVec::new());
+            (&raw mut (*access).format).write(format);
+            (&raw mut (*access).space).write(space);
+            (&raw mut (*access).reshaped).write(false);
+            let Access { layout, format: _, space: _, reshaped: _ } = &mut *access;
+            layout
+        };
+        self.accesses.len += 1;
         match strides {
             Some(strides) => layout.set_strided(shape, strides),
             None => layout.set_row_major(shape),
@@ -250,7 +267,8 @@ impl<'a, T: Element> Slots<'_, '_, 'a, Input<T>> {
     /// The input is a node of `shape`, which fills tiles on request.
     #[inline(always)]
     pub fn node(self, node: &'a impl Source<Item = T>, shape: &[usize]) {
-        self.program.declare(self.first, Origin::Node(node), Format::of::<T>(), shape, None);
+        let origin = Origin::Node(Computed { node, stash: core::ptr::null() });
+        self.program.declare(self.first, origin, Format::of::<T>(), shape, None);
     }
 }
 
