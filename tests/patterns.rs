@@ -90,6 +90,67 @@ fn random_rearrangements_and_repeats() {
 }
 
 #[test]
+fn random_reductions() {
+    let inputs = (shapes(0..=7, 6000), orders(), any::<(u32, u32)>(), placement(), placement());
+    property(80, inputs, |(extents, order, (cuts, gone), from, to)| {
+        let case = Case::new(extents, &order, cuts, 0, gone);
+        let operand = Model::<i32>::random(&case.shape(&case.left), 1);
+        let buffer = Buffer::of(&operand, &from);
+        let expr = case
+            .with_extents(|given| buffer.view().try_reduce::<reduction::Sum>(&case.text(), given));
+        check(expr.unwrap(), &case.model(&operand, i32::wrapping_add), &to);
+    });
+}
+
+#[test]
+fn each_reduction_by_name() {
+    let t = Tensor::from([[4.0f64, 2.0, 1.0, 7.0], [6.0, 8.0, 3.0, 1.0]]);
+    macro_rules! pooled {
+        ($operand:expr, $name:ident) => {
+            reduce!($operand, "h (w 2) -> w", $name).to_tensor().into_vec()
+        };
+    }
+    assert_eq!(pooled!(&t, sum), [20.0, 12.0]);
+    assert_eq!(pooled!(&t, prod), [384.0, 21.0]);
+    assert_eq!(pooled!(&t, mean), [5.0, 3.0]);
+    assert_eq!(pooled!(&t, var), [5.0, 6.0]);
+    assert_eq!(pooled!(&t, min), [2.0, 1.0]);
+    assert_eq!(pooled!(&t, max), [8.0, 7.0]);
+    assert_eq!(pooled!(&t, argmin), [1, 0]);
+    assert_eq!(pooled!(&t, argmax), [3, 1]);
+    assert_eq!(pooled!(t.map(|x| x > 7.0), any), [true, false]);
+    assert_eq!(pooled!(t.map(|x| x > 1.0), all), [true, false]);
+}
+
+#[test]
+fn a_reduction_has_its_rank_in_its_type() {
+    let t = counting([2, 3, 4]);
+    let kept: Tensor<i32, 3> = reduce!(&t, "... (w k) -> w ...", max, k = 2,).to_tensor();
+    assert_eq!(kept, Tensor::from_fn([2, 2, 3], |[w, i, j]| t[[i, j, 2 * w + 1]]));
+    let gone: Tensor<i32, 2> = reduce!(&t, "b ... -> b ()", sum).to_tensor();
+    assert_eq!(gone, Tensor::from([[66], [210]]));
+    let whole: Tensor<i32, 0> = reduce!(&t, "... ->", sum).to_tensor();
+    assert_eq!(whole[[]], 276);
+    assert_eq!(reduce!(&t, "a b c -> c b a", min).to_tensor(), t.transpose().to_tensor());
+}
+
+#[test]
+fn reductions_that_are_refused() {
+    let empty = counting([2, 0]);
+    assert_eq!(reduce!(&empty, "a b -> a", prod).to_tensor(), Tensor::from([1, 1]));
+    assert_eq!(reduce!(&empty, "a b -> b", max).to_tensor().shape(), [0]);
+    let cause = "reduce: \"a b -> a\" does not fit shape [2, 0]: a reduced axis is empty";
+    for error in [
+        reduce!(&empty, "a b -> a", max).try_to_tensor().unwrap_err(),
+        empty.try_reduce::<reduction::Min>("a b -> a", &[]).unwrap_err(),
+    ] {
+        assert!(error.to_string().starts_with(cause), "{error}");
+    }
+    let error = empty.try_reduce::<reduction::Sum>("a b -> a 2", &[]).unwrap_err();
+    assert!(error.to_string().contains("axis `2` is on the right but not on the left"), "{error}");
+}
+
+#[test]
 fn patches_equal_the_permutation() {
     let img = counting([2, 3, 32, 48]);
     let patches: Tensor<i32, 3> =

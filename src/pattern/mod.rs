@@ -3,6 +3,8 @@
 //! A [`Pattern`] numbers its elementary axes: those of its left side in order, then those that only
 //! its right side has. `...` counts as one of them, because the axes that it stands for move
 //! together. So everything but the extents is known without a shape.
+//!
+//! A reduction is a rearrangement that merges the axes to reduce into one more axis, the last.
 
 mod fault;
 mod parse;
@@ -20,8 +22,11 @@ pub enum Operation {
     Rearrange,
     /// Add it.
     Repeat,
-    /// Remove it.
-    Reduce,
+    /// Remove it. Some reductions, such as `min`, have no result without elements.
+    Reduce {
+        /// An empty axis is an error.
+        needs_elements: bool,
+    },
 }
 
 impl Operation {
@@ -29,7 +34,7 @@ impl Operation {
         match self {
             Self::Rearrange => "rearrange",
             Self::Repeat => "repeat",
-            Self::Reduce => "reduce",
+            Self::Reduce { .. } => "reduce",
         }
     }
 }
@@ -91,6 +96,11 @@ impl Side {
         i < self.len
     }
 
+    const fn push(&mut self, axis: usize) {
+        self.axes[self.len] = axis as u8;
+        self.len += 1;
+    }
+
     const fn listed(&self) -> usize {
         self.groups - self.ellipsis.is_some() as usize
     }
@@ -102,7 +112,7 @@ impl Pattern<'_> {
         self.left.listed()
     }
 
-    /// The result's rank, without the axes of `...`.
+    /// The rank after rearranging, without the axes of `...`.
     pub const fn rank_after(&self) -> usize {
         self.right.listed()
     }

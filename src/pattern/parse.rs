@@ -46,6 +46,9 @@ impl<'t> Pattern<'t> {
         attempt!(pattern.check_sides());
         attempt!(pattern.bind(names));
         attempt!(pattern.check_extents());
+        if let Operation::Reduce { .. } = operation {
+            attempt!(pattern.gather_reduced());
+        }
         Ok(pattern)
     }
 
@@ -112,8 +115,7 @@ impl<'t> Pattern<'t> {
                 self.count - 1
             }
         };
-        side.axes[side.len] = axis as u8;
-        side.len += 1;
+        side.push(axis);
         Ok(())
     }
 
@@ -137,7 +139,7 @@ impl<'t> Pattern<'t> {
             axis -= 1;
             let Elementary { name, extent } = self.axes[axis];
             let complaint = match (self.operation, self.left.has(axis), self.right.has(axis)) {
-                (_, true, true) | (Operation::Reduce, true, _) => continue,
+                (_, true, true) | (Operation::Reduce { .. }, true, _) => continue,
                 (Operation::Repeat, false, _) if !same(name, ELLIPSIS) => continue,
                 (Operation::Rearrange, ..) if matches!(extent, Extent::Anonymous(_)) => {
                     "needs a name, as a number other than 1 can only be repeated or reduced"
@@ -148,6 +150,18 @@ impl<'t> Pattern<'t> {
             return Err(Fault::axis(name, complaint));
         }
         Ok(())
+    }
+
+    /// Ends the right side with a group of the axes that it lacks.
+    const fn gather_reduced(&mut self) -> Checked<'t> {
+        let mut axis = 0;
+        while axis < self.count {
+            if !self.right.has(axis) {
+                self.right.push(axis);
+            }
+            axis += 1;
+        }
+        self.right.end_group("(reduced)")
     }
 
     /// Ties each of `names` to its axis.

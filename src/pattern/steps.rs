@@ -6,7 +6,7 @@ use super::{Extent, Operation, Pattern};
 use crate::{
     Error, Result,
     error::error,
-    layout::{AxisVec, DynAxes, MAX_RANK, PerAxis, shape},
+    layout::{Dyn, DynAxes, MAX_RANK, PerAxis, shape},
 };
 
 /// What a pattern does to an operand of one shape.
@@ -16,9 +16,9 @@ pub struct Steps {
     pub extents: DynAxes<usize>,
     /// How many of them, from the first, the operand has. The rest are repeats.
     pub own: usize,
-    /// The elementary axes as the right side has them, then those that it lacks.
+    /// The elementary axes as the right side has them.
     pub order: DynAxes<usize>,
-    /// The right side's shape, then the extents of the axes that it lacks.
+    /// The right side's shape.
     pub shape: DynAxes<usize>,
 }
 
@@ -65,7 +65,7 @@ impl Pattern<'_> {
     }
 
     #[cold]
-    pub(crate) fn explain(&self, shape: &[usize], cause: Error) -> Error {
+    fn explain(&self, shape: &[usize], cause: Error) -> Error {
         let (operation, text) = (self.operation.name(), self.text);
         let message = format_args!("{operation}: \"{text}\" does not fit shape {shape:?}: {cause}");
         Error::new(cause.kind(), message)
@@ -98,11 +98,7 @@ impl Pattern<'_> {
         // This bounds every product below.
         shape::count(&extents)?;
 
-        let kept = self.right.axes[..self.right.len].iter().map(|&axis| usize::from(axis));
-        let reduced = (0..self.count).filter(|&axis| !self.right.has(axis));
-        let order: AxisVec<usize> = kept.chain(reduced).collect();
-
-        let mut result = arrayvec::ArrayVec::<usize, { 3 * MAX_RANK }>::new();
+        let mut result = arrayvec::ArrayVec::<usize, { 2 * MAX_RANK }>::new();
         for group in 0..self.right.groups {
             if self.right.ellipsis == Some(group) {
                 result.extend(ellipsis.iter().copied());
@@ -111,12 +107,16 @@ impl Pattern<'_> {
                 result.push(members.map(|&axis| extents[usize::from(axis)]).product());
             }
         }
-        result.extend(order[self.right.len..].iter().map(|&axis| extents[axis]));
+        if let (Operation::Reduce { needs_elements: true }, Some(0)) =
+            (self.operation, result.last())
+        {
+            return Err(error!(Shape, "a reduced axis is empty, so there is no element to choose"));
+        }
         Ok(Steps {
             extents,
             own: self.left.len,
-            order: PerAxis::build(order.len(), |i| order[i]),
-            shape: shape::from_slice::<crate::layout::Dyn>(&result)?,
+            order: PerAxis::build(self.count, |i| self.right.axes[i].into()),
+            shape: shape::from_slice::<Dyn>(&result)?,
         })
     }
 

@@ -7,6 +7,10 @@ use crate::{
     Result,
     expr::Expr,
     layout::{AnyRank, Dyn, Grow, Rank, RemoveAxes},
+    ops::{
+        Reduce,
+        reduction::{OneAxis, Reducer},
+    },
     pattern::{Pattern, Steps},
 };
 
@@ -106,4 +110,10 @@ where
     E: Expr<Rank: FitsPattern<B, A, T, S, Output = R>>,
 {
     Rearrange { operand, recipe: Literal { pattern: signature.0, given, rank: PhantomData } }
+}
+
+/// The rest of `reduce!`, whose pattern has merged the axes to reduce into the last.
+#[inline(always)]
+pub fn reduce<Op: Reducer<E::Elem> + Default, E: Expr>(merged: E) -> Reduce<E, Op, OneAxis<-1>> {
+    Reduce::new(merged, Op::default(), OneAxis)
 }

@@ -33,7 +33,7 @@ macro_rules! rearrange {
     ($operand:expr, $pattern:expr $(, $name:ident = $extent:expr)* $(,)?) => {
         $crate::ops::__patterns::apply(
             $operand,
-            $crate::__signature!(Rearrange, $pattern $(, $name)*),
+            $crate::__signature!([Rearrange], $pattern $(, $name)*),
             [$($extent),*],
         )
     };
@@ -54,9 +54,62 @@ macro_rules! repeat {
     ($operand:expr, $pattern:expr $(, $name:ident = $extent:expr)* $(,)?) => {
         $crate::ops::__patterns::apply(
             $operand,
-            $crate::__signature!(Repeat, $pattern $(, $name)*),
+            $crate::__signature!([Repeat], $pattern $(, $name)*),
             [$($extent),*],
         )
+    };
+}
+
+/// [`rearrange!`](crate::rearrange) that also reduces the axes that only the left side has:
+/// `reduce!(operand, "pattern", reduction, name = extent, ..)`.
+///
+/// The reduction is `sum`, `prod`, `mean`, `var`, `min`, `max`, `argmin`, `argmax`, `any` or `all`,
+/// as in [`ReduceExt`](crate::ops::ReduceExt). An index counts in row-major order over the reduced
+/// axes. Write `1` or `()` on the right to keep an axis that broadcasts.
+///
+/// ```
+/// use axisfuse::prelude::*;
+///
+/// let x = Tensor::from([[1.0f32, 2.0, 0.0, 1.0], [3.0, 6.0, 1.0, 2.0]]);
+/// let pooled = reduce!(&x, "(h 2) (w k) -> h w", max, k = 2);
+/// assert_eq!(pooled.to_tensor(), Tensor::from([[6.0, 2.0]]));
+///
+/// let centred = &x - reduce!(&x, "... w -> ... 1", mean);
+/// assert_eq!(centred.to_tensor(), Tensor::from([[0.0, 1.0, -1.0, 0.0], [0.0, 3.0, -2.0, -1.0]]));
+/// ```
+#[macro_export]
+macro_rules! reduce {
+    ($operand:expr, $pattern:expr, $reduction:ident $(, $name:ident = $extent:expr)* $(,)?) => {
+        $crate::__reduce!($reduction, [$operand, $pattern $(, $name = $extent)*])
+    };
+}
+
+/// Finds a reduction's type, and whether it needs elements, by its name.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __reduce {
+    (sum, $rest:tt) => { $crate::__reduce!(@ Sum false $rest) };
+    (prod, $rest:tt) => { $crate::__reduce!(@ Prod false $rest) };
+    (mean, $rest:tt) => { $crate::__reduce!(@ Mean false $rest) };
+    (var, $rest:tt) => { $crate::__reduce!(@ Var false $rest) };
+    (min, $rest:tt) => { $crate::__reduce!(@ Min true $rest) };
+    (max, $rest:tt) => { $crate::__reduce!(@ Max true $rest) };
+    (argmin, $rest:tt) => { $crate::__reduce!(@ ArgMin true $rest) };
+    (argmax, $rest:tt) => { $crate::__reduce!(@ ArgMax true $rest) };
+    (any, $rest:tt) => { $crate::__reduce!(@ Any false $rest) };
+    (all, $rest:tt) => { $crate::__reduce!(@ All false $rest) };
+    ($other:ident, $rest:tt) => {
+        ::core::compile_error!(::core::concat!(
+            "reduce: `", ::core::stringify!($other), "` is not a reduction; ",
+            "use sum, prod, mean, var, min, max, argmin, argmax, any or all"
+        ))
+    };
+    (@ $Op:ident $needs:literal [$operand:expr, $pattern:expr $(, $name:ident = $extent:expr)*]) => {
+        $crate::ops::__patterns::reduce::<$crate::ops::reduction::$Op, _>($crate::ops::__patterns::apply(
+            $operand,
+            $crate::__signature!([Reduce { needs_elements: $needs }], $pattern $(, $name)*),
+            [$($extent),*],
+        ))
     };
 }
 
@@ -64,10 +117,10 @@ macro_rules! repeat {
 #[doc(hidden)]
 #[macro_export]
 macro_rules! __signature {
-    ($operation:ident, $pattern:expr $(, $name:ident)*) => {{
+    ([$($operation:tt)+], $pattern:expr $(, $name:ident)*) => {{
         // Items have no hygiene, so the name is one that `$pattern` will not mention.
         const __PATTERN: $crate::ops::__patterns::Pattern<'static> = {
-            let (operation, text) = ($crate::ops::__patterns::Operation::$operation, $pattern);
+            let (operation, text) = ($crate::ops::__patterns::Operation::$($operation)+, $pattern);
             match $crate::ops::__patterns::Pattern::parse(operation, text, &[$(::core::stringify!($name)),*]) {
                 ::core::result::Result::Ok(pattern) => pattern,
                 ::core::result::Result::Err(fault) => ::core::panic!("{}", fault.describe(operation, text).as_str()),

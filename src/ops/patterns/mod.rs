@@ -6,11 +6,11 @@ mod node;
 mod parsed;
 
 pub use self::{node::Rearrange, parsed::PatternExt};
-pub use crate::{rearrange, repeat};
+pub use crate::{rearrange, reduce, repeat};
 
 /// What the macros expand to.
 #[doc(hidden)]
 pub mod __patterns {
-    pub use super::literal::{Signature, apply};
+    pub use super::literal::{Signature, apply, reduce};
     pub use crate::pattern::{Operation, Pattern};
 }

@@ -11,10 +11,10 @@ use crate::{
 /// `E` with its axes split, repeated, reordered and merged by the pattern `P`.
 ///
 /// [`rearrange!`](crate::rearrange), [`repeat!`](crate::repeat) and the methods of
-/// [`PatternExt`](super::PatternExt) make one.
+/// [`PatternExt`](super::PatternExt) make one. `Rearrange<E>` is the type that the methods give.
 #[derive(Clone, Copy, Debug)]
 #[must_use = "an expression does nothing until it is assigned"]
-pub struct Rearrange<E, P> {
+pub struct Rearrange<E, P = Steps> {
     pub(super) operand: E,
     pub(super) recipe: P,
 }

@@ -4,6 +4,10 @@ use super::node::Rearrange;
 use crate::{
     Result,
     expr::Expr,
+    ops::{
+        Reduce,
+        reduction::{OneAxis, Reducer},
+    },
     pattern::{Operation, Steps},
 };
 
@@ -25,11 +29,7 @@ pub trait PatternExt: Expr {
     /// # Ok::<(), axisfuse::Error>(())
     /// ```
     #[inline]
-    fn try_rearrange(
-        self,
-        pattern: &str,
-        extents: &[(&str, usize)],
-    ) -> Result<Rearrange<Self, Steps>> {
+    fn try_rearrange(self, pattern: &str, extents: &[(&str, usize)]) -> Result<Rearrange<Self>> {
         parse(self, Operation::Rearrange, pattern, extents)
     }
 
@@ -43,12 +43,29 @@ pub trait PatternExt: Expr {
     /// # Ok::<(), axisfuse::Error>(())
     /// ```
     #[inline]
-    fn try_repeat(
+    fn try_repeat(self, pattern: &str, extents: &[(&str, usize)]) -> Result<Rearrange<Self>> {
+        parse(self, Operation::Repeat, pattern, extents)
+    }
+
+    /// Reduces the axes that only the left side has, as [`reduce!`](crate::reduce) does. `Op` is one
+    /// of the reducers in [`reduction`](crate::ops::reduction).
+    ///
+    /// ```
+    /// use axisfuse::prelude::*;
+    ///
+    /// let t = Tensor::from([3, 1, 4, 1, 5, 9]);
+    /// let pooled = t.try_reduce::<reduction::Max>("(w k) -> w", &[("k", 2)])?;
+    /// assert_eq!(pooled.to_tensor().as_slice(), [3, 4, 9]);
+    /// # Ok::<(), axisfuse::Error>(())
+    /// ```
+    #[inline]
+    fn try_reduce<Op: Reducer<Self::Elem> + Default>(
         self,
         pattern: &str,
         extents: &[(&str, usize)],
-    ) -> Result<Rearrange<Self, Steps>> {
-        parse(self, Operation::Repeat, pattern, extents)
+    ) -> Result<Reduce<Rearrange<Self>, Op, OneAxis<-1>>> {
+        let operation = Operation::Reduce { needs_elements: Op::NEEDS_ELEMENTS };
+        Ok(Reduce::new(parse(self, operation, pattern, extents)?, Op::default(), OneAxis))
     }
 }
 
@@ -60,7 +77,7 @@ fn parse<E: Expr>(
     operation: Operation,
     pattern: &str,
     extents: &[(&str, usize)],
-) -> Result<Rearrange<E, Steps>> {
+) -> Result<Rearrange<E>> {
     let recipe = Steps::parse(operation, pattern, extents, operand.try_shape()?.as_ref())?;
     Ok(Rearrange { operand, recipe })
 }

@@ -26,7 +26,7 @@ pub struct Reduce<E, Op, X> {
 
 impl<E, Op, X> Reduce<E, Op, X> {
     #[inline(always)]
-    pub(super) fn new(operand: E, op: Op, axes: X) -> Self {
+    pub(crate) fn new(operand: E, op: Op, axes: X) -> Self {
         Self { operand, op, axes }
     }
 
