@@ -5,6 +5,7 @@ mod in_place;
 mod materialise;
 #[cfg(feature = "rayon")]
 mod parallel;
+mod permutation;
 mod prepared;
 
 pub use materialise::ToTensor;

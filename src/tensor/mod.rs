@@ -8,7 +8,6 @@ mod display;
 mod index;
 mod iter;
 mod owned;
-mod permutation;
 mod raw;
 mod target;
 mod trail;

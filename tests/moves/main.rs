@@ -1,0 +1,16 @@
+//! Axis moves: as expressions, as views, in place, and their gradients.
+
+#[path = "../common/mod.rs"]
+mod common;
+
+mod chains;
+mod examples;
+mod in_place;
+mod tracker;
+
+/// The text of the error in `result`, without the line that it points to.
+#[track_caller]
+fn message<T>(result: axisfuse::Result<T>) -> String {
+    let text = result.err().expect("no error").to_string();
+    text.split(" (at ").next().unwrap().to_owned()
+}
