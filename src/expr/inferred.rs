@@ -169,6 +169,7 @@ refuse! {
     slice[const A: isize](_: impl Sized);
     broadcast[S](_: S);
     into_view[]();
+    gradient[U](_: U);
     shape[]();
     plan[]();
 }

@@ -16,7 +16,7 @@ pub use inferred::Inferred;
 pub use operand::Operand;
 pub(crate) use operand::{Mismatch, SameElement, SameRank, check_operand};
 pub use operators::{Divide, Minus, Negate, Plus, Times};
-pub(crate) use operators::{expression, for_each_operator, for_each_scalar, operators};
+pub(crate) use operators::{expression, for_each_operator, for_each_scalar, operand, operators};
 pub use plan::{Evaluator, Plan};
 pub use scalar::Scalar;
 

@@ -81,8 +81,8 @@ macro_rules! for_each_scalar {
 }
 pub(crate) use for_each_scalar;
 
-/// Gives a type that implements `Expr` all else that an expression has: `expression!([E, F] Map<E, F>)`.
-macro_rules! expression {
+/// The supertraits of `Expr`, which are all that a node needs if users never hold one.
+macro_rules! operand {
     ([$($generics:tt)*] $Node:ty) => {
         impl<$($generics)*> $crate::sealed::Sealed for $Node {}
 
@@ -102,6 +102,14 @@ macro_rules! expression {
                 <<Self as Expr>::Rank as SameRank<NeededRank>>::same(<<Self as Expr>::Elem as SameElement<Needed>>::same(self))
             }
         }
+    };
+}
+pub(crate) use operand;
+
+/// Gives a type that implements `Expr` all else that an expression has: `expression!([E, F] Map<E, F>)`.
+macro_rules! expression {
+    ([$($generics:tt)*] $Node:ty) => {
+        $crate::expr::operand!([$($generics)*] $Node);
 
         impl<$($generics)*> core::ops::Neg for $Node
         where

@@ -1,6 +1,6 @@
 //! What an axis move does to an operand whose shape is known.
 
-use super::{AxisVec, Remap, shape};
+use super::{AxisSet, AxisVec, Remap, Walk, shape};
 
 /// Where each element of a move's result comes from.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -31,5 +31,32 @@ impl IndexMap {
                 source
             }
         }
+    }
+
+    /// The result's axes along which one element repeats.
+    pub fn repeated_axes(&self) -> AxisSet {
+        let Self::Affine(Remap { walks, .. }) = self else { return AxisSet::EMPTY };
+        (0..walks.len()).filter(|&axis| walks[axis].axes == AxisSet::EMPTY).collect()
+    }
+
+    /// The way back to an operand of shape `from`, for a map that leaves no element out and walks
+    /// each axis in one piece. It reads the first of any repeats.
+    pub fn inverse(&self, from: &[usize]) -> Self {
+        let Self::Affine(Remap { walks, .. }) = self else {
+            return Self::Regrouped(from.iter().copied().collect());
+        };
+        let first = |walk: &Walk| if walk.step < 0 { walk.extent.saturating_sub(1) } else { 0 };
+        let back = |(axis, &extent): (usize, &usize)| match walks
+            .iter()
+            .position(|walk| walk.axes.contains(axis) && walk.extent == extent)
+        {
+            Some(k) => Walk { step: walks[k].step, ..Walk::along(k, extent) },
+            None if extent == 1 => Walk::in_place(1),
+            None => panic!("only a move that walks each axis whole has an inverse"),
+        };
+        Self::Affine(Remap {
+            origin: walks.iter().map(first).collect(),
+            walks: from.iter().enumerate().map(back).collect(),
+        })
     }
 }

@@ -5,6 +5,7 @@ mod common;
 
 mod chains;
 mod examples;
+mod gradients;
 mod in_place;
 mod tracker;
 

@@ -6,6 +6,7 @@
 mod broadcast;
 mod diagonal;
 mod flip;
+mod gradient;
 mod index_axis;
 mod insert_axis;
 mod into_view;
@@ -17,11 +18,15 @@ mod split_axis;
 mod squeeze;
 mod strategy;
 
-pub(crate) use self::strategy::{AxisMove, Link, Rearranges};
+pub(crate) use self::{
+    broadcast::Broadcast,
+    strategy::{AxisMove, Link, Rearranges, Repeats, Selects},
+};
 pub use self::{
     broadcast::BroadcastExt,
     diagonal::DiagonalExt,
     flip::FlipExt,
+    gradient::{Chain, Gradient, GradientExt, Traced},
     index_axis::IndexAxisExt,
     insert_axis::InsertAxisExt,
     into_view::{IntoViewExt, Strided},

@@ -1,5 +1,6 @@
 //! What every axis move has in common.
 
+use super::gradient::Adjoint;
 use crate::{
     Result,
     expr::Expr,
@@ -12,7 +13,7 @@ pub trait AxisMove<R: AnyRank>: Copy {
     /// The result's rank.
     type Rank: AnyRank;
     /// [`Rearranges`], [`Selects`] or [`Repeats`], which decides the gradient.
-    type Effect;
+    type Effect: Adjoint;
     /// The operation, as errors call it.
     const NAME: &'static str;
 

@@ -1,0 +1,63 @@
+//! The node at which a chain begins anew.
+
+use super::{Chain, route::Route};
+use crate::{
+    Result,
+    expr::{Expr, ShapeOf, Values, expression},
+    tile::Slots,
+};
+
+/// The elements of `E`, known to be the linear map `P` of some source. The methods of
+/// [`GradientExt`](super::GradientExt) make one.
+#[derive(Clone, Copy, Debug)]
+#[must_use = "an expression does nothing until it is assigned"]
+pub struct Traced<E, P> {
+    elements: E,
+    route: P,
+}
+
+impl<E, P> Traced<E, P> {
+    #[inline(always)]
+    pub(super) fn new(elements: E, route: P) -> Self {
+        Self { elements, route }
+    }
+}
+
+impl<E: Expr, P: Copy> Expr for Traced<E, P> {
+    type Elem = E::Elem;
+    type Rank = E::Rank;
+    type Inputs = E::Inputs;
+    const COPIES: bool = E::COPIES;
+
+    #[inline]
+    fn try_shape(&self) -> Result<ShapeOf<E>> {
+        self.elements.try_shape()
+    }
+
+    #[inline]
+    fn element_at(&self, index: &[usize]) -> E::Elem {
+        self.elements.element_at(index)
+    }
+
+    #[inline]
+    fn lower<'a>(&'a self, slots: Slots<'_, '_, 'a, E::Inputs>) -> Result<ShapeOf<E>> {
+        self.elements.lower(slots)
+    }
+
+    #[inline(always)]
+    fn compute(&self, values: Values<E>) -> E::Elem {
+        self.elements.compute(values)
+    }
+}
+
+#[diagnostic::do_not_recommend]
+impl<E: Expr, P: Route<To = E::Rank>> Chain for Traced<E, P> {
+    type Route = P;
+
+    #[inline]
+    fn route(self) -> P {
+        self.route
+    }
+}
+
+expression!([E, P] Traced<E, P>);
