@@ -81,12 +81,59 @@ fn random_rearrangements_and_repeats() {
         let case = Case::new(extents, &order, cuts, if repeats { new } else { 0 }, 0);
         let operand = Model::<i32>::random(&case.shape(&case.left), 1);
         let buffer = Buffer::of(&operand, &from);
-        let expr = case.with_extents(|given| match repeats {
-            true => buffer.view().try_repeat(&case.text(), given),
-            false => buffer.view().try_rearrange(&case.text(), given),
+        let (view, expected) = (buffer.view(), case.model(&operand, |_, _| unreachable!()));
+        case.with_extents(|given| match repeats {
+            true => check(view.try_repeat(&case.text(), given).unwrap(), &expected, &to),
+            false => check(view.try_rearrange(&case.text(), given).unwrap(), &expected, &to),
         });
-        check(expr.unwrap(), &case.model(&operand, |_, _| unreachable!()), &to);
     });
+}
+
+#[test]
+fn the_gradient_is_the_pattern_read_backwards() {
+    let inputs = (shapes(0..=6, 2000), orders(), any::<u32>(), sparse(), placement());
+    property(40, inputs, |(extents, order, cuts, new, to)| {
+        let repeats = new >> 31 == 1;
+        let case = Case::new(extents, &order, cuts, if repeats { new } else { 0 }, 0);
+        let x = Model::<i32>::random(&case.shape(&case.left), 1);
+        let dy = Model::<i32>::random(&case.shape(&case.right), 2);
+        let backwards = Case {
+            extents: case.extents.clone(),
+            left: case.right.clone(),
+            right: case.left.clone(),
+        };
+        let (text, dx) = (case.text(), backwards.model(&dy, i32::wrapping_add));
+        case.with_extents(|given| match repeats {
+            true => check(x.view().try_repeat(&text, given).unwrap().gradient(dy.view()), &dx, &to),
+            false => {
+                check(x.view().try_rearrange(&text, given).unwrap().gradient(dy.view()), &dx, &to)
+            }
+        });
+    });
+}
+
+#[test]
+fn the_macros_have_gradients_of_any_order() {
+    let (x, dy) = (counting([2, 3]), counting([3, 4]));
+    let y = repeat!(&x, "a ... -> ... (a 2)");
+    let dx = y.gradient(&dy);
+    assert_eq!(dx.to_tensor(), Tensor::from([[1, 9, 17], [5, 13, 21]]));
+    assert_eq!(dx.gradient(&x).to_tensor(), y.to_tensor());
+
+    let misfit = rearrange!(&x, "a (b c) -> (a b) c", c = 2);
+    let error = misfit.gradient(&dy).try_to_tensor().unwrap_err();
+    assert!(error.to_string().contains("does not divide into `(b c=2)`"), "{error}");
+}
+
+#[test]
+fn patterns_that_strides_can_express_become_views() {
+    let t = counting([2, 3, 4]);
+    let view = repeat!(t.transpose(), "(w k) ... -> k ... 5 w", k = 2).into_view().unwrap();
+    assert_eq!((view.shape(), view.strides()), ([2, 3, 2, 5, 2], [1, 4, 12, 0, 2]));
+    assert_eq!(rearrange!(&t, "b h w -> (h w) b").into_view().unwrap().strides(), [1, 12]);
+    let kind = |result: axisfuse::Result<View<i32, 2>>| result.unwrap_err().kind();
+    assert_eq!(kind(rearrange!(&t, "b h w -> (w h) b").into_view()), ErrorKind::Layout);
+    assert_eq!(kind(rearrange!(&t, "b h w -> (h w) b", b = 3).into_view()), ErrorKind::Shape);
 }
 
 #[test]
@@ -298,15 +345,15 @@ fn refusals_name_their_cause() {
         ("a b -> a (b c)", &[("c", usize::MAX / 4)], "overflows"),
     ];
     let t = counting([2, 6]);
-    let expect = |result: axisfuse::Result<_>, pattern: &str, cause: &str| {
-        let text = result.expect_err(pattern).to_string();
+    let expect = |error: Option<axisfuse::Error>, pattern: &str, cause: &str| {
+        let text = error.expect(pattern).to_string();
         assert!(text.contains(cause) && text.contains(pattern), "{text}");
     };
     for &(pattern, extents, cause) in both.iter().chain(rearrange) {
-        expect(t.try_rearrange(pattern, extents), pattern, cause);
+        expect(t.try_rearrange(pattern, extents).err(), pattern, cause);
     }
     for &(pattern, extents, cause) in both.iter().chain(repeat) {
-        expect(t.try_repeat(pattern, extents), pattern, cause);
+        expect(t.try_repeat(pattern, extents).err(), pattern, cause);
     }
 }
 

@@ -19,7 +19,8 @@ ORDERED = ["min", "max", "argmin", "argmax", "reduce_min", "reduce_max"]
 ARITHMETIC = ["sum", "prod", "reduce_sum", "reduce_prod"]
 REDUCTIONS = {
     "float32": [*ORDERED, *ARITHMETIC, "mean", "var", "reduce_mean"],
-    "int64": [*ORDERED, *ARITHMETIC],
+    "int64": [*ORDERED, *ARITHMETIC, "mean"],
+    "float64": ["sum"],
     "bool": ["any", "all", "reduce_any", "reduce_all"],
 }
 OPERATIONS = sorted({*MOVES, *(name for names in REDUCTIONS.values() for name in names)})
@@ -93,22 +94,27 @@ def draw_numbers(rng: Random, name: str, shape: tuple[int, ...]) -> list[int] | 
         case "index_axis", [axis, *_] if shape[axis]:
             return [axis, rng.randrange(-shape[axis], shape[axis])]
         case "slice", [axis, *_]:
-            extent, stride = shape[axis], rng.choice([1, 1, 1, 2, 3, 16, -1, -1, -2, -5])
-            ends = [rng.randint(0, extent // 3), rng.randint(extent - extent // 3, extent)]
-            if rng.random() < 0.2:
-                ends = [rng.randint(-extent - 3, extent + 3) for _ in ends]
-            return [axis, *ends[:: 1 if stride > 0 else -1], stride]
+            return [axis, rng.choice([1, 1, 1, 2, 3, 16, -1, -1, -2, -5])]
         case "diagonal", [first, second, *_]:
             return [first, second]
         case "split", [axis, *_]:
-            return [axis, *patterns.factors(rng, shape[axis])]
-        case "merge", [axis, *_]:
-            return sorted([axis, rng.choice(axes)], key=lambda axis: axis % rank)
+            outer, *inner = patterns.factors(rng, shape[axis])
+            return [axis, outer, math.prod(inner)]
+        case "merge", [_, _, *_]:
+            return [rng.randrange(1 - rank, rank - 1)]
         case "argmin" | "argmax", [axis, *_]:
             return [rng.randrange(2), axis]
         case _ if name not in MOVES and not name.startswith("arg"):
             return [rng.randrange(2), *axes[: rng.choice([0, 1, 1, 1, 1, 2, 2, 3, rank])]]
     return None
+
+
+def draw_range(rng: Random, extent: int, stride: int) -> str:
+    """Mostly a range that keeps much of the axis, so that later steps have work."""
+    ends = [rng.randint(0, extent // 3), rng.randint(extent - extent // 3, extent)]
+    if rng.random() < 0.2:
+        ends = [rng.randint(-extent - 1, extent + 1) for _ in ends]
+    return ":".join(str(end) * (rng.random() < 0.7) for end in ends[:: 1 if stride > 0 else -1])
 
 
 def draw_step(rng: Random, name: str, shape: tuple[int, ...], spoilt: bool) -> Step | None:
@@ -118,6 +124,7 @@ def draw_step(rng: Random, name: str, shape: tuple[int, ...], spoilt: bool) -> S
     numbers = draw_numbers(rng, name, shape)
     if numbers is None:
         return None
+    text = draw_range(rng, shape[numbers[0]], numbers[1]) if name == "slice" else ""
     # A reduction's first number is not an axis, but whether it keeps its axes.
     places = range(name not in MOVES, len(numbers))
     if spoilt and places:
@@ -127,7 +134,7 @@ def draw_step(rng: Random, name: str, shape: tuple[int, ...], spoilt: bool) -> S
         numbers[at] = rng.choice(
             [abs(n) for n in wrong] if is_extent else [*wrong, -len(shape) - 1]
         )
-    return Step(name, numbers)
+    return Step(name, numbers, text)
 
 
 def extend(chain: Chain, step: Step) -> Chain | None:
@@ -143,7 +150,7 @@ def extend(chain: Chain, step: Step) -> Chain | None:
         return longer
     if y.size > MOST_ELEMENTS or y.ndim > HIGHEST_RANK:
         return None
-    if floats and kind in ("sum", "prod", "mean", "var"):
+    if y.dtype.kind == "f" and kind in ("sum", "prod", "mean", "var"):
         # The same step on magnitudes bounds every partial result, in any order.
         sizes = np.abs(np.nan_to_num(x)).astype(np.float64)
         bounds = reference.evaluate(step, np.asarray(np.maximum(sizes, kind == "prod")))
@@ -154,8 +161,8 @@ def extend(chain: Chain, step: Step) -> Chain | None:
             longer.tolerance = 1e-5 * float(np.nan_to_num(y).max(initial=0)) + 1e-4
         elif kind == "mean" or bound >= 2**24:
             longer.tolerance = 1e-5 * bound
-    if y.dtype.kind == "f":
-        longer.expected = y.astype(np.float32)
+    if floats and y.dtype.kind == "f":
+        longer.expected = y.astype(x.dtype)
     return longer
 
 

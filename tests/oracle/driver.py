@@ -21,16 +21,16 @@ def words(items: Iterable[object]) -> str:
 
 @dataclass(frozen=True)
 class Step:
-    """One operation. Those in einops' notation have a pattern and named extents."""
+    """One operation. Its text is a pattern, which may have named extents, or a slice's range."""
 
     name: str
     numbers: Sequence[int] = ()
-    pattern: str = ""
+    text: str = ""
     extents: dict[str, int] = field(default_factory=dict)
 
     def __str__(self) -> str:
         named = words(f"{name}={extent}" for name, extent in self.extents.items())
-        return f"{self.name}|{words(self.numbers)}|{self.pattern}|{named}"
+        return f"{self.name}|{words(self.numbers)}|{self.text}|{named}"
 
 
 @dataclass(frozen=True)

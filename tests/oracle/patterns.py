@@ -87,7 +87,7 @@ def draw(rng: Random, operation: str, shape: Sequence[int]) -> Step:
 
 def spoil(rng: Random, step: Step) -> Step:
     """`step` with one slip in its pattern or its extents. It may happen to stay right."""
-    pattern, extents = step.pattern, dict(step.extents)
+    pattern, extents = step.text, dict(step.extents)
     tokens = re.findall(r"\w+|\.\.\.|->|.", pattern)
     at = rng.randrange(len(tokens))
     match rng.randrange(6):

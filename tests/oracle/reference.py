@@ -1,5 +1,7 @@
 """What NumPy and einops make of each step."""
 
+import math
+
 import einops
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
@@ -7,15 +9,17 @@ from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 from driver import Array, Refused, Step
 
 
-def split(x: Array, axis: int, extents: list[int]) -> Array:
-    return x.reshape(*x.shape[:axis], *extents, *x.shape[axis + 1 :])
+def replace_axes(x: Array, first: int, count: int, extents: list[int]) -> Array:
+    if math.prod(x.shape[first : first + count]) != math.prod(extents):
+        raise ValueError("the extents do not multiply to the axis's own")
+    return x.reshape(*x.shape[:first], *extents, *x.shape[first + count :])
 
 
-def merge(x: Array, first: int, last: int) -> Array:
-    if first > last:
-        raise ValueError("the axes are in the wrong order")
-    merged = int(np.prod(x.shape[first : last + 1]))
-    return x.reshape(*x.shape[:first], merged, *x.shape[last + 1 :])
+def take_slice(x: Array, axis: int, text: str, stride: int) -> Array:
+    start, stop = (int(bound) if bound else None for bound in text.split(":"))
+    if max(abs(start or 0), abs(stop or 0)) > x.shape[axis]:
+        raise IndexError("NumPy clamps this bound, but the crate promises to refuse it")
+    return x[(slice(None),) * axis + (slice(start, stop, stride),)]
 
 
 def reduce(name: str, x: Array, keep: int, axes: list[int]) -> Array:
@@ -48,23 +52,24 @@ def evaluate(step: Step, x: Array) -> Array:
             return np.asarray(np.moveaxis(x, axis, 0)[index])
         case "flip", [axis]:
             return np.flip(x, axis)
-        case "slice", [axis, start, stop, stride]:
-            return x[(slice(None),) * position(axis) + (slice(start, stop, stride),)]
+        case "slice", [axis, stride]:
+            return take_slice(x, position(axis), step.text, stride)
         case "broadcast", shape:
             return np.broadcast_to(x, shape)
         case "diagonal", [first, second]:
             return np.diagonal(x, 0, first, second)
         case "split", [axis, *extents]:
-            return split(x, position(axis), extents)
-        case "merge", [first, last]:
-            return merge(x, position(first), position(last))
+            return replace_axes(x, position(axis), 1, extents)
+        case "merge", [axis]:
+            first = normalize_axis_index(axis, max(x.ndim - 1, 0))
+            return replace_axes(x, first, 2, [x.shape[first] * x.shape[first + 1]])
         case "rearrange", []:
-            return einops.rearrange(x, step.pattern, **step.extents)
+            return einops.rearrange(x, step.text, **step.extents)
         case "repeat", []:
-            return einops.repeat(x, step.pattern, **step.extents)
+            return einops.repeat(x, step.text, **step.extents)
         case name, [] if name.startswith("reduce_"):
             how = name.removeprefix("reduce_")
-            return np.asarray(einops.reduce(x, step.pattern, how, **step.extents))
+            return np.asarray(einops.reduce(x, step.text, how, **step.extents))
         case name, [keep, *axes]:
             return reduce(name, x, keep, axes)
     raise NotImplementedError(step)

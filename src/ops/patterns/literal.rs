@@ -99,7 +99,7 @@ impl<R: AnyRank, const K: usize> Recipe for Literal<R, K> {
     }
 }
 
-/// The body of `rearrange!` and `repeat!`.
+/// All of `rearrange!`, and the start of the other macros.
 #[inline(always)]
 pub fn apply<E, R, const B: usize, const A: usize, const T: bool, const S: bool, const K: usize>(
     operand: E,
@@ -110,6 +110,12 @@ where
     E: Expr<Rank: FitsPattern<B, A, T, S, Output = R>>,
 {
     Rearrange { operand, recipe: Literal { pattern: signature.0, given, rank: PhantomData } }
+}
+
+/// The rest of `repeat!`.
+#[inline(always)]
+pub fn repeat<E, P>(Rearrange { operand, recipe }: Rearrange<E, P>) -> Rearrange<E, P, true> {
+    Rearrange { operand, recipe }
 }
 
 /// The rest of `reduce!`, whose pattern has merged the axes to reduce into the last.

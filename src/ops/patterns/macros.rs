@@ -3,7 +3,8 @@
 /// Splits, reorders and merges axes, in einops' notation: `rearrange!(operand, "pattern", name = extent, ..)`.
 ///
 /// The result is an expression, and costs what the equal permutation does. Its rank is static if the
-/// operand's is.
+/// operand's is. Like any axis move it has [`into_view`](crate::ops::IntoViewExt::into_view) and a
+/// [`gradient`](crate::ops::GradientExt::gradient).
 ///
 /// | in a pattern | means |
 /// | --- | --- |
@@ -52,11 +53,11 @@ macro_rules! rearrange {
 #[macro_export]
 macro_rules! repeat {
     ($operand:expr, $pattern:expr $(, $name:ident = $extent:expr)* $(,)?) => {
-        $crate::ops::__patterns::apply(
+        $crate::ops::__patterns::repeat($crate::ops::__patterns::apply(
             $operand,
             $crate::__signature!([Repeat], $pattern $(, $name)*),
             [$($extent),*],
-        )
+        ))
     };
 }
 

@@ -1,5 +1,6 @@
 //! Axis moves and reductions in einops' notation.
 
+mod chain;
 mod literal;
 mod macros;
 mod node;
@@ -11,6 +12,6 @@ pub use crate::{rearrange, reduce, repeat};
 /// What the macros expand to.
 #[doc(hidden)]
 pub mod __patterns {
-    pub use super::literal::{Signature, apply, reduce};
+    pub use super::literal::{Signature, apply, reduce, repeat};
     pub use crate::pattern::{Operation, Pattern};
 }

@@ -8,13 +8,14 @@ use crate::{
     tile::{Reshaped, Slots},
 };
 
-/// `E` with its axes split, repeated, reordered and merged by the pattern `P`.
+/// `E` with its axes split, reordered and merged by the pattern `P`. If it `REPEATS`, it may have
+/// new axes too, over which its gradient sums.
 ///
 /// [`rearrange!`](crate::rearrange), [`repeat!`](crate::repeat) and the methods of
-/// [`PatternExt`](super::PatternExt) make one. `Rearrange<E>` is the type that the methods give.
+/// [`PatternExt`](super::PatternExt) make one.
 #[derive(Clone, Copy, Debug)]
 #[must_use = "an expression does nothing until it is assigned"]
-pub struct Rearrange<E, P = Steps> {
+pub struct Rearrange<E, P = Steps, const REPEATS: bool = false> {
     pub(super) operand: E,
     pub(super) recipe: P,
 }
@@ -38,7 +39,14 @@ impl Recipe for Steps {
     }
 }
 
-impl<E: Expr, P: Recipe> Expr for Rearrange<E, P> {
+impl<E: Expr, P: Recipe, const REPEATS: bool> Rearrange<E, P, REPEATS> {
+    #[inline]
+    pub(super) fn steps(&self) -> Result<Steps> {
+        self.recipe.steps(self.operand.try_shape()?.as_ref())
+    }
+}
+
+impl<E: Expr, P: Recipe, const REPEATS: bool> Expr for Rearrange<E, P, REPEATS> {
     type Elem = E::Elem;
     type Rank = P::Rank;
     type Inputs = Reshaped<Reshaped<E::Inputs>>;
@@ -46,8 +54,7 @@ impl<E: Expr, P: Recipe> Expr for Rearrange<E, P> {
 
     #[inline]
     fn try_shape(&self) -> Result<ShapeOf<Self>> {
-        let steps = self.recipe.steps(self.operand.try_shape()?.as_ref())?;
-        shape::from_slice::<P::Rank>(&steps.shape)
+        shape::from_slice::<P::Rank>(&self.steps()?.shape)
     }
 
     #[inline]
@@ -66,7 +73,7 @@ impl<E: Expr, P: Recipe> Expr for Rearrange<E, P> {
         let mut elementary = slots.operand();
         let steps = self.recipe.steps(self.operand.lower(elementary.operand())?.as_ref())?;
         elementary.reshape();
-        if steps.own < steps.extents.len() {
+        if REPEATS {
             elementary.broadcast(&steps.split(), &steps.extents);
         }
         elementary.permute(&steps.extents, &steps.order);
@@ -80,4 +87,4 @@ impl<E: Expr, P: Recipe> Expr for Rearrange<E, P> {
     }
 }
 
-expression!([E, P] Rearrange<E, P>);
+expression!([E, P, const REPEATS: bool] Rearrange<E, P, REPEATS>);

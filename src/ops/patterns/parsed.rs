@@ -43,7 +43,11 @@ pub trait PatternExt: Expr {
     /// # Ok::<(), axisfuse::Error>(())
     /// ```
     #[inline]
-    fn try_repeat(self, pattern: &str, extents: &[(&str, usize)]) -> Result<Rearrange<Self>> {
+    fn try_repeat(
+        self,
+        pattern: &str,
+        extents: &[(&str, usize)],
+    ) -> Result<Rearrange<Self, Steps, true>> {
         parse(self, Operation::Repeat, pattern, extents)
     }
 
@@ -72,12 +76,12 @@ pub trait PatternExt: Expr {
 impl<E: Expr> PatternExt for E {}
 
 #[inline]
-fn parse<E: Expr>(
+fn parse<E: Expr, const REPEATS: bool>(
     operand: E,
     operation: Operation,
     pattern: &str,
     extents: &[(&str, usize)],
-) -> Result<Rearrange<E>> {
+) -> Result<Rearrange<E, Steps, REPEATS>> {
     let recipe = Steps::parse(operation, pattern, extents, operand.try_shape()?.as_ref())?;
     Ok(Rearrange { operand, recipe })
 }
