@@ -70,18 +70,38 @@ pub trait HasAxes<L>: AnyRank {}
 
 impl<R: AnyRank> HasAxes<End> for R {}
 
-impl<R, const A: isize, Rest> HasAxes<Axis<A, Rest>> for R where
-    R: HasAxis<A> + HasAxes<Rest> + DistinctFromAll<A, Rest>
+// The parts are bounds on `()`. Were they on the rank, the compiler would report the whole list in
+// place of the part that fails.
+impl<R: HasAxes<Rest>, const A: isize, Rest> HasAxes<Axis<A, Rest>> for R where
+    (): InRange<R, A> + DiffersFromAll<R, A, Rest>
 {
 }
 
-/// Ranks in which axis `A` is none of those in the list `L`.
-pub trait DistinctFromAll<const A: isize, L> {}
+#[diagnostic::on_unimplemented(
+    message = "axis {A} is out of range for an expression of `{R}`",
+    label = "this lists axis {A}"
+)]
+pub trait InRange<R, const A: isize> {}
 
-impl<R, const A: isize> DistinctFromAll<A, End> for R {}
+#[diagnostic::do_not_recommend]
+impl<R: HasAxis<A>, const A: isize> InRange<R, A> for () {}
 
-impl<R, const A: isize, const B: isize, Rest> DistinctFromAll<A, Axis<B, Rest>> for R where
-    R: DistinctAxes<A, B> + DistinctFromAll<A, Rest>
+#[diagnostic::on_unimplemented(
+    message = "an axis is repeated: {A} and {B} are the same axis of an expression of `{R}`",
+    label = "this lists both"
+)]
+pub trait Differs<R, const A: isize, const B: isize> {}
+
+#[diagnostic::do_not_recommend]
+impl<R: DistinctAxes<A, B>, const A: isize, const B: isize> Differs<R, A, B> for () {}
+
+/// In rank `R`, axis `A` is none of those in the list `L`.
+pub trait DiffersFromAll<R, const A: isize, L> {}
+
+impl<R, const A: isize> DiffersFromAll<R, A, End> for () {}
+
+impl<R, const A: isize, const B: isize, Rest> DiffersFromAll<R, A, Axis<B, Rest>> for () where
+    (): Differs<R, A, B> + DiffersFromAll<R, A, Rest>
 {
 }
 

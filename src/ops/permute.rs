@@ -1,5 +1,7 @@
 //! Reordering all axes at once.
 
+use core::panic::Location;
+
 use super::moves::{AxisMove, Link, Rearranges};
 use crate::{
     Result,
@@ -72,9 +74,12 @@ impl<T, R: AnyRank> ViewMutOf<'_, T, R> {
     ///
     /// If the rank or the permutation's length is known only at run time, and the two differ. A
     /// borrowed slice of axes gives an error instead.
+    #[track_caller]
     pub fn permute<P: IntoOrder<R>>(self, order: P) -> P::Checked<Self> {
-        let rank = self.rank();
-        order.check(|| Ok(rank), |order| or_panic(self.moved(Reorder(order))))
+        // A closure cannot pass the user's line on to a panic, so the error carries it.
+        let (rank, line) = (self.rank(), Location::caller());
+        let reorder = |order| self.moved(Reorder(order)).map_err(|error| error.at(line));
+        order.check(|| Ok(rank), |order| or_panic(reorder(order)))
     }
 
     /// [`PermuteExt::transpose`] as a view to write through.

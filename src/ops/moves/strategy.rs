@@ -31,6 +31,10 @@ pub struct Selects;
 pub struct Repeats;
 
 /// A node that is one axis move of its operand, and so a link in a chain of them.
+#[diagnostic::on_unimplemented(
+    message = "this expression is not a chain of axis moves",
+    note = "for a gradient, mark where it should stop with `.as_source()`"
+)]
 pub trait Link: Expr {
     type Operand: Expr<Elem = Self::Elem>;
     type Move: AxisMove<<Self::Operand as Expr>::Rank, Rank = Self::Rank>;
