@@ -3,7 +3,9 @@
 mod common;
 
 use axisfuse::{ErrorKind, prelude::*};
-use common::{Buffer, Model, check, indices, order_of, orders, placement, property, shapes};
+use common::{
+    Buffer, Model, check, indices, order_of, orders, placement, property, shapes, tunings,
+};
 use proptest::prelude::*;
 
 fn counting<const N: usize>(shape: [usize; N]) -> Tensor<i32, N> {
@@ -206,6 +208,21 @@ fn patches_equal_the_permutation() {
         img[[b, k % 3, n / 3 * 16 + k / 48, n % 3 * 16 + k / 3 % 16]]
     });
     assert_eq!(patches, expected);
+}
+
+#[test]
+fn a_pattern_takes_the_paths_that_its_permutation_does() {
+    let img = counting([2, 3, 64, 96]);
+    let split = View::from_slice([2, 3, 4, 16, 6, 16], img.as_slice()).unwrap();
+    let patches = rearrange!(&img, "b c (h p) (w q) -> b (h w) (p q c)", p = 16, q = 16);
+    let permuted = split.permute(perm![0, 2, 4, 3, 5, 1]);
+    let mut out = Tensor::zeros(patches.shape());
+    for tuning in tunings() {
+        let ((), by_pattern) = tuning.scope(|| out.assign(patches));
+        let mut out = ViewMut::from_slice(permuted.shape(), out.as_mut_slice()).unwrap();
+        let ((), by_permutation) = tuning.scope(|| out.assign(permuted));
+        assert_eq!(by_pattern, by_permutation, "{tuning:?}");
+    }
 }
 
 #[test]
