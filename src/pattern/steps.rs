@@ -136,7 +136,7 @@ impl Pattern<'_> {
             None if known == whole => return Ok(()),
             None => "is not that of",
             Some(_) if known == 0 => "cannot settle the rest of",
-            Some(member) if whole % known == 0 => {
+            Some(member) if whole.is_multiple_of(known) => {
                 extents[member] = whole / known;
                 return Ok(());
             }
