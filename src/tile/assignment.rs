@@ -10,7 +10,7 @@ use super::{
     job::Job,
     program::{Origin, Program, Storage, detach},
     schedule::Schedule,
-    stash::Preparer,
+    stash::{Preparer, Runner},
     tuning::Tuning,
 };
 use crate::{
@@ -77,14 +77,14 @@ impl<'a> Assignment<'_, '_, 'a> {
 
     /// Runs jobs that need no schedule, and gives the others to `tiled`.
     #[inline]
-    pub fn run_with(mut self, tiled: impl FnOnce(&Job<'_>, &Context)) -> Result<()> {
+    pub fn run_with(mut self, tiled: Runner<'_>) -> Result<()> {
         if self.count == 0 {
             return Ok(());
         }
         let context = Context::new(Tuning::current());
         // SAFETY: the target is borrowed exclusively, and the layouts are as lowering made them.
         if !unsafe { self.job().run_untiled(&context) } {
-            let stash = Preparer::new(&context).program(self.program)?;
+            let stash = Preparer::new(&context, tiled).program(self.program)?;
             stash.attach(self.program);
             self.align();
             tiled(&self.job(), &context);
@@ -94,29 +94,36 @@ impl<'a> Assignment<'_, '_, 'a> {
     }
 }
 
-/// Whether a job only copies out a costly node, which finds its own way through its operand's
-/// memory, and does that best in the largest boxes.
-pub(super) fn is_left_to_node(job: &Job<'_>) -> bool {
-    job.kernel.copies()
-        && job.accesses[1].space == Space::Node
-        && matches!(job.origins[0], Origin::Node(computed) if computed.node.is_costly())
+/// The most elements that a costly node among a job's inputs reads for each of its own.
+pub(super) fn cost(job: &Job<'_>) -> Option<usize> {
+    let reads = |origin: &Origin<'_>| match origin {
+        Origin::Node(computed) => computed.node.reads(),
+        Origin::Memory(_) => None,
+    };
+    job.origins.iter().filter_map(reads).max()
 }
 
-/// The schedule of an aligned job on one thread.
-fn schedule(job: &Job<'_>, updates: bool, tuning: &Tuning) -> Schedule {
-    if !updates && is_left_to_node(job) {
-        let whole = Tuning { tile_bytes: usize::MAX, stream_from: usize::MAX, ..*tuning };
-        return Schedule::new(job.accesses, true, false, &whole);
+/// The schedule of an aligned job, in tiles of at most `limit` bytes.
+pub(super) fn schedule(job: &Job<'_>, updates: bool, tuning: &Tuning, limit: usize) -> Schedule {
+    let (copies, mut tuning) = (job.kernel.copies() && !updates, *tuning);
+    // A costly node finds its own way through its operand's memory, and best in the largest boxes.
+    // Copying it out needs no buffer that would bound them.
+    if copies && job.accesses[1].space == Space::Node && cost(job).is_some() {
+        (tuning.tile_bytes, tuning.stream_from) = (usize::MAX, usize::MAX);
     }
-    Schedule::new(job.accesses, job.kernel.copies() && !updates, updates, tuning)
+    tuning.tile_bytes = tuning.tile_bytes.min(limit);
+    Schedule::new(job.accesses, copies, updates, &tuning)
+}
+
+/// The [`Runner`] for one thread.
+fn run_aligned(job: &Job<'_>, context: &Context) {
+    let schedule = schedule(job, job.kernel.updates, &context.tuning, usize::MAX);
+    // SAFETY: a runner's job is aligned, and its target is borrowed exclusively.
+    unsafe { job.run_tiles(&schedule, 0..schedule.tiling.steps(), context) }
 }
 
 fn run_serial(assignment: Assignment<'_, '_, '_>) -> Result<()> {
-    assignment.run_with(|job, context| {
-        let schedule = schedule(job, job.kernel.updates, &context.tuning);
-        // SAFETY: the job is aligned, and its target is borrowed exclusively.
-        unsafe { job.run_tiles(&schedule, 0..schedule.tiling.steps(), context) }
-    })
+    assignment.run_with(&run_aligned)
 }
 
 /// Evaluates `body` into `target` on this thread. An error comes before any write.
@@ -183,7 +190,7 @@ impl Blueprint {
         let lowered = Layouts::of(&assignment.job());
         let schedules = (assignment.count > 0).then(|| {
             assignment.align();
-            [false, true].map(|updates| schedule(&assignment.job(), updates, &tuning))
+            [false, true].map(|updates| schedule(&assignment.job(), updates, &tuning, usize::MAX))
         });
         Self { lowered, aligned: Layouts::of(&assignment.job()), tuning, copies, schedules }
     }
@@ -205,7 +212,7 @@ impl Blueprint {
         let context = Context::new(self.tuning);
         let stash;
         if computes {
-            stash = Preparer::new(&context).program(assignment.program)?;
+            stash = Preparer::new(&context, &run_aligned).program(assignment.program)?;
             stash.attach(assignment.program);
         }
         let job = assignment.job();

@@ -6,7 +6,7 @@ use rayon::prelude::*;
 
 use super::{
     Body,
-    assignment::Assignment,
+    assignment::{Assignment, cost, schedule},
     context::Context,
     job::Job,
     tuning::{Path, Report},
@@ -39,12 +39,20 @@ unsafe impl Sync for Shared<'_> {}
 const SHARES: usize = 8;
 
 unsafe fn share(assignment: Assignment<'_, '_, '_>) -> Result<()> {
-    assignment.run_with(|job, context| {
-        let (schedule, tuning) = (job.schedule(context), context.tuning);
-        let (steps, threads) = (schedule.tiling.steps(), rayon::current_num_threads());
+    assignment.run_with(&|job, context| {
+        let (tuning, threads) = (context.tuning, rayon::current_num_threads());
+        let cost = cost(job);
         // Each share is at least half the threshold, so a job below it stays on this thread.
-        let shares =
-            (job.bytes() / tuning.threads_from.div_ceil(2).max(1)).min(steps).min(threads * SHARES);
+        let worth =
+            job.bytes().saturating_mul(cost.unwrap_or(1)) / tuning.threads_from.div_ceil(2).max(1);
+        // A reduction's few results would fit in one tile, but narrow tiles read short runs.
+        let limit = match cost {
+            Some(_) if threads > 1 && worth > 1 => job.bytes().div_ceil(worth.min(2 * threads)),
+            _ => usize::MAX,
+        };
+        let schedule = schedule(job, job.kernel.updates, &tuning, limit);
+        let steps = schedule.tiling.steps();
+        let shares = worth.min(steps).min(threads * SHARES);
         if threads < 2 || shares < 2 {
             // SAFETY: the job is aligned, and its target is borrowed exclusively.
             return unsafe { job.run_tiles(&schedule, 0..steps, context) };

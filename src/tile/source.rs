@@ -4,6 +4,8 @@
 use core::{any::TypeId, marker::PhantomData, mem::MaybeUninit};
 
 use super::{
+    Body, Input, Slots,
+    assignment::Assignment,
     context::Context,
     stash::{Preparer, Stash},
     tuning::{Path, Tuning},
@@ -17,12 +19,14 @@ use crate::{
 pub trait Source {
     type Item: Element;
 
-    /// An element costs so much that it must not be computed twice. Threads share the buffer that
-    /// prevents it, so the elements must be `Sync`.
-    const COSTLY: bool = false;
-
     /// The node's shape.
     fn extents(&self) -> AxisVec<usize>;
+
+    /// How many elements are read for each of the node's, if it must not compute one twice. Threads
+    /// fill and share the buffer that prevents that, so the elements must be `Send` and `Sync`.
+    fn cost(&self) -> Option<usize> {
+        None
+    }
 
     /// Runs before any write. A node that evaluates an operand hands it to `preparer`.
     fn prepare(&self, _preparer: Preparer<'_>) -> Result<Stash> {
@@ -65,7 +69,10 @@ pub trait Fill {
 
     fn element(&self) -> TypeId;
 
-    fn is_costly(&self) -> bool;
+    fn reads(&self) -> Option<usize>;
+
+    /// Lowers the assignment of the whole node to row-major memory at `out`.
+    fn lower_whole(&self, out: *mut u8, then: &mut dyn FnMut(Assignment<'_, '_, '_>));
 
     fn prepare_operand(&self, preparer: Preparer<'_>) -> Result<Stash>;
 
@@ -84,8 +91,16 @@ impl<S: Source> Fill for S {
         TypeId::of::<S::Item>()
     }
 
-    fn is_costly(&self) -> bool {
-        S::COSTLY
+    fn reads(&self) -> Option<usize> {
+        self.cost()
+    }
+
+    fn lower_whole(&self, out: *mut u8, then: &mut dyn FnMut(Assignment<'_, '_, '_>)) {
+        Assignment::lower(&Whole(self), (out, &self.extents(), None), &mut |assignment| {
+            then(assignment);
+            Ok(())
+        })
+        .expect("a node has its own shape");
     }
 
     fn prepare_operand(&self, preparer: Preparer<'_>) -> Result<Stash> {
@@ -94,6 +109,25 @@ impl<S: Source> Fill for S {
 
     unsafe fn fill_region(&self, region: Region<'_>) {
         let Filled(_) = self.fill(Tile { region, element: PhantomData });
+    }
+}
+
+/// A copy of a node.
+struct Whole<'n, S>(&'n S);
+
+impl<S: Source> Body for Whole<'_, S> {
+    type Inputs = Input<S::Item>;
+    type Elem = S::Item;
+    const COPIES: bool = true;
+    const UPDATES: bool = false;
+
+    fn lower<'a>(&'a self, slots: Slots<'_, '_, 'a, Self::Inputs>, shape: &[usize]) -> Result<()> {
+        slots.node(self.0, shape);
+        Ok(())
+    }
+
+    fn element(&self, value: S::Item, _: Option<S::Item>) -> S::Item {
+        value
     }
 }
 

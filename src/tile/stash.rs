@@ -7,14 +7,15 @@ use super::{
     Body,
     assignment::Assignment,
     context::Context,
+    job::Job,
     program::{Origin, Program},
-    source::{Fill, Region},
+    source::Fill,
 };
 use crate::{
     Result,
     element::Format,
     error::error,
-    layout::{AxisVec, Layout, Space, Span},
+    layout::{Layout, Space},
     simd::LINE,
 };
 
@@ -37,17 +38,21 @@ struct Values {
     element: TypeId,
 }
 
+/// Runs an aligned job whose target is borrowed exclusively, on as many threads as the call may use.
+pub(super) type Runner<'r> = &'r dyn Fn(&Job<'_>, &Context);
+
 /// Lets a node have its operand prepared.
 #[derive(Clone, Copy)]
 pub struct Preparer<'p> {
     context: &'p Context,
+    run: Runner<'p>,
     /// The node is itself read more than once, so all that it reads is too.
     repeated: bool,
 }
 
 impl<'p> Preparer<'p> {
-    pub(super) fn new(context: &'p Context) -> Self {
-        Self { context, repeated: false }
+    pub(super) fn new(context: &'p Context, run: Runner<'p>) -> Self {
+        Self { context, run, repeated: false }
     }
 
     /// Prepares the node's one operand, of `shape`. The stash comes back with each tile.
@@ -68,11 +73,11 @@ impl<'p> Preparer<'p> {
         for (input, origin) in program.origins.items().iter().enumerate() {
             let Origin::Node(computed) = origin else { continue };
             let (node, repeated) = (computed.node, self.repeated || program.repeats(input));
-            let holds = repeated && node.is_costly();
+            let holds = repeated && node.reads().is_some();
             let nested = node.prepare_operand(Self { repeated: repeated && !holds, ..self })?;
             let entry = if holds {
                 let format = program.accesses.items()[input + 1].format;
-                Entry::Values(Values::of(node, format, &nested, self.context)?)
+                Entry::Values(Values::of(node, format, &nested, self)?)
             } else if nested.0.is_empty() {
                 continue;
             } else {
@@ -89,7 +94,7 @@ impl<'p> Preparer<'p> {
 
 impl Values {
     /// `format` is that of the node's elements.
-    fn of(node: &dyn Fill, format: Format, stash: &Stash, context: &Context) -> Result<Self> {
+    fn of(node: &dyn Fill, format: Format, nested: &Stash, preparer: Preparer<'_>) -> Result<Self> {
         let shape = node.shape();
         let (count, align) = (shape.iter().product::<usize>(), format.align.max(LINE));
         let mut memory = Vec::<u8>::new();
@@ -104,15 +109,13 @@ impl Values {
         )?;
         let out = memory.as_mut_ptr();
         let out = out.wrapping_add(out.addr().wrapping_neg() % align);
-        let mut spans: AxisVec<Span> =
-            shape.iter().map(|&len| Span { start: 0, len, step: 1, to: 0 }).collect();
-        let mut to = format.size;
-        for span in spans.iter_mut().rev() {
-            span.to = to as isize;
-            to *= span.len;
-        }
-        // SAFETY: aligned room for all of the node's elements.
-        unsafe { node.fill_region(Region { shape: &shape, spans: &spans, out, context, stash }) };
+        node.lower_whole(out, &mut |mut assignment| {
+            if let [Origin::Node(computed)] = assignment.program.origins.items_mut() {
+                computed.stash = nested;
+            }
+            assignment.align();
+            (preparer.run)(&assignment.job(), preparer.context);
+        });
         Ok(Self { _memory: memory, first: out, count, element: node.element() })
     }
 }
@@ -140,7 +143,7 @@ impl Program<'_, '_> {
     /// Gives the layouts the spaces that they have once a stash is attached, without computing it.
     pub(super) fn anticipate_stash(&mut self) {
         for input in 0..self.origins.items().len() {
-            if matches!(self.origins.items()[input], Origin::Node(c) if c.node.is_costly())
+            if matches!(self.origins.items()[input], Origin::Node(c) if c.node.reads().is_some())
                 && self.repeats(input)
             {
                 self.move_to_memory(input);

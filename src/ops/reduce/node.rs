@@ -138,10 +138,14 @@ impl<E: Expr, Op: Reducer<E::Elem>, X: ReducedAxes<E::Rank>> Expr for Reduce<E, 
 
 impl<E: Expr, Op: Reducer<E::Elem>, X: ReducedAxes<E::Rank>> Source for Reduce<E, Op, X> {
     type Item = Op::Output;
-    const COSTLY: bool = true;
 
     fn extents(&self) -> AxisVec<usize> {
         self.try_shape().expect(CHECKED).as_ref().iter().copied().collect()
+    }
+
+    fn cost(&self) -> Option<usize> {
+        let (shape, axes) = self.resolve().expect(CHECKED);
+        Some(axes.iter().map(|axis| shape.as_ref()[axis]).product())
     }
 
     fn prepare(&self, preparer: Preparer<'_>) -> Result<Stash> {

@@ -158,6 +158,11 @@ macro_rules! extremes {
             }, |_, total, _| total.1);
 
             #[inline(always)]
+            fn outranks((key, _): Self::Partial, value: T) -> bool {
+                key $beats value.to_key()
+            }
+
+            #[inline(always)]
             fn shift((key, index): Self::Partial, by: isize) -> Self::Partial {
                 (key, index.wrapping_add_signed(by))
             }

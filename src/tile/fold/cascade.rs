@@ -1,15 +1,15 @@
 //! Partial results, merged pairwise.
 //!
-//! Each column has a stack of them. The top one takes in a leaf's worth of rows, and then merges
+//! Each column has a stack of them. The top one takes in a leaf's worth of visits, and then merges
 //! downwards as a carry runs through a binary counter. The loops here are plain, with fixed numbers
 //! of partial results, so vectorising them changes no bit.
 
 use core::{array, marker::PhantomData, slice};
 
-use super::{Fold, reader::Panel};
+use super::{Fold, order::ROWS, reader::Panel};
 use crate::{
     layout::MAX_RANK,
-    simd::{LINE, Supported, Task, Vector, prefetch},
+    simd::{Supported, Task, Vector},
     tile::{
         operand::{Loop, for_each_step},
         scratch::Scratch,
@@ -22,11 +22,13 @@ const WIDTH: usize = 32;
 /// Elements of a run that go to the same `WIDTH` partial results.
 const STRETCH: usize = 16 * WIDTH;
 
-/// Rows that are added to the partial results in one visit.
-const ROWS: usize = 4;
-
-/// How far ahead a run is fetched.
-const AHEAD: usize = 2048;
+/// The first lane's index at a panel's start, and its steps from row to row and from visit to visit.
+#[derive(Clone, Copy)]
+pub struct Indices {
+    pub first: isize,
+    pub step: isize,
+    pub leap: isize,
+}
 
 /// A [`Cascade`] without its types.
 pub trait Accumulate {
@@ -34,12 +36,12 @@ pub trait Accumulate {
     /// follows a plain one.
     fn begin(&mut self, columns: usize, outputs: usize, leaf: usize, centred: bool);
 
-    /// Takes in a panel. `indices` has the first lane's index at its start, and the step of its run.
+    /// Takes in a panel.
     ///
     /// # Safety
     ///
     /// The panel must be readable, and have the cascade's elements.
-    unsafe fn absorb(&mut self, panel: &Panel, indices: (isize, isize));
+    unsafe fn absorb(&mut self, panel: &Panel, indices: Indices);
 
     /// Ends a pass, with one partial result for each output.
     fn total(&mut self, lane_index: &dyn Fn(usize) -> isize);
@@ -67,7 +69,7 @@ pub struct Cascade<'m, T, F: Fold<T>> {
     /// Rows of the stack in use.
     height: usize,
     leaves: usize,
-    /// Rows that the top of the stack can still take.
+    /// Visits that the top of the stack can still take.
     left: usize,
     element: PhantomData<T>,
 }
@@ -106,7 +108,7 @@ impl<'m, T: Copy, F: Fold<T>> Cascade<'m, T, F> {
         merge_into::<T, F>(below, top);
     }
 
-    /// Makes sure that the top of the stack can take a row.
+    /// Makes sure that the top of the stack can take a visit.
     #[inline(always)]
     fn open(&mut self) {
         if self.left == 0 {
@@ -117,8 +119,8 @@ impl<'m, T: Copy, F: Fold<T>> Cascade<'m, T, F> {
     }
 
     #[inline(always)]
-    fn took(&mut self, rows: usize) {
-        self.left -= rows;
+    fn close(&mut self) {
+        self.left -= 1;
         if self.left == 0 {
             self.leaves += 1;
             for _ in 0..self.leaves.trailing_zeros() {
@@ -131,15 +133,11 @@ impl<'m, T: Copy, F: Fold<T>> Cascade<'m, T, F> {
     ///
     /// That of [`Accumulate::absorb`].
     #[inline(always)]
-    unsafe fn take_in<const CENTRED: bool>(
-        &mut self,
-        panel: &Panel,
-        (index, step): (isize, isize),
-    ) {
-        let &Panel { first, pitch, columns, length, along, in_place } = panel;
-        let row = |i: usize, len: usize| {
+    unsafe fn take_in<const CENTRED: bool>(&mut self, panel: &Panel, indices: Indices) {
+        let &Panel { first, pitch, leap, columns, length, along } = panel;
+        let row = |offset: isize, len: usize| {
             // SAFETY: the caller's contract, for a row of the panel.
-            unsafe { slice::from_raw_parts(first.offset(i as isize * pitch).cast::<T>(), len) }
+            unsafe { slice::from_raw_parts(first.offset(offset).cast::<T>(), len) }
         };
         let mut done = 0;
         while done < length {
@@ -147,34 +145,33 @@ impl<'m, T: Copy, F: Fold<T>> Cascade<'m, T, F> {
             let top =
                 &mut self.stack[(self.height - 1) * self.columns..][..self.columns][..columns];
             let centres = if CENTRED { &self.centres[..columns] } else { &[] };
+            let (visit, within) = ((done / ROWS) as isize, (done % ROWS) as isize);
             let lift = Lift::<T, F, CENTRED> {
-                index: index.wrapping_add(step.wrapping_mul(done as isize)),
-                step,
+                index: indices.first + visit * indices.leap + within * indices.step,
+                step: indices.step,
                 fold: PhantomData,
             };
+            let offset = visit * leap + within * pitch;
             if along {
-                // Short runs with gaps between them are fetched a whole number of runs ahead.
-                let ahead = match length * size_of::<T>() {
-                    _ if !in_place => 0,
-                    bytes @ 1..AHEAD if columns > 1 => pitch.wrapping_mul((AHEAD / bytes) as isize),
-                    _ => AHEAD as isize,
-                };
                 for (column, partial) in top.iter_mut().enumerate() {
-                    let centre = if CENTRED { centres[column] } else { F::IDENTITY };
-                    *partial = F::merge(*partial, lift.along(row(column, length), centre, ahead));
+                    let run = row(column as isize * pitch, length);
+                    *partial = if F::INDEXED {
+                        lift.search(*partial, run)
+                    } else {
+                        let centre = if CENTRED { centres[column] } else { F::IDENTITY };
+                        F::merge(*partial, lift.along(run, centre))
+                    };
                 }
-                return self.took(1);
-            }
-            let rows = if self.left.min(length - done) >= ROWS { ROWS } else { 1 };
-            let ahead = if in_place { pitch.wrapping_mul(ROWS as isize) } else { 0 };
-            if rows == ROWS {
-                let rows = array::from_fn(|i| row(done + i, columns));
-                lift.across::<ROWS>(top, rows, centres, ahead);
+                done = length;
+            } else if length - done >= ROWS {
+                let rows = array::from_fn(|i| row(offset + i as isize * pitch, columns));
+                lift.across::<ROWS>(top, rows, centres);
+                done += ROWS;
             } else {
-                lift.across(top, [row(done, columns)], centres, ahead);
+                lift.across(top, [row(offset, columns)], centres);
+                done += 1;
             }
-            done += rows;
-            self.took(rows);
+            self.close();
         }
     }
 }
@@ -183,14 +180,6 @@ impl<'m, T: Copy, F: Fold<T>> Cascade<'m, T, F> {
 fn merge_into<T, F: Fold<T>>(partials: &mut [F::Partial], others: &[F::Partial]) {
     for (partial, &other) in partials.iter_mut().zip(others) {
         *partial = F::merge(*partial, other);
-    }
-}
-
-/// Asks for what lies `ahead` bytes after `values`.
-#[inline(always)]
-fn fetch<T>(values: &[T; WIDTH], ahead: isize) {
-    for line in 0..size_of_val(values).div_ceil(LINE) {
-        prefetch(values.as_ptr().cast::<u8>().wrapping_offset(ahead).wrapping_add(line * LINE));
     }
 }
 
@@ -212,15 +201,34 @@ impl<T: Copy, F: Fold<T>, const CENTRED: bool> Lift<T, F, CENTRED> {
         )
     }
 
+    /// [`along`](Self::along) for a fold that chooses one element, and so passes over most.
     #[inline(always)]
-    fn along(&self, run: &[T], centre: F::Partial, ahead: isize) -> F::Partial {
+    fn search(&self, mut best: F::Partial, run: &[T]) -> F::Partial {
+        let (chunks, rest) = run.as_chunks::<WIDTH>();
+        let take = |best, values: &[T], first: usize| {
+            let add = |best, (k, &value)| self.add(best, value, first + k, F::IDENTITY);
+            values.iter().enumerate().fold(best, add)
+        };
+        for (i, chunk) in chunks.iter().enumerate() {
+            let mut outranks = true;
+            for &value in chunk {
+                outranks &= F::outranks(best, value);
+            }
+            if !outranks {
+                best = take(best, chunk, i * WIDTH);
+            }
+        }
+        take(best, rest, chunks.len() * WIDTH)
+    }
+
+    #[inline(always)]
+    fn along(&self, run: &[T], centre: F::Partial) -> F::Partial {
         const NARROW: usize = WIDTH / 4;
         let (chunks, rest) = run.as_chunks::<WIDTH>();
         let (mut wide, mut i) = ([F::IDENTITY; WIDTH], 0);
         for stretch in chunks.chunks(STRETCH / WIDTH) {
             let mut partials = [F::IDENTITY; WIDTH];
             for chunk in stretch {
-                fetch(chunk, ahead);
                 for k in 0..WIDTH {
                     partials[k] = self.add(partials[k], chunk[k], i + k, centre);
                 }
@@ -257,7 +265,6 @@ impl<T: Copy, F: Fold<T>, const CENTRED: bool> Lift<T, F, CENTRED> {
         partials: &mut [F::Partial],
         rows: [&[T]; N],
         centres: &[F::Partial],
-        ahead: isize,
     ) {
         let centre = |column: usize| if CENTRED { centres[column] } else { F::IDENTITY };
         let (chunks, rest) = partials.as_chunks_mut::<WIDTH>();
@@ -266,8 +273,9 @@ impl<T: Copy, F: Fold<T>, const CENTRED: bool> Lift<T, F, CENTRED> {
             let mut held = *chunk;
             let about = if CENTRED { &centres[column..][..WIDTH] } else { &[F::IDENTITY; WIDTH] };
             for (i, row) in rows.iter().enumerate() {
-                let values = row[column..].first_chunk().expect("rows are as long as the columns");
-                fetch(values, ahead);
+                let values =
+                    row[column..].first_chunk::<WIDTH>().expect("rows are as long as the columns");
+
                 for k in 0..WIDTH {
                     held[k] = self.add(held[k], values[k], i, about[k]);
                 }
@@ -284,7 +292,7 @@ impl<T: Copy, F: Fold<T>, const CENTRED: bool> Lift<T, F, CENTRED> {
 }
 
 /// Needs what [`Accumulate::absorb`] needs.
-struct Absorb<'a, 'm, T, F: Fold<T>>(&'a mut Cascade<'m, T, F>, &'a Panel, (isize, isize));
+struct Absorb<'a, 'm, T, F: Fold<T>>(&'a mut Cascade<'m, T, F>, &'a Panel, Indices);
 
 impl<T: Copy, F: Fold<T>> Task for Absorb<'_, '_, T, F> {
     #[inline(always)]
@@ -314,7 +322,7 @@ impl<T: Copy, F: Fold<T>> Accumulate for Cascade<'_, T, F> {
         (self.height, self.leaves, self.left) = (0, 0, 0);
     }
 
-    unsafe fn absorb(&mut self, panel: &Panel, indices: (isize, isize)) {
+    unsafe fn absorb(&mut self, panel: &Panel, indices: Indices) {
         // SAFETY: the caller's contract.
         unsafe { self.isa.run(Absorb(self, panel, indices)) }
     }

@@ -10,8 +10,8 @@ mod order;
 mod reader;
 
 use self::{
-    cascade::{Accumulate, Cascade},
-    order::{Order, Sweep},
+    cascade::{Accumulate, Cascade, Indices},
+    order::{Order, ROWS, Sweep},
     reader::Reader,
 };
 use super::{
@@ -53,6 +53,12 @@ pub trait Fold<T>: Copy {
     #[inline(always)]
     fn shift(partial: Self::Partial, _by: isize) -> Self::Partial {
         partial
+    }
+
+    /// Whether merging `value` would certainly leave `partial` as it is.
+    #[inline(always)]
+    fn outranks(_partial: Self::Partial, _value: T) -> bool {
+        false
     }
 
     /// The centre, from the first pass.
@@ -181,7 +187,10 @@ impl Reduction<'_, '_, '_> {
     unsafe fn part(&mut self, mut at: Position, loops: &mut Loops, most: usize, mut out: *mut u8) {
         out = out.wrapping_offset(self.order.arrange(&mut at, loops));
         let (mut whole, mut piece) = self.order.group(loops, most);
-        if !self.reader.is_direct(&self.order.main, &group(loops, whole, piece)) {
+        let last = loops.get(whole).map_or(1, |cut| (cut.extent - 1) % piece + 1);
+        let mut in_place =
+            |piece| self.reader.is_in_place(&self.order.main, &group(loops, whole, piece));
+        if !in_place(piece) || (last != piece && !in_place(last)) {
             (whole, piece) = self.order.group(loops, most.min(self.order.staged_outputs()));
         }
         let cut = loops.get(whole).copied().unwrap_or(Loop::ONCE);
@@ -217,15 +226,23 @@ impl Reduction<'_, '_, '_> {
         at.iter_mut().zip(&sweep.start).for_each(|(index, start)| *index += start);
         let run = sweep.run;
         let length = reader.select(sweep, kept);
-        let index_step = order.index_step(&run);
-        for_each_step(&sweep.outer, &mut at, &mut |at, _| {
-            let mut at = *at;
-            for first in (0..run.extent).step_by(length) {
-                let length = length.min(run.extent - first);
-                let index = if needs.indexed { order.index(&at) } else { 0 };
+        let (streamed, step) = (order.streamed(&run), order.index_step(&run));
+        for_each_step(&sweep.outer, &mut at, &mut |start, _| {
+            let (mut at, mut done) = (*start, 0);
+            while done < run.extent {
+                let apart = (done < streamed).then_some(streamed / ROWS);
+                let (skipped, end, (step, leap)) = match apart {
+                    Some(apart) => (done / ROWS, streamed, (step * apart as isize, step)),
+                    None => (done, run.extent, (step, step.wrapping_mul(ROWS as isize))),
+                };
+                at[run.mode] = start[run.mode] + skipped as isize * run.step;
+                let first = if needs.indexed { order.index(&at) } else { 0 };
+                let length = length.min(end - done);
                 // SAFETY: the panel is a part of the sweep, and has no more columns than `begin` set.
-                unsafe { cascade.absorb(&reader.read(&at, length), (index, index_step)) };
-                at[run.mode] += length as isize * run.step;
+                unsafe {
+                    cascade.absorb(&reader.read(&at, length, apart), Indices { first, step, leap })
+                };
+                done += length;
             }
         });
     }

@@ -17,8 +17,11 @@ const PANEL_BYTES: usize = 16 << 10;
 /// The longest block of a run that gives one partial result.
 const BLOCK: usize = 2048;
 
-/// Rows that are added one after another before the cascade takes over.
-const LEAF: usize = 16;
+/// Rows that are added to the partial results in one visit.
+pub const ROWS: usize = 4;
+
+/// Visits that follow one another before the cascade takes over.
+const LEAF: usize = 4;
 
 /// The shortest run that is reduced along itself. Shorter ones are transposed.
 const LONG_RUN: usize = 16;
@@ -55,6 +58,10 @@ pub struct Order {
     pub room: usize,
     /// One result at a time reads memory in order.
     singly: bool,
+    /// The inputs are contiguous along different modes.
+    crossed: bool,
+    /// Few results lie side by side in memory.
+    narrow: bool,
     rounds: bool,
     /// For each mode, its stride in the input that sets the order.
     lead: Position,
@@ -151,10 +158,30 @@ impl Order {
         let singly = block.is_some_and(|block| {
             !crossed && (first.extent > block || (lanes > 1 && lanes * first.extent >= WORTHWHILE))
         });
-        Self { block, main, tail, together, room, singly, rounds: needs.rounds, lead, indices }
+        let narrow = inner < MANY_RESULTS;
+        Self {
+            block,
+            main,
+            tail,
+            together,
+            room,
+            singly,
+            crossed,
+            narrow,
+            rounds: needs.rounds,
+            lead,
+            indices,
+        }
     }
 
-    /// Rows that go into one partial result before it is merged with others.
+    /// How many steps of `run` are read as [`ROWS`] streams far apart, which memory serves faster
+    /// than neighbouring rows. The rest follow in order.
+    pub fn streamed(&self, run: &Loop) -> usize {
+        let pays = self.block.is_none() && !self.crossed && run.extent >= 2 * LONG_RUN;
+        if pays { run.extent / ROWS * ROWS } else { 0 }
+    }
+
+    /// Visits that go into one partial result before it is merged with others.
     pub fn leaf(&self) -> usize {
         match (self.rounds, self.block) {
             (false, _) => usize::MAX,
@@ -165,11 +192,12 @@ impl Order {
 
     /// The most partial results that a column holds at once.
     pub fn depth(&self) -> usize {
-        let rows = |sweep: &Sweep| {
-            sweep.run.extent.div_ceil(self.block.unwrap_or(1)) * volume(&sweep.outer)
+        let visits = |Sweep { run, outer, .. }: &Sweep| match self.block {
+            Some(block) => run.extent.div_ceil(block) * volume(outer),
+            None => (run.extent / ROWS + run.extent % ROWS) * volume(outer),
         };
-        let rows = rows(&self.main) + self.tail.as_ref().map_or(0, rows);
-        rows.div_ceil(self.leaf()).ilog2() as usize + 1
+        let visits = visits(&self.main) + self.tail.as_ref().map_or(0, visits);
+        visits.div_ceil(self.leaf()).ilog2() as usize + 1
     }
 
     /// The index of an element, flattened over the reduced axes.
@@ -201,7 +229,8 @@ impl Order {
 
     /// The most results whose panels fit in the buffer.
     pub fn staged_outputs(&self) -> usize {
-        let length = self.main.run.extent.min(self.block.unwrap_or(LEAF));
+        let rows = if self.crossed || self.narrow { 2 * LONG_RUN } else { ROWS };
+        let length = self.main.run.extent.min(self.block.unwrap_or(rows));
         (self.room / (length * volume(&self.main.lanes))).max(self.together)
     }
 

@@ -2,7 +2,7 @@
 
 use arrayvec::ArrayVec;
 
-use super::order::{Order, Sweep};
+use super::order::{Order, ROWS, Sweep};
 use crate::{
     kernel::{Mover, Prefetcher},
     layout::{Access, Dim, Dims},
@@ -23,12 +23,12 @@ pub struct Panel {
     pub first: *const u8,
     /// The bytes from each contiguous row to the next.
     pub pitch: isize,
+    /// The bytes from the first row of one visit to that of the next.
+    pub leap: isize,
     pub columns: usize,
     pub length: usize,
     /// Each row is one column's stretch of the run. Otherwise it is one step of every column.
     pub along: bool,
-    /// It lies in the operand's own memory, which may not be in the cache.
-    pub in_place: bool,
 }
 
 pub struct Reader<'o, 'w> {
@@ -65,7 +65,7 @@ impl<'o> Reader<'o, '_> {
     }
 
     /// Whether these panels would need no buffer.
-    pub fn is_direct(&mut self, sweep: &Sweep, kept: &[Loop]) -> bool {
+    pub fn is_in_place(&mut self, sweep: &Sweep, kept: &[Loop]) -> bool {
         self.select(sweep, kept);
         self.in_place()
     }
@@ -89,7 +89,11 @@ impl<'o> Reader<'o, '_> {
         match self.order.block {
             Some(block) => block,
             None if self.in_place() => self.run.extent,
-            None => (self.order.room / volume(&self.columns)).max(1),
+            None => match self.order.room / volume(&self.columns) {
+                rows if rows >= self.run.extent => rows,
+                // Visits must not depend on where panels end.
+                rows => rows / ROWS * ROWS,
+            },
         }
     }
 
@@ -98,44 +102,72 @@ impl<'o> Reader<'o, '_> {
         if self.order.block.is_some() { (run, &self.columns) } else { (&self.columns, run) }
     }
 
-    /// The selected panel at `at`, which is valid until the next.
+    /// The selected panel at `at`, which is valid until the next. It has `length` steps of the run,
+    /// or if `apart` is given, as many in all from [`ROWS`] streams that are so many steps apart.
     ///
     /// # Safety
     ///
     /// It must lie inside the operand.
-    pub unsafe fn read(&mut self, at: &Position, length: usize) -> Panel {
+    pub unsafe fn read(&mut self, at: &Position, length: usize, apart: Option<usize>) -> Panel {
         let job = self.operand.job;
         let size = job.accesses[0].format.size;
-        let run = [Loop { extent: length, ..self.run }];
+        let (run, visits) = match apart {
+            None => (Loop { extent: length, ..self.run }, Loop::ONCE),
+            Some(apart) => (
+                Loop { extent: ROWS, step: self.run.step * apart as isize, ..self.run },
+                Loop { extent: length / ROWS, ..self.run },
+            ),
+        };
+        let run = [run];
         let (row, rows) = self.sides(&run);
-        let lane = |input: usize| {
+        let lane = |input: usize, rows: &[Loop], skipped: isize| {
             let access = &job.accesses[input];
             let pitch = pitch(access, rows).wrapping_mul(access.format.size as isize);
-            Lane { row: job.address(input, offset(access, at)), pitch }
+            Lane { row: job.address(input, offset(access, at) + skipped), pitch }
         };
-        let panel = Panel {
-            first: self.buffer,
-            pitch: (volume(row) * size) as isize,
-            columns: volume(&self.columns),
+        let (columns, along) = (volume(&self.columns), self.order.block.is_some());
+        let panel = |first: *const u8, pitch: isize| Panel {
+            first,
+            pitch,
+            leap: pitch.wrapping_mul(ROWS as isize),
+            columns,
             length,
-            along: self.order.block.is_some(),
-            in_place: false,
+            along,
         };
         if self.in_place() {
-            let Lane { row, pitch } = lane(1);
-            return Panel { first: row, pitch, in_place: true, ..panel };
+            let Lane { row, pitch } = lane(1, rows, 0);
+            return match apart {
+                None => panel(row, pitch),
+                Some(_) => Panel { leap: lane(1, &[visits], 0).pitch, ..panel(row, pitch) },
+            };
         }
-        assert!(panel.columns * length <= self.order.room, "groups are sized for the buffer");
+        assert!(columns * length <= self.order.room, "groups are sized for the buffer");
+        let mut panel = panel(self.buffer, (volume(row) * size) as isize);
+        // Each stream is packed by itself, so that it is read in one go.
+        let (rows, streams) = match apart {
+            None => (rows, Loop::ONCE),
+            Some(_) => (core::slice::from_ref(&visits), run[0]),
+        };
+        let packed = panel.pitch;
+        if apart.is_some() {
+            (panel.pitch, panel.leap) = (packed * visits.extent as isize, packed);
+        }
         if self.direct {
-            let lanes: ArrayVec<Lane, LANES> = (1..job.accesses.len()).map(lane).collect();
-            let (rows, columns) = (volume(rows), volume(row));
-            let pass = Pass { lanes: &lanes, out: self.buffer, pitch: panel.pitch, rows, columns };
-            // SAFETY: every input has these rows, and the buffer has room for them.
-            unsafe { job.kernel.run(self.operand.context.tuning.isa, size, &pass) };
+            for stream in 0..streams.extent as isize {
+                let skipped = |input: usize| stream * stride(&job.accesses[input], &streams);
+                let lanes: ArrayVec<Lane, LANES> = (1..job.accesses.len())
+                    .map(|input| lane(input, rows, skipped(input)))
+                    .collect();
+                let out = self.buffer.wrapping_offset(stream * panel.pitch);
+                let (rows, columns) = (volume(rows), volume(row));
+                let pass = Pass { lanes: &lanes, out, pitch: packed, rows, columns };
+                // SAFETY: every input has these rows, and the buffer has room for them.
+                unsafe { job.kernel.run(self.operand.context.tuning.isa, size, &pass) };
+            }
             return panel;
         }
         let (mut loops, mut to) = (Loops::new(), size);
-        for each in row.iter().chain(rows).filter(|each| each.extent > 1) {
+        for each in row.iter().chain(rows).chain([&streams]).filter(|each| each.extent > 1) {
             loops.push(Loop { to: to as isize, ..*each });
             to *= each.extent;
         }
