@@ -35,6 +35,13 @@ pub mod ops;
 
 mod eval;
 
+#[allow(unsafe_code)]
+mod interop;
+
+#[allow(unsafe_code)]
+#[cfg(feature = "std")]
+pub mod io;
+
 pub use element::{Element, Padding};
 pub use error::{Error, ErrorKind, Result};
 pub use eval::{Prepared, ToTensor};
