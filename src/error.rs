@@ -22,6 +22,11 @@ pub enum ErrorKind {
     Element,
     /// Memory could not be allocated.
     Alloc,
+    /// A file is malformed or lacks the array asked for, or its format cannot hold what was given.
+    File,
+    /// The operating system refused to read or write.
+    #[cfg(feature = "std")]
+    Io(std::io::ErrorKind),
 }
 
 /// A refused operation. Its destination, if it has one, is untouched.

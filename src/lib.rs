@@ -39,7 +39,7 @@ mod eval;
 mod interop;
 
 #[allow(unsafe_code)]
-#[cfg(feature = "std")]
+#[cfg(any(feature = "npy", feature = "safetensors"))]
 pub mod io;
 
 pub use element::{Element, Padding};

@@ -1,1 +1,37 @@
-//! Reading and writing files.
+//! Reading and writing `.npy`, `.npz` and safetensors files.
+//!
+// The page's examples need every format.
+#![cfg_attr(
+    all(feature = "npz", feature = "safetensors", feature = "mmap"),
+    doc = include_str!("../../docs/files.md")
+)]
+
+mod array_file;
+mod decode;
+mod dtype;
+mod fault;
+mod info;
+#[cfg(feature = "mmap")]
+mod mapped;
+#[cfg(feature = "npy")]
+mod npy;
+#[cfg(feature = "npz")]
+mod npz;
+mod output;
+#[cfg(feature = "safetensors")]
+mod safetensors;
+#[cfg(any(feature = "npz", feature = "safetensors"))]
+mod writer;
+
+#[cfg(feature = "safetensors")]
+pub use self::safetensors::safetensors_header;
+pub use array_file::{ArrayFile, Format, Metadata};
+pub use dtype::{DType, Storable};
+pub use info::{ArrayInfo, ByteOrder};
+#[cfg(feature = "mmap")]
+pub use mapped::{MappedFile, MappedTensor};
+#[cfg(feature = "npy")]
+pub use npy::{npy_header, read_npy, write_npy};
+pub use output::Output;
+#[cfg(any(feature = "npz", feature = "safetensors"))]
+pub use writer::ArchiveWriter;

@@ -16,7 +16,7 @@ impl<T, R: AnyRank> TensorOf<T, R> {
 }
 
 impl<'a, T, R: AnyRank> ViewOf<'a, T, R> {
-    fn with_rank<S: AnyRank>(self) -> Result<ViewOf<'a, T, S>> {
+    pub(crate) fn with_rank<S: AnyRank>(self) -> Result<ViewOf<'a, T, S>> {
         // SAFETY: the same elements under the same borrow.
         Ok(unsafe { ViewOf::from_raw(self.raw.with_rank()?) })
     }
