@@ -5,6 +5,8 @@
 mod buffer;
 mod convert;
 mod display;
+#[cfg(feature = "ndarray")]
+mod foreign;
 mod index;
 mod iter;
 mod owned;

@@ -142,7 +142,12 @@ impl<'a, T, R: AnyRank> ViewMutOf<'a, T, R> {
 
     /// The elements, mutably, if they are contiguous and in row-major order.
     pub fn as_mut_slice(&mut self) -> Option<&mut [T]> {
-        // SAFETY: the slice is exactly the view's elements, and `self` stays borrowed.
+        self.view_mut().into_slice()
+    }
+
+    /// [`as_mut_slice`](Self::as_mut_slice) for the whole lifetime.
+    pub fn into_slice(self) -> Option<&'a mut [T]> {
+        // SAFETY: the slice is exactly the view's elements, and `self` gives up its borrow.
         self.raw.slice().map(|mut slice| unsafe { slice.as_mut() })
     }
 }

@@ -1,0 +1,11 @@
+//! Conversions to and from the types of other crates.
+
+#[path = "../common/mod.rs"]
+mod common;
+
+#[cfg(feature = "ndarray")]
+mod arrays;
+#[cfg(feature = "image")]
+mod images;
+#[cfg(feature = "serde")]
+mod serialised;
