@@ -18,7 +18,9 @@ use crate::{
 #[derive(Debug)]
 pub struct MappedFile {
     file: ArrayFile,
-    pub(super) map: Mmap,
+    // Before the mapping, so that it is dropped first.
+    _listed: super::blocks::Listed,
+    map: Mmap,
 }
 
 impl MappedFile {
@@ -34,7 +36,9 @@ impl MappedFile {
         // SAFETY: the caller promises that the file does not change.
         let map = unsafe { Mmap::map(&file) };
         // A bad header says more than a refusal to map, so its error goes first.
-        Ok(Self { file: ArrayFile::from_file(path, file).in_file(path)?, map: map.in_file(path)? })
+        let (file, map) = (ArrayFile::from_file(path, file).in_file(path)?, map.in_file(path)?);
+        // SAFETY: the mapping is read-only, and outlives its entry.
+        Ok(Self { file, _listed: unsafe { super::blocks::Listed::new(&map) }, map })
     }
 
     /// The elements of `name` as they are stored, or `None` if they are compressed.

@@ -7,6 +7,8 @@
 )]
 
 mod array_file;
+#[cfg(feature = "mmap")]
+mod blocks;
 mod decode;
 mod dtype;
 mod fault;
@@ -26,6 +28,8 @@ mod writer;
 #[cfg(feature = "safetensors")]
 pub use self::safetensors::safetensors_header;
 pub use array_file::{ArrayFile, Format, Metadata};
+#[cfg(feature = "mmap")]
+pub use blocks::Blocks;
 pub use dtype::{DType, Storable};
 pub use info::{ArrayInfo, ByteOrder};
 #[cfg(feature = "mmap")]

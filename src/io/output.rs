@@ -35,7 +35,7 @@ const MAX_LINKS: usize = 40;
 #[must_use = "nothing appears until `commit`"]
 pub struct Output {
     /// As the caller gave it, for messages.
-    path: PathBuf,
+    pub(super) path: PathBuf,
     /// Absolute, and not a symbolic link.
     target: PathBuf,
     file: File,

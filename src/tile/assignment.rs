@@ -116,7 +116,7 @@ pub(super) fn schedule(job: &Job<'_>, updates: bool, tuning: &Tuning, limit: usi
 }
 
 /// The [`Runner`] for one thread.
-fn run_aligned(job: &Job<'_>, context: &Context) {
+pub(super) fn run_aligned(job: &Job<'_>, context: &Context) {
     let schedule = schedule(job, job.kernel.updates, &context.tuning, usize::MAX);
     // SAFETY: a runner's job is aligned, and its target is borrowed exclusively.
     unsafe { job.run_tiles(&schedule, 0..schedule.tiling.steps(), context) }

@@ -11,6 +11,8 @@
 
 mod assignment;
 mod context;
+#[cfg(all(feature = "mmap", any(feature = "npy", feature = "safetensors")))]
+pub(crate) mod cutter;
 mod exchange;
 mod fold;
 mod fused;

@@ -1,0 +1,160 @@
+//! Filling blocks and writing them. None of this is compiled for each expression.
+
+use core::sync::atomic::{AtomicUsize, Ordering};
+use std::{
+    fs::File,
+    io,
+    panic::resume_unwind,
+    sync::{Mutex, PoisonError},
+    thread,
+    vec::Vec,
+};
+
+use memmap2::MmapMut;
+
+use super::{Blocks, pages, plan::Plan};
+use crate::{
+    Result,
+    element::Format,
+    error::error,
+    tile::cutter::{Cuboid, Cutter},
+};
+
+/// Lowers the expression for the calling thread.
+type Enter<'e> = &'e (dyn Fn(&mut dyn FnMut(Cutter<'_>)) + Sync);
+
+/// What the threads of one call share.
+pub struct Run<'r> {
+    plan: Plan,
+    file: &'r File,
+    offset: u64,
+    total: u64,
+    /// The first block that no thread has taken.
+    next: AtomicUsize,
+    written: Mutex<u64>,
+    progress: &'r (dyn Fn(u64, u64) + Sync),
+}
+
+impl<'r> Run<'r> {
+    /// Writes the whole result: `total` bytes, at `offset` in `file`.
+    pub fn all(
+        &Blocks { memory, threads, progress }: &Blocks<'r>,
+        (file, offset, total): (&'r File, u64, u64),
+        enter: Enter<'_>,
+    ) -> Result<()> {
+        let plan = with(enter, |cutter| {
+            Plan::new(cutter.all(), cutter.format().size, &cutter.readings(), memory, threads)
+        })?;
+        reserve(file, offset, total)?;
+        let run = Self { plan, file, offset, total, next: 0.into(), written: 0.into(), progress };
+        let mut result = Ok(());
+        let mut share = || result = run.share(enter);
+        if run.plan.unforeseen {
+            pages::sweeping(&mut share)
+        } else {
+            share()
+        }
+        result
+    }
+
+    fn share(&self, enter: Enter<'_>) -> Result<()> {
+        let work = || with(enter, |mut cutter| self.work(&mut cutter));
+        thread::scope(|scope| {
+            // If the system refuses a thread, the others take its blocks.
+            let spawn = |_| thread::Builder::new().spawn_scoped(scope, work).ok();
+            let helpers: Vec<_> = (1..self.plan.threads).map_while(spawn).collect();
+            helpers.into_iter().fold(work(), |result, helper| {
+                result.and(helper.join().unwrap_or_else(|panic| resume_unwind(panic)))
+            })
+        })
+    }
+
+    fn work(&self, cutter: &mut Cutter<'_>) -> Result<()> {
+        let (plan, Format { size, align, .. }) = (&self.plan, cutter.format());
+        let count = plan.all.count_of(&plan.block);
+        // A thread that leaves, by an error or a panic too, leaves no blocks for the others.
+        let _exhaust = Exhaust(&self.next, count);
+        let mut buffer = allocate(plan.block.iter().product::<usize>() * size + align)?;
+        let skipped = buffer.as_ptr().addr().wrapping_neg() % align;
+        loop {
+            let number = self.next.fetch_add(1, Ordering::Relaxed);
+            if number >= count {
+                return Ok(());
+            }
+            let block = plan.all.part(&plan.block, number);
+            let bytes = &mut buffer[skipped..][..block.volume() * size];
+            for number in 0..block.count_of(&plan.piece) {
+                let piece = block.part(&plan.piece, number);
+                cutter.fill(&piece, &block, bytes);
+                plan.release(&piece);
+            }
+            self.write(&block, bytes, size)?;
+        }
+    }
+
+    fn write(&self, block: &Cuboid, bytes: &[u8], size: usize) -> io::Result<()> {
+        let lens = self.plan.all.run_of(block);
+        for (number, run) in bytes.chunks(lens.iter().product::<usize>() * size).enumerate() {
+            let at = self.offset + self.plan.all.offset_of(&block.part(&lens, number), size) as u64;
+            write_all_at(self.file, run, at)?;
+        }
+        let mut written = self.written.lock().unwrap_or_else(PoisonError::into_inner);
+        *written += bytes.len() as u64;
+        (self.progress)(*written, self.total);
+        Ok(())
+    }
+}
+
+struct Exhaust<'n>(&'n AtomicUsize, usize);
+
+impl Drop for Exhaust<'_> {
+    fn drop(&mut self) {
+        self.0.store(self.1, Ordering::Relaxed);
+    }
+}
+
+fn with<X>(enter: Enter<'_>, mut work: impl FnMut(Cutter<'_>) -> X) -> X {
+    let mut result = None;
+    enter(&mut |cutter| result = Some(work(cutter)));
+    result.expect("entering runs the work")
+}
+
+/// Memory straight from the system. An allocator may keep what is freed, beyond the next budget.
+fn allocate(bytes: usize) -> Result<MmapMut> {
+    let buffer = MmapMut::map_anon(bytes)
+        .map_err(|cause| error!(Alloc, "cannot allocate a block of {bytes} bytes: {cause}"))?;
+    #[cfg(target_os = "linux")]
+    let _ = buffer.advise(memmap2::Advice::HugePage);
+    Ok(buffer)
+}
+
+/// Finds a full disk before the work is done, and keeps scattered writes from fragmenting the file.
+#[cfg(target_os = "linux")]
+fn reserve(file: &File, offset: u64, bytes: u64) -> io::Result<()> {
+    let descriptor = std::os::fd::AsRawFd::as_raw_fd(file);
+    // SAFETY: the call takes no memory, and the file is open.
+    let failed = unsafe { libc::fallocate(descriptor, 0, offset as _, bytes as _) } != 0;
+    match failed.then(io::Error::last_os_error) {
+        Some(cause) if cause.kind() == io::ErrorKind::StorageFull => Err(cause),
+        // Not every file system can do this, and the writes report any other cause.
+        _ => Ok(()),
+    }
+}
+
+#[cfg(not(target_os = "linux"))]
+fn reserve(_: &File, _: u64, _: u64) -> io::Result<()> {
+    Ok(())
+}
+
+#[cfg(unix)]
+fn write_all_at(file: &File, bytes: &[u8], at: u64) -> io::Result<()> {
+    std::os::unix::fs::FileExt::write_all_at(file, bytes, at)
+}
+
+#[cfg(not(unix))]
+fn write_all_at(mut file: &File, bytes: &[u8], at: u64) -> io::Result<()> {
+    static CURSOR: Mutex<()> = Mutex::new(());
+    let _cursor = CURSOR.lock().unwrap_or_else(PoisonError::into_inner);
+    io::Seek::seek(&mut file, io::SeekFrom::Start(at))?;
+    io::Write::write_all(&mut file, bytes)
+}
