@@ -36,14 +36,13 @@ impl Format {
         match start[..] {
             [] => Err(error!(File, "the file is empty")),
             [0x93, b'N', b'U', b'M', b'P', b'Y', ..] => Ok(Self::Npy),
-            // As the length of a safetensors header, either signature is followed by zeros and JSON.
-            [.., 0, 0, 0, 0, b'{'] => Ok(Self::Safetensors),
-            [b'P', b'K', 3, 4, ..] | [b'P', b'K', 5, 6, ..] => Ok(Self::Npz),
-            [_, _, _, _, _, _, _, _, b'{' | b' ' | b'\n']
-                if !start.is_ascii() || start.contains(&0) =>
+            // Safetensors has no signature: eight bytes of length, which are not text, then JSON.
+            [_, _, _, _, _, _, _, high, b'{' | b' ' | b'\n']
+                if !high.is_ascii_graphic() && !high.is_ascii_whitespace() =>
             {
                 Ok(Self::Safetensors)
             }
+            [b'P', b'K', 3, 4, ..] | [b'P', b'K', 5, 6, ..] => Ok(Self::Npz),
             _ => Err(error!(
                 File,
                 "not a .npy, .npz or safetensors file: it starts with \"{}\"",
