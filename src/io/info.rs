@@ -49,7 +49,7 @@ impl ArrayInfo {
     pub fn new(name: &str, dtype: DType, shape: &[usize]) -> Result<Self> {
         shape::check_rank::<Dyn>(shape.len())?;
         let bits = shape::count(shape)? as u128 * dtype.bits() as u128;
-        if bits % 8 != 0 {
+        if !bits.is_multiple_of(8) {
             return Err(error!(Shape, "{dtype} {shape:?} does not fill a whole number of bytes"));
         }
         let byte_len = isize::try_from(bits / 8)
