@@ -324,3 +324,37 @@ fn rank_32() {
         check_permutation::<u16>(&shape, &order, &Placement::default(), &to)
     });
 }
+
+/// Large copies whose rows share one alignment: with and without a seam between rows, with short
+/// and split sides, and at every place in a line.
+#[test]
+fn swept_transpositions() {
+    fn run<T: Sample>() {
+        let cases: [(&[usize], &[usize]); 7] = [
+            (&[32, 301], &[1, 0]),
+            (&[304, 70], &[1, 0]),
+            (&[3, 48, 7, 35], &[0, 3, 2, 1]),
+            (&[16, 5, 3, 9, 33], &[2, 4, 3, 1, 0]),
+            (&[48, 11, 37], &[1, 2, 0]),
+            (&[2, 4400, 35], &[0, 2, 1]),
+            (&[261, 3, 41], &[2, 1, 0]),
+        ];
+        for (shape, order) in cases {
+            let model = Model::<T>::random(shape, 1);
+            let (expected, permuted) =
+                (model.permute(order), model.view().permute(&signed(order)).unwrap());
+            // Rows are padded to whole lines, or to one line more, which leaves no seam.
+            let short = expected.shape.last().unwrap().wrapping_neg() % 16;
+            for (lead, pad) in (0..16).map(|lead| (lead, short + lead % 3 / 2 * 16)) {
+                check(
+                    permuted,
+                    &expected,
+                    &Placement { lead, pads: vec![pad], ..Placement::default() },
+                );
+            }
+        }
+    }
+    run::<f32>();
+    run::<u64>();
+    run::<u128>();
+}

@@ -145,3 +145,17 @@ fn a_custom_node_leaves_its_neighbours_tiled() {
         );
     }
 }
+
+#[test]
+fn large_copies_are_swept_unless_their_rows_collide_or_differ_in_alignment() {
+    for tuning in vector_tunings().map(|tuning| tuning.stream_from(0)) {
+        for run in [permuting::<f32>, permuting::<f64>, permuting::<u128>] {
+            assert!(run(tuning, &[32, 301], &[1, 0]).took(Path::Swept));
+            assert!(run(tuning, &[3, 48, 7, 35], &[0, 3, 2, 1]).took(Path::Swept));
+        }
+        for shape in [[32, 1024], [301, 301]] {
+            let report = permuting::<f32>(tuning, &shape, &[1, 0]);
+            assert!(report.took(Path::Streamed) && !report.took(Path::Swept), "{report:?}");
+        }
+    }
+}

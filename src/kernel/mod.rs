@@ -2,7 +2,13 @@
 //! for all expressions.
 //!
 //! [`Mover`] copies a box that fits in the cache, by register transposes, byte shuffles or runs.
-//! [`Streamer`] writes rows past the cache. [`Prefetcher`] fetches the next tile meanwhile.
+//! [`Streamer`] writes rows past the cache, and [`Sweeper`] transposes from registers straight past it.
+//! [`Prefetcher`] fetches the next tile meanwhile.
+
+#![allow(
+    clippy::needless_range_loop,
+    reason = "iterator adaptors are not reliably inlined into `target_feature` functions"
+)]
 
 mod mover;
 mod nest;
@@ -10,9 +16,12 @@ mod prefetch;
 mod runs;
 mod shuffle;
 mod stream;
+mod sweep;
+mod table;
 mod transpose;
 
 pub(crate) use mover::{Method, Mover};
 pub(crate) use prefetch::Prefetcher;
 pub(crate) use runs::copy_small;
 pub(crate) use stream::{Block, Carry, Streamer};
+pub(crate) use sweep::{Panel, Sweeper};

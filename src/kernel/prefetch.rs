@@ -1,39 +1,54 @@
 //! Fetches the next tile while this one is worked on.
 //!
-//! A tile's rows are too short and too many for the hardware prefetcher. Asking for all of them at
-//! once would stall, so kernels report their progress and the requests go out in step with it.
-//! That keeps reads in flight while the stores of this tile drain.
+//! A tile's rows are too short and too many for the hardware prefetcher, and requests made all at
+//! once stall or are dropped. So kernels report their progress and the requests go out in step with
+//! it, which keeps reads in flight while the stores of this tile drain. They go to several runs in
+//! turn: that overlaps the runs' page walks, and is far faster than finishing one run after another.
 
 use arrayvec::ArrayVec;
 
+use super::table::Table;
 use crate::{
     layout::AxisVec,
     simd::{LINE, prefetch},
 };
 
-/// Lines asked for together.
-const BURST: usize = 4;
+/// Runs fetched in turn.
+const WAYS: usize = 8;
 
-/// Fixed-point scale of the credit.
-const ONE: isize = 1 << 16;
+/// The credit that one turn, a line of each of `WAYS` runs, uses up.
+const ONE: isize = 1 << 18;
+
+/// Runs of one length: those before `end`, from the end of the batch before.
+#[derive(Clone, Copy)]
+struct Batch {
+    end: usize,
+    bytes: usize,
+}
 
 /// A queue of memory to fetch. Its addresses are never dereferenced.
 #[derive(Default)]
 pub struct Prefetcher {
-    /// The first line of each run, and the number of lines.
-    runs: ArrayVec<(usize, usize), 384>,
-    lines: usize,
-    next: usize,
-    address: usize,
-    left: usize,
+    /// Where each run starts. A batch is padded to a multiple of `WAYS`.
+    starts: Table<512>,
+    batches: ArrayVec<Batch, 16>,
+    /// The batch and the first of the runs being fetched, and their bytes asked for so far.
+    batch: usize,
+    run: usize,
+    done: usize,
     credit: isize,
     rate: isize,
 }
 
 impl Prefetcher {
     pub fn clear(&mut self) {
-        self.runs.clear();
-        (self.lines, self.next, self.left, self.credit, self.rate) = (0, 0, 0, 0, 0);
+        self.starts.clear();
+        self.batches.clear();
+        (self.batch, self.run, self.done, self.credit, self.rate) = (0, 0, 0, 0, 0);
+    }
+
+    fn is_full(&self) -> bool {
+        self.batches.is_full() || self.starts.len() == Table::<512>::CAPACITY
     }
 
     /// Queues as much as fits of a box of `size`-byte elements, given as extents and byte strides.
@@ -56,52 +71,75 @@ impl Prefetcher {
             run += stride * (extent - 1);
             joined += 1;
         }
-        self.queue_runs(start, run, &loops[joined..]);
+        if self.is_full() {
+            return;
+        }
+        let (loops, first) = (&loops[joined..], self.starts.len());
+        self.starts.push(start as isize);
+        // A few long runs are cut up, so that there are enough to take in turn.
+        let runs: usize = loops.iter().map(|each| each.1).product();
+        if runs <= WAYS / 2 && run >= 4 * WAYS * LINE {
+            run = run.div_ceil(WAYS / runs).next_multiple_of(LINE);
+            self.starts.repeat(first, WAYS / runs, run as isize);
+        }
+        loops
+            .iter()
+            .for_each(|&(stride, extent)| self.starts.repeat(first, extent, stride as isize));
+        self.close_batch(first, run);
     }
 
-    fn queue_runs(&mut self, start: usize, run: usize, loops: &[(usize, usize)]) {
-        let (&(stride, extent), inner) = loops.split_last().unwrap_or((&(0, 1), &[]));
-        for start in
-            (0..extent.min(self.runs.remaining_capacity())).map(|i| start.wrapping_add(i * stride))
-        {
-            if inner.is_empty() {
-                let lines = (start % LINE + run).div_ceil(LINE);
-                self.runs.push((start, lines));
-                self.lines += lines;
-            } else {
-                self.queue_runs(start, run, inner);
-            }
+    /// Replaces the queue with at most 512 runs of `bytes`, at these offsets from `start`.
+    pub fn set_runs(&mut self, start: *const u8, offsets: &[isize], bytes: usize) {
+        self.clear();
+        offsets
+            .iter()
+            .for_each(|&offset| self.starts.push(start.wrapping_offset(offset).addr() as isize));
+        self.close_batch(0, bytes);
+    }
+
+    fn close_batch(&mut self, first: usize, bytes: usize) {
+        // The bits of all the runs' places in their lines bound the latest of them.
+        let skew = self.starts[first..].iter().fold(0, |bits, start| bits | start) as usize % LINE;
+        while !self.starts.len().is_multiple_of(WAYS) {
+            self.starts.push(self.starts[self.starts.len() - 1]);
+        }
+        if self.starts.len() > first {
+            self.batches.push(Batch { end: self.starts.len(), bytes: skew + bytes });
         }
     }
 
     /// Spreads the queue over the next `bytes` of progress.
     pub fn pace(&mut self, bytes: usize) {
-        self.rate = self.lines.saturating_mul(ONE as usize).div_ceil(bytes.max(1)) as isize;
+        let (mut turns, mut first) = (0usize, 0);
+        for batch in &self.batches {
+            turns += (batch.end - first) / WAYS * batch.bytes.div_ceil(LINE);
+            first = batch.end;
+        }
+        self.rate =
+            turns.saturating_mul(ONE as usize).div_ceil(bytes.max(1)).min(ONE as usize) as isize;
     }
 
     /// Reports `bytes` of progress.
     #[inline(always)]
     pub fn advance(&mut self, bytes: usize) {
-        self.credit += self.rate * bytes as isize;
-        while self.credit > 0 {
-            if self.left == 0 {
-                let Some(&run) = self.runs.get(self.next) else {
-                    (self.credit, self.rate) = (0, 0);
-                    return;
-                };
-                (self.address, self.left) = run;
-                self.next += 1;
+        let mut credit = self.credit + self.rate * bytes as isize;
+        while credit > 0 {
+            let (Some(batch), Some(starts)) =
+                (self.batches.get(self.batch), self.starts.get(self.run..self.run + WAYS))
+            else {
+                (credit, self.rate) = (0, 0);
+                break;
+            };
+            for &start in starts {
+                prefetch(core::ptr::without_provenance((start as usize).wrapping_add(self.done)));
             }
-            // A short burst repeats its last line, which is cheaper than a branch.
-            let lines = self.left.min(BURST);
-            for line in 0..BURST {
-                prefetch(core::ptr::without_provenance(
-                    self.address.wrapping_add(line.min(lines - 1) * LINE),
-                ));
+            credit -= ONE;
+            self.done += LINE;
+            if self.done >= batch.bytes {
+                (self.run, self.done) = (self.run + WAYS, 0);
+                self.batch += usize::from(self.run == batch.end);
             }
-            self.address = self.address.wrapping_add(lines * LINE);
-            self.left -= lines;
-            self.credit -= lines as isize * ONE;
         }
+        self.credit = credit;
     }
 }

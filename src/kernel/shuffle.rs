@@ -236,16 +236,27 @@ impl<'a, V: Vector, const M: usize> Group<'a, V, M> {
         // SAFETY: the caller passes valid groups. `uses` has at least one bit for each output, and
         // bits only for the inputs loaded here, each with its entry in `indices`.
         unsafe {
-            for (vector, &offset) in vectors.iter_mut().zip(&self.inputs).take(inputs) {
-                let lanes = from.map(|from| from.wrapping_offset(offset));
-                vector.write(if dense_from { V::load(lanes[0]) } else { V::load_lanes(lanes) });
+            for input in 0..inputs.min(M) {
+                let offset = self.inputs[input];
+                let lanes = [
+                    from[0].wrapping_offset(offset),
+                    from[1].wrapping_offset(offset),
+                    from[2].wrapping_offset(offset),
+                    from[3].wrapping_offset(offset),
+                ];
+                vectors[input].write(if dense_from {
+                    V::load(lanes[0])
+                } else {
+                    V::load_lanes(lanes)
+                });
             }
-            for (output, &offset) in self.outputs.iter().enumerate().take(outputs) {
+            for output in 0..outputs.min(M) {
                 let mut result;
                 if M < MAX_GROUP {
                     result = vectors[0].assume_init().shuffle(self.indices[output][0]);
-                    for (vector, &indices) in vectors.iter().zip(&self.indices[output]).skip(1) {
-                        result = result.or(vector.assume_init().shuffle(indices));
+                    for input in 1..M {
+                        result = result
+                            .or(vectors[input].assume_init().shuffle(self.indices[output][input]));
                     }
                 } else {
                     let indices = pattern.indices.as_ptr().add(output * inputs);
@@ -259,7 +270,13 @@ impl<'a, V: Vector, const M: usize> Group<'a, V, M> {
                         uses &= uses - 1;
                     }
                 }
-                let lanes = to.map(|to| to.wrapping_offset(offset));
+                let offset = self.outputs[output];
+                let lanes = [
+                    to[0].wrapping_offset(offset),
+                    to[1].wrapping_offset(offset),
+                    to[2].wrapping_offset(offset),
+                    to[3].wrapping_offset(offset),
+                ];
                 if dense_to { result.store(lanes[0]) } else { result.store_lanes(lanes) }
             }
         }

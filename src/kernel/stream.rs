@@ -20,7 +20,7 @@ pub struct Carry {
 
 impl Carry {
     /// Writes the pending bytes with ordinary stores.
-    #[inline]
+    #[inline(always)]
     unsafe fn spill(&mut self) {
         if !self.end.is_null() {
             let pending = self.end.addr() % LINE;
@@ -78,6 +78,21 @@ impl<'a> Streamer<'a> {
         // SAFETY: the caller's contract.
         unsafe { self.isa.run(Write { block, carries: self.carries, ahead }) }
     }
+
+    /// [`write`](Self::write) for one row, with the same contract.
+    #[inline(always)]
+    pub unsafe fn write_row(
+        &mut self,
+        from: *const u8,
+        to: *mut u8,
+        bytes: usize,
+        carry: usize,
+        ahead: &mut Prefetcher,
+    ) {
+        let carry = &mut self.carries[carry & (self.carries.len() - 1)];
+        // SAFETY: the caller's contract.
+        unsafe { self.isa.run(WriteRow { from, to, bytes, carry, ahead }) }
+    }
 }
 
 impl Drop for Streamer<'_> {
@@ -105,7 +120,10 @@ impl Task for Write<'_> {
         let last = carries.len() - 1;
         for _ in 0..block.rows {
             // SAFETY: one row of the block.
-            unsafe { write_row::<V>(from, to, block.bytes, &mut carries[slot & last], ahead) };
+            unsafe {
+                WriteRow { from, to, bytes: block.bytes, carry: &mut carries[slot & last], ahead }
+                    .run::<V>()
+            };
             from = from.wrapping_offset(block.from_pitch);
             to = to.wrapping_offset(block.to_pitch);
             slot = slot.wrapping_add(block.carry_pitch);
@@ -113,49 +131,56 @@ impl Task for Write<'_> {
     }
 }
 
-#[inline(always)]
-unsafe fn write_row<V: Vector>(
+/// Needs what [`Streamer::write`] needs.
+struct WriteRow<'a> {
     from: *const u8,
     to: *mut u8,
     bytes: usize,
-    carry: &mut Carry,
-    ahead: &mut Prefetcher,
-) {
-    // SAFETY: every access lies in the row or in the pending bytes just before it, and every
-    // streaming store is to a whole aligned line of those.
-    unsafe {
-        if bytes < LINE {
-            carry.spill();
-            return ptr::copy_nonoverlapping(from, to, bytes);
-        }
-        let mut done = to.addr().wrapping_neg() % LINE;
-        if carry.end == to {
-            stream_joined::<V>(carry, from, LINE - done);
-            carry.end = ptr::null_mut();
-        } else {
-            carry.spill();
-            if done > 0 {
-                ptr::copy_nonoverlapping(from, to, done);
+    carry: &'a mut Carry,
+    ahead: &'a mut Prefetcher,
+}
+
+impl Task for WriteRow<'_> {
+    #[inline(always)]
+    unsafe fn run<V: Vector>(self) {
+        let Self { from, to, bytes, carry, ahead } = self;
+        // SAFETY: every access lies in the row or in the pending bytes just before it, and every
+        // streaming store is to a whole aligned line of those.
+        unsafe {
+            if bytes < LINE {
+                carry.spill();
+                return ptr::copy_nonoverlapping(from, to, bytes);
             }
-        }
-        ahead.advance(done);
-        while done + 4 * LINE <= bytes {
-            for i in 0..4 * LINE / V::BYTES {
-                V::load(from.add(done + i * V::BYTES)).stream(to.add(done + i * V::BYTES));
+            let mut done = to.addr().wrapping_neg() % LINE;
+            if carry.end == to {
+                stream_joined::<V>(carry, from, LINE - done);
+                carry.end = ptr::null_mut();
+            } else {
+                carry.spill();
+                if done > 0 {
+                    ptr::copy_nonoverlapping(from, to, done);
+                }
             }
-            ahead.advance(4 * LINE);
-            done += 4 * LINE;
-        }
-        ahead.advance(bytes - done);
-        while done + LINE <= bytes {
-            for i in 0..LINE / V::BYTES {
-                V::load(from.add(done + i * V::BYTES)).stream(to.add(done + i * V::BYTES));
+            let mut reported = 0;
+            while done + LINE <= bytes {
+                for i in 0..LINE / V::BYTES {
+                    V::load(from.add(done + i * V::BYTES)).stream(to.add(done + i * V::BYTES));
+                }
+                done += LINE;
+                if done - reported >= 8 * LINE {
+                    ahead.advance(done - reported);
+                    reported = done;
+                }
             }
-            done += LINE;
-        }
-        if done < bytes {
-            ptr::copy_nonoverlapping(from.add(bytes - LINE), carry.bytes.as_mut_ptr().cast(), LINE);
-            carry.end = to.add(bytes);
+            ahead.advance(bytes - reported);
+            if done < bytes {
+                ptr::copy_nonoverlapping(
+                    from.add(bytes - LINE),
+                    carry.bytes.as_mut_ptr().cast(),
+                    LINE,
+                );
+                carry.end = to.add(bytes);
+            }
         }
     }
 }

@@ -5,10 +5,13 @@
 
 use arrayvec::ArrayVec;
 
-use super::nest::{Call, Nest};
-use crate::simd::{LANE, MAX_LANES, Task, Vector};
+use super::{
+    nest::{Call, Nest},
+    table::Table,
+};
+use crate::simd::{LANE, LINE, MAX_LANES, Task, Vector, crowded};
 
-type Rows = ArrayVec<isize, 256>;
+type Rows = Table<256>;
 
 /// Element `j` of source row `i` becomes element `i` of target row `j`.
 #[derive(Default)]
@@ -16,6 +19,8 @@ pub struct Matrix {
     source_rows: Rows,
     target_rows: Rows,
     size: usize,
+    /// The target rows would evict each other.
+    crowded: bool,
 }
 
 impl Matrix {
@@ -33,8 +38,7 @@ impl Matrix {
             // Target rows want a whole vector, and source rows only a lane.
             let behind = lens[1] * lanes < lens[0] || (lens[1] == 1 && lens[0] > 1);
             let side = usize::from(!open[0] || (open[1] && behind));
-            let (stride, room) =
-                ((lens[side] * size) as isize, Rows::new().capacity() / lens[side]);
+            let (stride, room) = ((lens[side] * size) as isize, Rows::CAPACITY / lens[side]);
             let next = nest
                 .loops
                 .iter()
@@ -61,16 +65,10 @@ impl Matrix {
                     nest.reverse(i);
                 }
                 let each = nest.loops[i];
-                let (len, stride) = (rows.len(), [each.from, each.to][side]);
-                if len == 1 {
-                    rows.extend((1..each.piece as isize).map(|k| k * stride));
-                    continue;
-                }
-                for k in len..len * each.piece {
-                    rows.push(rows[k - len] + stride);
-                }
+                rows.repeat(0, each.piece, [each.from, each.to][side]);
             }
         }
+        self.crowded = crowded(self.target_rows.iter().copied().take(32));
         true
     }
 }
@@ -122,44 +120,75 @@ impl Transpose<'_> {
     unsafe fn blocks<V: Vector, const SIZE: usize, const K: usize>(self) {
         let Self { call: Call { from, to, offsets, ahead }, matrix } = self;
         let (height, width) = (matrix.source_rows.len(), matrix.target_rows.len());
+        // Crowded target rows are finished a few at a time, while their lines are still there.
+        let band = if matrix.crowded { LINE / SIZE } else { LINE };
         for offset in offsets {
-            for i in (0..height).step_by(K * V::LANES) {
-                let i = i.min(height - K * V::LANES);
-                // SAFETY: both sides hold a whole block, so `i` and `j` keep it inside the matrix.
-                unsafe {
-                    let (from, to) = (from.offset(offset.0), to.offset(offset.1).add(i * SIZE));
-                    let mut rows = [[0; MAX_LANES]; K];
-                    for (k, lanes) in rows.iter_mut().enumerate() {
-                        for (lane, row) in lanes[..V::LANES].iter_mut().enumerate() {
-                            *row = *matrix.source_rows.get_unchecked(i + lane * K + k);
-                        }
+            for j in (0..width).step_by(band) {
+                let j = j.min(width - K);
+                for i in (0..height).step_by(K * V::LANES) {
+                    let (i, band) = (i.min(height - K * V::LANES), band.min(width - j));
+                    // SAFETY: both sides hold a whole block, so `i` and `j` keep the strip inside the matrix.
+                    unsafe {
+                        let source = (
+                            from.offset(offset.0).add(j * SIZE),
+                            matrix.source_rows.as_ptr().add(i),
+                        );
+                        let target =
+                            (to.offset(offset.1).add(i * SIZE), matrix.target_rows.as_ptr().add(j));
+                        strip::<V, SIZE, K>(source, target, band);
                     }
-                    let mut j = 0;
-                    while j < width {
-                        // One line of each source row between reports.
-                        let end = (j + 4 * K).min(width);
-                        ahead.advance((end - j) * V::BYTES);
-                        while j < end {
-                            let at = j.min(width - K);
-                            let targets = matrix.target_rows.as_ptr().add(at);
-                            block::<V, SIZE, K>(from.add(at * SIZE), &rows, to, targets);
-                            j += K;
-                        }
-                    }
+                    ahead.advance(band * V::BYTES);
                 }
             }
         }
     }
 }
 
+/// Transposes `K * LANES` source rows of `width` elements, at least `K`. Each side is a base and
+/// the offsets of its rows.
 #[inline(always)]
-unsafe fn block<V: Vector, const SIZE: usize, const K: usize>(
+unsafe fn strip<V: Vector, const SIZE: usize, const K: usize>(
+    (from, sources): (*const u8, *const isize),
+    (to, targets): (*mut u8, *const isize),
+    width: usize,
+) {
+    // SAFETY: the caller passes a strip of a valid matrix, and `at` keeps each block inside it.
+    unsafe {
+        let rows = lane_rows::<V, K>(sources);
+        let mut j = 0;
+        while j < width {
+            let at = j.min(width - K);
+            let vectors = block::<V, SIZE, K>(from.add(at * SIZE), &rows);
+            for k in 0..K {
+                vectors[k].store(to.offset(*targets.add(at + k)));
+            }
+            j += K;
+        }
+    }
+}
+
+/// Deals `K * LANES` row offsets out to the lanes of `K` vectors.
+#[inline(always)]
+pub(super) unsafe fn lane_rows<V: Vector, const K: usize>(
+    offsets: *const isize,
+) -> [[isize; MAX_LANES]; K] {
+    let mut rows = [[0; MAX_LANES]; K];
+    for (k, lanes) in rows.iter_mut().enumerate() {
+        for (lane, row) in lanes[..V::LANES].iter_mut().enumerate() {
+            // SAFETY: the caller passes that many offsets.
+            *row = unsafe { *offsets.add(lane * K + k) };
+        }
+    }
+    rows
+}
+
+/// Reads a lane of each row, and returns a vector for each of the `K` columns.
+#[inline(always)]
+pub(super) unsafe fn block<V: Vector, const SIZE: usize, const K: usize>(
     from: *const u8,
     rows: &[[isize; MAX_LANES]; K],
-    to: *mut u8,
-    targets: *const isize,
-) {
-    // SAFETY: the caller passes one block of a valid matrix, and `K` offsets in `targets`.
+) -> [V; K] {
+    // SAFETY: the caller passes one block of a valid matrix.
     unsafe {
         let mut vectors = [load::<V>(from, rows[0]); K];
         for k in 1..K {
@@ -179,9 +208,7 @@ unsafe fn block<V: Vector, const SIZE: usize, const K: usize>(
         if K >= 16 {
             vectors = riffle::<V, SIZE, K>(vectors);
         }
-        for (k, vector) in vectors.iter().enumerate() {
-            vector.store(to.offset(*targets.add(k)));
-        }
+        vectors
     }
 }
 

@@ -50,6 +50,20 @@ impl Caches {
     }
 }
 
+/// Whether lines at these byte offsets would push each other out of the first-level cache, as
+/// happens when strides are multiples of a large power of two.
+///
+/// Such caches have a set for each line of a 4 KiB page, and 8 or more ways, some of which other
+/// data needs.
+pub fn crowded(offsets: impl Iterator<Item = isize>) -> bool {
+    const SETS: usize = 4096 / LINE;
+    let mut counts = [0u16; SETS];
+    offsets.map(|offset| offset as usize / LINE % SETS).any(|set| {
+        counts[set] += 1;
+        counts[set] > 6
+    })
+}
+
 /// Asks for a line to be brought into the second-level cache. Any address is allowed.
 #[inline(always)]
 pub fn prefetch(address: *const u8) {

@@ -13,7 +13,7 @@ mod vector;
 #[cfg(target_arch = "x86_64")]
 mod x86;
 
-pub(crate) use caches::{Caches, LINE, prefetch, store_fence};
+pub(crate) use caches::{Caches, LINE, crowded, prefetch, store_fence};
 pub use isa::Isa;
 pub(crate) use isa::{Supported, Task};
 pub(crate) use vector::{LANE, MAX_LANES, Vector};

@@ -1,4 +1,5 @@
-//! SSSE3, AVX2 and AVX-512 registers, and the functions compiled for the last two.
+//! Registers of one, two and four lanes, and the functions compiled for AVX2 and AVX-512. The
+//! one-lane type serves both as their narrowest vector, so it may use AVX.
 
 use core::arch::x86_64::*;
 
@@ -40,7 +41,8 @@ implement! {
     load_repeated(from: *const u8) -> Self = Self::load(from);
     store(self, to: *mut u8) = _mm_storeu_si128(to.cast(), self);
     store_lanes(self, to: [*mut u8; MAX_LANES]) = self.store(to[0]);
-    stream(self, to: *mut u8) = _mm_stream_si128(to.cast(), self);
+    // The intrinsic is always the old encoding, which is slow amid AVX code on Intel processors.
+    stream(self, to: *mut u8) = core::arch::asm!("vmovntdq [{}], {}", in(reg) to, in(xmm_reg) self, options(nostack, preserves_flags));
     zip<SIZE>(self, other: Self) -> (Self, Self) = match SIZE {
         1 => (_mm_unpacklo_epi8(self, other), _mm_unpackhi_epi8(self, other)),
         2 => (_mm_unpacklo_epi16(self, other), _mm_unpackhi_epi16(self, other)),

@@ -10,6 +10,7 @@ mod context;
 mod fused;
 mod inputs;
 mod job;
+mod outlet;
 #[cfg(feature = "rayon")]
 mod parallel;
 mod program;
@@ -17,6 +18,7 @@ mod schedule;
 mod scratch;
 mod source;
 mod stage;
+mod sweep;
 mod tiling;
 pub mod tuning;
 mod walk;

@@ -1,6 +1,6 @@
 //! The planner. It is not generic and holds no pointers.
 
-use super::{tiling::Tiling, tuning::Tuning};
+use super::{sweep, tiling::Tiling, tuning::Tuning};
 use crate::{
     layout::{Access, AxisVec, Space},
     simd::LINE,
@@ -12,8 +12,11 @@ const DIRECT_READ: usize = 4 * LINE;
 /// Rows take in further axes until they have this many bytes.
 const LONG_ROW: usize = 8 * LINE;
 
-/// Tiles that stage nothing only divide the work, and can be this many times larger.
-const UNSTAGED: usize = 8;
+/// The processor's own prefetcher keeps up with runs this long.
+const LONG_RUN: usize = 32 * LINE;
+
+/// Tiles that fill no buffer can be this many times larger.
+const UNSTAGED: usize = 4;
 
 /// The most rows that can have a partial line waiting to be streamed.
 const CARRIES: usize = 512;
@@ -32,6 +35,9 @@ pub enum Store {
     Stream,
     /// It has no useful rows, so the tile is computed in a buffer and copied out.
     Scatter,
+    /// The only input is transposed straight past the cache, this many source rows at a time. The
+    /// tile is a panel, whose row axes are those contiguous in the destination.
+    Sweep(usize),
 }
 
 /// How to run an aligned job.
@@ -58,19 +64,35 @@ fn reach(access: &Access, least: usize) -> Option<usize> {
 
 impl Schedule {
     pub fn new(accesses: &[Access], copies: bool, updates: bool, tuning: &Tuning) -> Self {
-        let (target, inputs) = (&accesses[0], &accesses[1..]);
+        let target = &accesses[0];
         let bytes = target.layout.count() * target.format.size;
-        let streams = !updates
+        if !updates
             && target.format.plain
             && bytes >= tuning.stream_from
-            && reach(target, 4 * LINE).is_some();
+            && reach(target, 4 * LINE).is_some()
+        {
+            let swept = if copies { sweep::schedule(accesses, tuning) } else { None };
+            let schedule = swept.unwrap_or_else(|| Self::storing(Store::Stream, accesses, tuning));
+            // Ordinary stores to long runs overlap with arithmetic, and streaming ones do not. They
+            // win until the destination is far too large for the cache.
+            if copies
+                || bytes / 4 >= tuning.stream_from
+                || schedule.tiling.shortest_run(accesses) < LONG_RUN
+            {
+                return schedule;
+            }
+        }
         let store = match reach(target, LINE) {
-            _ if streams => Store::Stream,
             _ if copies => Store::Move,
             Some(_) => Store::Rows,
             None => Store::Scatter,
         };
+        Self::storing(store, accesses, tuning)
+    }
 
+    fn storing(store: Store, accesses: &[Access], tuning: &Tuning) -> Self {
+        let (target, inputs) = (&accesses[0], &accesses[1..]);
+        let (bytes, streams) = (target.layout.count() * target.format.size, store == Store::Stream);
         let mut row_limit = if store == Store::Scatter {
             target.layout.modes.len()
         } else {
@@ -83,10 +105,12 @@ impl Schedule {
                 None => staged += input.format.size,
             }
         }
-        let short_rows = accesses.iter().any(|access| reach(access, 32 * LINE).is_none());
+        let short_rows = accesses.iter().any(|access| reach(access, LONG_RUN).is_none());
         let share = if inputs.len() > MANY_INPUTS { 2 } else { 1 };
         let widest = accesses.iter().map(|access| access.format.size).fold(1, usize::max);
-        let budget = if streams || short_rows || staged > 0 {
+        let distant = streams || bytes >= tuning.prefetch_from;
+        let buffered = store != Store::Move && staged > 0;
+        let budget = if buffered || (short_rows && distant) {
             tuning.tile_bytes / share
         } else {
             tuning.tile_bytes * UNSTAGED
@@ -105,7 +129,7 @@ impl Schedule {
             row_axes += 1;
         }
         let run_axis = whole_axes.min(target.layout.dense_prefix().0.saturating_sub(1));
-        let prefetch = bytes >= tuning.prefetch_from && (streams || short_rows);
+        let prefetch = streams || (distant && tiling.shortest_run(accesses) < LONG_RUN);
         if prefetch {
             tiling.extend_blocks(accesses, run_axis, CARRIES / share);
         }

@@ -72,6 +72,13 @@ impl Tiling {
         tiling
     }
 
+    /// These tiles, evened out, each its own block.
+    pub fn with_tile(accesses: &[Access], tile: AxisVec<usize>) -> Self {
+        let mut tiling = Self { tile, ..Self::new(accesses, usize::MAX) };
+        tiling.balance(accesses);
+        tiling
+    }
+
     fn grow(&mut self, accesses: &[Access], volume: usize) {
         let mut held = 1;
         loop {
@@ -129,6 +136,15 @@ impl Tiling {
             self.block_axes.push(axis);
             spanned *= self.block[axis];
         }
+    }
+
+    /// The bytes in the shortest run of any operand in a tile.
+    pub fn shortest_run(&self, accesses: &[Access]) -> usize {
+        heavy(accesses)
+            .filter_map(|access| frontier(access, |axis| self.tile[axis]))
+            .map(|(_, run)| run)
+            .min()
+            .unwrap_or(usize::MAX)
     }
 
     /// Blocks on `axis`.

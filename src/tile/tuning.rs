@@ -74,18 +74,15 @@ impl Tuning {
         let allowed = Isa::available().filter(|&isa| cap.is_none_or(|cap| isa as u8 <= cap as u8));
         let isa =
             allowed.filter_map(Isa::supported).last().expect("the portable kernels run anywhere");
+        // The source needs half of the last level. A server's is shared by many cores, and the
+        // second level tells better how much of it one core can count on.
+        let cached = (caches.last / 2).min(16 * caches.l2);
         Self {
             isa,
             tile_bytes: caches.l1.min(MAX_TILE_BYTES),
             small: 128,
-            prefetch_from: caches.l2,
-            // The source needs half of the last level. A server's is shared by many cores, and the
-            // second level tells better how much of it one core can count on.
-            stream_from: if isa.isa() == Isa::Portable {
-                usize::MAX
-            } else {
-                (caches.last / 2).min(16 * caches.l2)
-            },
+            prefetch_from: cached / 2,
+            stream_from: if isa.isa() == Isa::Portable { usize::MAX } else { cached },
             threads_from: caches.l2,
         }
     }
@@ -184,7 +181,10 @@ paths! {
     /// A node was evaluated one element at a time.
     Evaluated,
     /// The destination was written past the cache.
-    Streamed,
+        Streamed,
+    /// A permutation went from registers past the cache, with no buffer between.
+    Swept,
+
     /// The work was shared between threads.
     Threaded,
 }

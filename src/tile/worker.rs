@@ -7,9 +7,11 @@ use super::{
     fused::Pass,
     inputs::Lane,
     job::Job,
+    outlet::{Outlet, PIECE},
     schedule::{Schedule, Store},
     scratch::Scratch,
     stage::{Feed, Stager},
+    sweep,
     tuning::Path,
     walk::{Place, Walk},
 };
@@ -18,10 +20,6 @@ use crate::{
     layout::{Access, AxisVec, Dim, Dims, MAX_RANK, Space},
     simd::LINE,
 };
-
-/// Bytes computed between bursts of streaming stores and prefetches. Short turns keep both the
-/// reads and the writes in flight.
-const TURN: usize = 1024;
 
 /// Where an operand's part of the current tile is.
 #[derive(Clone, Copy)]
@@ -45,27 +43,38 @@ struct Worker<'w> {
     lanes: &'w mut [Lane],
     streamer: Option<Streamer<'w>>,
     carry_pitches: AxisVec<usize>,
-    /// Room for one turn of computed rows on their way to the streamer.
-    turn: *mut u8,
+    /// The outlet's buffer.
+    piece: *mut u8,
 }
 
 /// # Safety
 ///
 /// That of [`Job::run_tiles`].
 pub unsafe fn run(job: &Job<'_>, schedule: &Schedule, steps: Range<usize>, context: &Context) {
+    if let Store::Sweep(width) = schedule.store {
+        // SAFETY: the caller's contract.
+        return unsafe { sweep::run(job, schedule, width, steps, context) };
+    }
+    // SAFETY: the caller's contract.
+    unsafe { run_staged(job, schedule, steps, context) }
+}
+
+// Not inlined, so that its stack frame and a sweep's do not add up.
+#[inline(never)]
+unsafe fn run_staged(job: &Job<'_>, schedule: &Schedule, steps: Range<usize>, context: &Context) {
     let (operands, rank) = (job.accesses.len(), schedule.tiling.tile.len());
     let target = job.accesses[0].format;
     let is_staged = |operand: usize| match operand {
         0 => schedule.store == Store::Scatter,
         _ => schedule.store != Store::Move && !schedule.in_place(&job.accesses[operand]),
     };
-    let turn_bytes = if schedule.store == Store::Stream { TURN.max(target.size) } else { 0 };
+    let piece_bytes = if schedule.store == Store::Stream { PIECE + LINE + target.size } else { 0 };
     let buffers =
         (0..operands).filter(|&operand| is_staged(operand)).map(|operand| &job.accesses[operand]);
     let bytes = buffers
         .map(|access| Scratch::room(schedule.staging(access).1, access.format.align))
         .sum::<usize>()
-        + Scratch::room(turn_bytes, target.align)
+        + Scratch::room(piece_bytes, target.align)
         + operands * (size_of::<Operand>() + size_of::<Lane>() + rank * size_of::<isize>())
         + schedule.carries * size_of::<Carry>()
         + 4 * LINE;
@@ -101,7 +110,7 @@ pub unsafe fn run(job: &Job<'_>, schedule: &Schedule, steps: Range<usize>, conte
             streamer: streams
                 .then(|| Streamer::new(scratch.array(schedule.carries), context.tuning.isa)),
             carry_pitches: schedule.carry_pitches().0,
-            turn: scratch.bytes(turn_bytes, target.align),
+            piece: scratch.bytes(piece_bytes, target.align),
         };
         // SAFETY: the caller's contract.
         unsafe { worker.run(steps.clone()) };
@@ -291,87 +300,44 @@ impl Worker<'_> {
         (rows, columns): (usize, usize),
         (carry, carry_pitch): (usize, usize),
     ) {
-        let (job, ahead) = (self.job, &mut *self.stager.ahead);
-        let (isa, size) = (self.stager.context.tuning.isa, job.accesses[0].format.size);
-        let (to, to_pitch) = (out.row.cast_mut(), out.pitch);
-        let whole = Block {
-            from: self.turn,
-            from_pitch: 0,
-            to,
-            to_pitch,
-            rows,
-            bytes: columns * size,
-            carry,
-            carry_pitch,
-        };
-        // SAFETY: every pass and block is a part of the plane, and `turn` has room for one turn.
-        // Only destinations without padding are streamed, and never updated.
+        let (kernel, context) = (&self.job.kernel, self.stager.context);
+        let (isa, size, ahead) =
+            (context.tuning.isa, self.job.accesses[0].format.size, &mut *self.stager.ahead);
+        let pass =
+            Pass { lanes: self.lanes, out: out.row.cast_mut(), pitch: out.pitch, rows, columns };
+        if self.streamer.is_some() {
+            context.took(Path::Streamed);
+        }
+        // SAFETY: the pass is the plane. Only destinations without padding are streamed, and never updated.
         unsafe {
-            match &mut self.streamer {
-                None if !self.schedule.prefetch => {
-                    return job.kernel.run(
-                        isa,
-                        size,
-                        &Pass { lanes: self.lanes, out: to, pitch: to_pitch, rows, columns },
+            match self.streamer.as_mut() {
+                Some(streamer) if kernel.copies() => {
+                    let Lane { row: from, pitch: from_pitch } = pass.lanes[0];
+                    streamer.write(
+                        Block {
+                            from,
+                            from_pitch,
+                            to: pass.out,
+                            to_pitch: pass.pitch,
+                            rows,
+                            bytes: columns * size,
+                            carry,
+                            carry_pitch,
+                        },
+                        ahead,
                     );
                 }
-                None => {}
-                Some(streamer) => {
-                    self.stager.context.took(Path::Streamed);
-                    if job.kernel.copies() {
-                        return streamer.write(
-                            Block {
-                                from: self.lanes[0].row,
-                                from_pitch: self.lanes[0].pitch,
-                                ..whole
-                            },
-                            ahead,
-                        );
-                    }
-                }
-            }
-            // A turn is several whole rows, or an even share of one.
-            let room = (TURN / size.max(1)).max(1);
-            let (height, width) = (
-                (room / columns).max(1),
-                columns.div_ceil(columns.div_ceil(room)).next_multiple_of(LINE).min(room),
-            );
-            for row in (0..rows).step_by(height) {
-                let rows = height.min(rows - row);
-                for column in (0..columns).step_by(width) {
-                    let count = width.min(columns - column);
-                    let (to, bytes) =
-                        (to.offset(row as isize * to_pitch).add(column * size), count * size);
-                    let (out, pitch) = if self.streamer.is_some() {
-                        (self.turn, bytes as isize)
-                    } else {
-                        (to, to_pitch)
-                    };
-                    job.kernel.run(
-                        isa,
-                        size,
-                        &Pass { lanes: self.lanes, out, pitch, rows, columns: count },
-                    );
-                    match &mut self.streamer {
-                        Some(streamer) => {
-                            let carry = carry.wrapping_add(row * carry_pitch);
-                            streamer.write(
-                                Block { from_pitch: pitch, to, rows, bytes, carry, ..whole },
-                                ahead,
-                            );
-                        }
-                        None => ahead.advance(rows * bytes),
-                    }
-                    for (lane, access) in self.lanes.iter_mut().zip(&job.accesses[1..]) {
-                        let step = match column + count < columns {
-                            true => (count * access.format.size) as isize,
-                            false => {
-                                rows as isize * lane.pitch - (column * access.format.size) as isize
-                            }
-                        };
-                        lane.row = lane.row.wrapping_offset(step);
-                    }
-                }
+                None if !self.schedule.prefetch || kernel.copies() => kernel.run(isa, size, &pass),
+                streamer => kernel.run_through(
+                    isa,
+                    &pass,
+                    &mut Outlet {
+                        ahead,
+                        streamer,
+                        buffer: self.piece,
+                        carry: (carry, carry_pitch),
+                    },
+                ),
             }
         }
     }
