@@ -134,7 +134,7 @@ impl<'m, T: Copy, F: Fold<T>> Cascade<'m, T, F> {
     /// That of [`Accumulate::absorb`].
     #[inline(always)]
     unsafe fn take_in<const CENTRED: bool>(&mut self, panel: &Panel, indices: Indices) {
-        let &Panel { first, pitch, leap, columns, length, along } = panel;
+        let &Panel { first, pitch, leap, columns, length, block } = panel;
         let row = |offset: isize, len: usize| {
             // SAFETY: the caller's contract, for a row of the panel.
             unsafe { slice::from_raw_parts(first.offset(offset).cast::<T>(), len) }
@@ -151,10 +151,11 @@ impl<'m, T: Copy, F: Fold<T>> Cascade<'m, T, F> {
                 step: indices.step,
                 fold: PhantomData,
             };
-            let offset = visit * leap + within * pitch;
-            if along {
+
+            if let Some(block) = block {
+                let taken = block.min(length - done);
                 for (column, partial) in top.iter_mut().enumerate() {
-                    let run = row(column as isize * pitch, length);
+                    let run = &row(column as isize * pitch, length)[done..][..taken];
                     *partial = if F::INDEXED {
                         lift.search(*partial, run)
                     } else {
@@ -162,13 +163,13 @@ impl<'m, T: Copy, F: Fold<T>> Cascade<'m, T, F> {
                         F::merge(*partial, lift.along(run, centre))
                     };
                 }
-                done = length;
+                done += taken;
             } else if length - done >= ROWS {
-                let rows = array::from_fn(|i| row(offset + i as isize * pitch, columns));
+                let rows = array::from_fn(|i| row(visit * leap + i as isize * pitch, columns));
                 lift.across::<ROWS>(top, rows, centres);
                 done += ROWS;
             } else {
-                lift.across(top, [row(offset, columns)], centres);
+                lift.across(top, [row(visit * leap + within * pitch, columns)], centres);
                 done += 1;
             }
             self.close();

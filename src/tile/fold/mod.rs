@@ -84,9 +84,6 @@ struct Needs {
     centred: bool,
 }
 
-/// Bytes of partial results in use at once, which with the rows being read should fit in L1.
-const PARTIAL_BYTES: usize = 20 << 10;
-
 /// Makes a cascade of `depth` rows of `width` partial results, and lends it.
 type Lend<'l> = dyn FnMut(&mut Scratch<'_>, (usize, usize), &mut Borrower<'_>) + 'l;
 type Borrower<'b> = dyn FnMut(&mut dyn Accumulate) + 'b;
@@ -153,8 +150,7 @@ unsafe fn run(
     let (depth, lanes) = (order.depth(), volume(&order.main.lanes));
     let rows = depth + usize::from(needs.centred);
     let outputs: usize = region.spans.iter().map(|span| span.len).product();
-    let most =
-        (PARTIAL_BYTES / (needs.size.max(1) * rows * lanes)).max(order.together).min(outputs);
+    let most = order.most_outputs(needs.size, rows).min(outputs);
     let partials = Scratch::room(most * lanes * needs.size, needs.size) * rows;
     let panel = Reader::room(&operand, &order);
 

@@ -14,6 +14,14 @@ use crate::{
 /// The size of a panel that is computed or gathered.
 const PANEL_BYTES: usize = 16 << 10;
 
+/// Bytes of partial results, which with the rows being read should fit in the first-level cache.
+const PARTIAL_BYTES: usize = 20 << 10;
+
+/// A deep cascade seldom touches its lower rows, and may take this much to keep rows a page long.
+const DEEP_BYTES: usize = 56 << 10;
+
+const PAGE: usize = 4096;
+
 /// The longest block of a run that gives one partial result.
 const BLOCK: usize = 2048;
 
@@ -225,6 +233,16 @@ impl Order {
     /// Puts kept loops in memory order. Returns how far that moves the first target.
     pub fn arrange(&self, at: &mut Position, kept: &mut [Loop]) -> isize {
         arrange(&self.lead, at, kept)
+    }
+
+    /// The most results to compute at once, if each lane holds `rows` partial results of `size`.
+    pub fn most_outputs(&self, size: usize, rows: usize) -> usize {
+        let bytes = if self.narrow {
+            PARTIAL_BYTES
+        } else {
+            (rows * PAGE).clamp(PARTIAL_BYTES, DEEP_BYTES)
+        };
+        (bytes / (size.max(1) * rows * volume(&self.main.lanes))).max(self.together)
     }
 
     /// The most results whose panels fit in the buffer.

@@ -27,8 +27,9 @@ pub struct Panel {
     pub leap: isize,
     pub columns: usize,
     pub length: usize,
-    /// Each row is one column's stretch of the run. Otherwise it is one step of every column.
-    pub along: bool,
+    /// If set, each row is one column's stretch of the run, in blocks of this length. Otherwise it
+    /// is one step of every column.
+    pub block: Option<usize>,
 }
 
 pub struct Reader<'o, 'w> {
@@ -87,8 +88,8 @@ impl<'o> Reader<'o, '_> {
                 .iter()
                 .all(|access| is_run(access, row, 1) && is_run(access, rows, pitch(access, rows)));
         match self.order.block {
+            _ if self.in_place() => self.run.extent,
             Some(block) => block,
-            None if self.in_place() => self.run.extent,
             None => match self.order.room / volume(&self.columns) {
                 rows if rows >= self.run.extent => rows,
                 // Visits must not depend on where panels end.
@@ -125,14 +126,14 @@ impl<'o> Reader<'o, '_> {
             let pitch = pitch(access, rows).wrapping_mul(access.format.size as isize);
             Lane { row: job.address(input, offset(access, at) + skipped), pitch }
         };
-        let (columns, along) = (volume(&self.columns), self.order.block.is_some());
+        let (columns, block) = (volume(&self.columns), self.order.block);
         let panel = |first: *const u8, pitch: isize| Panel {
             first,
             pitch,
             leap: pitch.wrapping_mul(ROWS as isize),
             columns,
             length,
-            along,
+            block,
         };
         if self.in_place() {
             let Lane { row, pitch } = lane(1, rows, 0);

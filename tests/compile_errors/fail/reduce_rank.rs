@@ -1,0 +1,6 @@
+use axisfuse::prelude::*;
+
+fn main() {
+    let src = Tensor::<f32, 3>::zeros([2, 3, 4]);
+    let _ = &src - src.mean_axis::<1>();
+}
