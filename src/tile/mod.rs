@@ -11,6 +11,7 @@
 
 mod assignment;
 mod context;
+mod exchange;
 mod fold;
 mod fused;
 mod inputs;
@@ -32,6 +33,7 @@ mod walk;
 mod worker;
 
 pub(crate) use assignment::{Blueprint, initialise, run};
+pub(crate) use exchange::exchange;
 pub(crate) use fold::Fold;
 pub(crate) use fused::Body;
 pub(crate) use inputs::{Input, Inputs, Pair, Reshaped};
