@@ -358,3 +358,27 @@ fn swept_transpositions() {
     run::<u64>();
     run::<u128>();
 }
+
+/// Strides that are multiples of a page, on either side or both.
+#[test]
+fn rows_that_collide_in_the_cache() {
+    fn run<T: Sample>() {
+        for (rows, columns) in [(70, 64), (33, 129), (130, 300), (200, 63)] {
+            let padded = |extent: usize| Placement {
+                pads: vec![4096 / size_of::<T>() - extent % (4096 / size_of::<T>())],
+                lead: 3,
+                ..Placement::default()
+            };
+            for (from, to) in [
+                (padded(columns), Placement::default()),
+                (Placement::default(), padded(rows)),
+                (padded(columns), padded(rows)),
+            ] {
+                check_permutation::<T>(&[rows, columns], &[1, 0], &from, &to);
+            }
+        }
+    }
+    run::<u8>();
+    run::<u16>();
+    run::<f32>();
+}

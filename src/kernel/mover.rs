@@ -4,8 +4,8 @@ use super::{
     Prefetcher,
     nest::{Call, Nest, Offsets},
     runs::{Repeat, Runs, copy_small},
-    shuffle::{Pattern, Shuffle},
-    transpose::{Matrix, Transpose},
+    shuffle::{Pattern, shuffle},
+    transpose::{Matrix, transpose},
 };
 use crate::{
     element::Format,
@@ -72,8 +72,8 @@ impl Mover {
                 match self.method {
                     Method::Runs => isa.run(Runs { call, bytes: self.nest.run }),
                     Method::Repeat(count) => isa.run(Repeat { call, size: self.nest.run, count }),
-                    Method::Transpose => isa.run(Transpose { call, matrix: &self.matrix }),
-                    Method::Shuffle => isa.run(Shuffle { call, pattern: &self.pattern }),
+                    Method::Transpose => transpose(isa, call, &self.matrix),
+                    Method::Shuffle => shuffle(isa, call, &self.pattern),
                 }
             }
         });

@@ -5,7 +5,7 @@ use core::ptr::copy_nonoverlapping;
 use super::nest::Call;
 use crate::{
     layout::Dim,
-    simd::{Task, Vector},
+    simd::{LINE, Task, Vector},
 };
 
 /// Copies between `N` and `2 * N` bytes as two pieces that may overlap, or exactly `N` as one.
@@ -20,19 +20,31 @@ unsafe fn copy_ends<const N: usize, const EXACT: bool>(from: *const u8, to: *mut
     }
 }
 
-/// Copies at least 64 bytes. Calling memcpy pays only for much longer runs.
+/// Copies `N` bytes and then the last 32, which may overlap them.
 #[inline(always)]
-unsafe fn copy_long(from: *const u8, to: *mut u8, bytes: usize) {
+unsafe fn copy_and_tail<const N: usize>(from: *const u8, to: *mut u8, bytes: usize) {
+    // SAFETY: both pieces lie inside the run, which the caller vouches for.
+    unsafe {
+        copy_nonoverlapping(from, to, N);
+        copy_nonoverlapping(from.add(bytes - 32), to.add(bytes - 32), 32);
+    }
+}
+
+/// Copies at least a line. Calling memcpy pays only for much longer runs.
+#[inline(always)]
+pub unsafe fn copy_long(from: *const u8, to: *mut u8, bytes: usize) {
     // SAFETY: every piece lies inside the run, which the caller vouches for.
     unsafe {
         if bytes > 1024 {
             return copy_nonoverlapping(from, to, bytes);
         }
-        let mut done = 0;
+        // After the first piece the stores are aligned, until the last moves back to fit.
+        copy_nonoverlapping(from, to, LINE);
+        let mut done = LINE - to.addr() % LINE;
         while done < bytes {
-            let at = done.min(bytes - 64);
-            copy_nonoverlapping(from.add(at), to.add(at), 64);
-            done += 64;
+            let at = done.min(bytes - LINE);
+            copy_nonoverlapping(from.add(at), to.add(at), LINE);
+            done += LINE;
         }
     }
 }
@@ -45,7 +57,8 @@ macro_rules! with_copy {
             4 => copy_ends::<4, true>, 5..8 => copy_ends::<4, false>,
             8 => copy_ends::<8, true>, 9..16 => copy_ends::<8, false>,
             16 => copy_ends::<16, true>, 17..=32 => copy_ends::<16, false>,
-            33..=64 => copy_ends::<32, false>, 65..=128 => copy_ends::<64, false>, 129.. => copy_long)
+            33..=64 => copy_ends::<32, false>, 65..=96 => copy_and_tail::<64>, 97..=128 => copy_ends::<64, false>,
+            129.. => copy_long)
     };
     (@ $bytes:expr, $copy:ident, $body:expr, $($sizes:pat => $function:expr),*) => {
         match $bytes {
@@ -68,7 +81,7 @@ impl Task for Runs<'_> {
     #[inline(always)]
     unsafe fn run<V: Vector>(self) {
         let Self { call: Call { from, to, offsets, ahead }, bytes } = self;
-        let batch = (256 / bytes.max(1)).max(1);
+        let batch = (512 / bytes.max(16)).max(1);
         with_copy!(bytes, |copy| for offsets in offsets.chunks(batch) {
             for offset in offsets {
                 // SAFETY: the type's contract.

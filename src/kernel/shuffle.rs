@@ -7,7 +7,7 @@
 use arrayvec::ArrayVec;
 
 use super::nest::{Call, Loop, Nest};
-use crate::simd::{LANE, MAX_LANES, Task, Vector};
+use crate::simd::{LANE, MAX_LANES, Supported, Task, Vector};
 
 /// The most lanes in a group, on either side.
 const MAX_GROUP: usize = 16;
@@ -21,8 +21,7 @@ pub struct Pattern {
     outputs: ArrayVec<isize, MAX_GROUP>,
     /// Shuffle indices for each output and input.
     indices: ArrayVec<[u8; LANE], { MAX_GROUP * MAX_GROUP }>,
-    /// For each output, a bit for each input that it draws on.
-    uses: [u16; MAX_GROUP],
+
     along: Loop,
 }
 
@@ -32,7 +31,7 @@ impl Default for Pattern {
             inputs: ArrayVec::new(),
             outputs: ArrayVec::new(),
             indices: ArrayVec::new(),
-            uses: [0; MAX_GROUP],
+
             along: Loop::ONCE,
         }
     }
@@ -88,17 +87,16 @@ impl Pattern {
 
         self.outputs.clear();
         self.indices.clear();
-        for (output, lane) in bytes.chunks_exact(LANE).enumerate() {
+        for lane in bytes.chunks_exact(LANE) {
             self.outputs.push(lane[0].1);
             let first = self.indices.len();
             self.indices.extend(self.inputs.iter().map(|_| [BLANK; LANE]));
-            self.uses[output] = 0;
+
             for (i, &(from, _)) in lane.iter().enumerate() {
                 let holds = |&start: &isize| ((from - start) as usize) < LANE;
                 let input =
                     self.inputs.iter().position(holds).expect("the input lanes cover the group");
                 self.indices[first + input][i] = (from - self.inputs[input]) as u8;
-                self.uses[output] |= 1 << input;
             }
         }
     }
@@ -122,163 +120,142 @@ fn fill_lanes(nest: &mut Nest, stride: impl Fn(&Loop) -> isize) -> bool {
     true
 }
 
-/// Runs the pattern's loop at each offset of the call. The groups must be valid on both sides,
-/// without padding, and the sides must not overlap.
-pub struct Shuffle<'a> {
-    pub call: Call<'a>,
-    pub pattern: &'a Pattern,
+/// Runs the pattern's loop at each offset of the call.
+///
+/// # Safety
+///
+/// The groups must be valid on both sides, without padding, and the sides must not overlap.
+pub unsafe fn shuffle(isa: Supported, call: Call<'_>, pattern: &Pattern) {
+    macro_rules! by_inputs {
+        ($($inputs:literal)*) => {
+            match (pattern.inputs.len(), pattern.outputs.len()) {
+                (1, 1) => isa.run(Shuffle::<1, 1> { call, pattern }),
+                (2, 2) => isa.run(Shuffle::<2, 2> { call, pattern }),
+                (3, 3) => isa.run(Shuffle::<3, 3> { call, pattern }),
+                (4, 4) => isa.run(Shuffle::<4, 4> { call, pattern }),
+                $(($inputs, _) => isa.run(Shuffle::<$inputs, 0> { call, pattern }),)*
+                _ => unreachable!("a group has 1 to 16 lanes"),
+            }
+        };
+    }
+    // SAFETY: the caller's contract, with the pattern's own sizes.
+    unsafe { by_inputs!(1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16) }
 }
 
-impl Task for Shuffle<'_> {
+/// [`shuffle`] for a pattern of `INPUTS` lanes. If `OUTPUTS` is not 0, it is the number of outputs,
+/// and the indices stay in registers.
+struct Shuffle<'a, const INPUTS: usize, const OUTPUTS: usize> {
+    call: Call<'a>,
+    pattern: &'a Pattern,
+}
+
+impl<const INPUTS: usize, const OUTPUTS: usize> Task for Shuffle<'_, INPUTS, OUTPUTS> {
     #[inline(always)]
     unsafe fn run<V: Vector>(self) {
-        // SAFETY: the type's contract, with the pattern's own sizes.
-        unsafe {
-            match (self.pattern.inputs.len(), self.pattern.outputs.len()) {
-                (1, 1) => self.groups::<V, 1>(),
-                (2, 2) => self.groups::<V, 2>(),
-                (3, 3) => self.groups::<V, 3>(),
-                (4, 4) => self.groups::<V, 4>(),
-                _ => self.groups::<V, MAX_GROUP>(),
-            }
-        }
-    }
-}
-
-impl Shuffle<'_> {
-    /// Groups of exactly `M` lanes stay in registers. With `MAX_GROUP`, the sizes are read at run time.
-    #[inline(always)]
-    unsafe fn groups<V: Vector, const M: usize>(self) {
         let Self { call: Call { from, to, offsets, ahead }, pattern } = self;
         let along = pattern.along;
         let (count, whole) = (along.count(), along.extent / along.piece / V::LANES * V::LANES);
         let step = (along.from * along.piece as isize, along.to * along.piece as isize);
+        let dense = (step.0 == LANE as isize, step.1 == LANE as isize);
         // SAFETY: the type's contract. `offsets` never goes past the last group, and neither do the
         // `whole` groups that are stepped through without it.
         unsafe {
-            let group = Group::<V, M>::new(pattern);
+            let group = Group::<V, INPUTS, OUTPUTS>::new(pattern);
             for offset in offsets {
-                let (from, to) = (from.offset(offset.0), to.offset(offset.1));
+                let (from, to) = (from.offset(offset.0).cast_mut(), to.offset(offset.1));
+                let (mut sources, mut targets) = (spread(from, step.0), spread(to, step.1));
                 let mut g = 0;
                 while g < whole {
-                    let end = (g + 4 * V::LANES).min(whole);
+                    let end = (g + 16).min(whole);
                     ahead.advance((end - g) * pattern.outputs.len() * LANE);
                     while g < end {
-                        let lanes = [0, 1, 2, 3].map(|lane| (g + lane) as isize);
-                        let sources = lanes.map(|g| from.wrapping_offset(g.wrapping_mul(step.0)));
-                        let targets = lanes.map(|g| to.wrapping_offset(g.wrapping_mul(step.1)));
-                        group.run(
-                            sources,
-                            targets,
-                            step.0 == LANE as isize,
-                            step.1 == LANE as isize,
-                        );
+                        group.run(sources, targets, dense);
+                        sources = shifted(sources, step.0.wrapping_mul(V::LANES as isize));
+                        targets = shifted(targets, step.1.wrapping_mul(V::LANES as isize));
                         g += V::LANES;
                     }
                 }
                 if g < count {
-                    let lanes = [0, 1, 2, 3].map(|lane| along.offsets(g + lane));
-                    group.run(
-                        lanes.map(|at| from.wrapping_offset(at.0)),
-                        lanes.map(|at| to.wrapping_offset(at.1)),
-                        false,
-                        false,
-                    );
+                    for lane in 0..V::LANES {
+                        let at = along.offsets(g + lane);
+                        (sources[lane], targets[lane]) = (from.offset(at.0), to.offset(at.1));
+                    }
+                    group.run(sources, targets, (false, false));
                 }
             }
         }
     }
 }
 
-/// A pattern, copied to where stores cannot alias it, so that a small one stays in registers.
-struct Group<'a, V, const M: usize> {
-    pattern: &'a Pattern,
-    inputs: [isize; M],
-    outputs: [isize; M],
-    indices: [[V; 4]; 4],
+/// An address for each lane of a vector.
+type Places = [*mut u8; MAX_LANES];
+
+#[inline(always)]
+fn spread(first: *mut u8, step: isize) -> Places {
+    let (second, double) = (first.wrapping_offset(step), step.wrapping_mul(2));
+    [first, second, first.wrapping_offset(double), second.wrapping_offset(double)]
 }
 
-impl<'a, V: Vector, const M: usize> Group<'a, V, M> {
+#[inline(always)]
+fn shifted([a, b, c, d]: Places, by: isize) -> Places {
+    [a.wrapping_offset(by), b.wrapping_offset(by), c.wrapping_offset(by), d.wrapping_offset(by)]
+}
+
+/// A pattern, copied to where stores cannot alias it, so that a small one stays in registers.
+struct Group<'a, V, const INPUTS: usize, const OUTPUTS: usize> {
+    pattern: &'a Pattern,
+    inputs: [isize; INPUTS],
+    outputs: [isize; OUTPUTS],
+    indices: [[V; INPUTS]; OUTPUTS],
+}
+
+impl<'a, V: Vector, const INPUTS: usize, const OUTPUTS: usize> Group<'a, V, INPUTS, OUTPUTS> {
     #[inline(always)]
     unsafe fn new(pattern: &'a Pattern) -> Self {
         // SAFETY: each entry of `indices` is a lane, and the caller has checked the instruction set.
         unsafe {
-            let mut indices = [[V::load_repeated(pattern.indices[0].as_ptr()); 4]; 4];
-            if M < MAX_GROUP {
-                for i in 0..M * M {
-                    indices[i / M][i % M] = V::load_repeated(pattern.indices[i].as_ptr());
-                }
+            let mut indices = [[V::load_repeated(pattern.indices[0].as_ptr()); INPUTS]; OUTPUTS];
+            for i in 0..INPUTS * OUTPUTS {
+                indices[i / INPUTS][i % INPUTS] = V::load_repeated(pattern.indices[i].as_ptr());
             }
-            let padded =
-                |offsets: &[isize]| core::array::from_fn(|i| offsets.get(i).copied().unwrap_or(0));
-            Self {
-                pattern,
-                inputs: padded(&pattern.inputs),
-                outputs: padded(&pattern.outputs),
-                indices,
-            }
+            let (inputs, outputs) = (
+                core::array::from_fn(|i| pattern.inputs[i]),
+                core::array::from_fn(|i| pattern.outputs[i]),
+            );
+            Self { pattern, inputs, outputs, indices }
         }
     }
 
     /// Rearranges one group in each lane. On a dense side, the groups' lanes are neighbours.
     #[inline(always)]
-    unsafe fn run(
-        &self,
-        from: [*const u8; MAX_LANES],
-        to: [*mut u8; MAX_LANES],
-        dense_from: bool,
-        dense_to: bool,
-    ) {
-        let pattern = self.pattern;
-        let (inputs, outputs) =
-            if M < MAX_GROUP { (M, M) } else { (pattern.inputs.len(), pattern.outputs.len()) };
-        let mut vectors = [core::mem::MaybeUninit::<V>::uninit(); M];
-        // SAFETY: the caller passes valid groups. `uses` has at least one bit for each output, and
-        // bits only for the inputs loaded here, each with its entry in `indices`.
+    unsafe fn run(&self, from: Places, to: Places, dense: (bool, bool)) {
+        let outputs = if OUTPUTS > 0 { &self.outputs[..] } else { &self.pattern.outputs[..] };
+        // SAFETY: the caller passes valid groups, and there are indices for each output and input.
         unsafe {
-            for input in 0..inputs.min(M) {
-                let offset = self.inputs[input];
-                let lanes = [
-                    from[0].wrapping_offset(offset),
-                    from[1].wrapping_offset(offset),
-                    from[2].wrapping_offset(offset),
-                    from[3].wrapping_offset(offset),
-                ];
-                vectors[input].write(if dense_from {
-                    V::load(lanes[0])
-                } else {
-                    V::load_lanes(lanes)
-                });
+            let mut vectors = [V::load_repeated(from[0].offset(self.inputs[0])); INPUTS];
+            for input in 0..INPUTS {
+                let [a, b, c, d] = shifted(from, self.inputs[input]);
+                vectors[input] = if dense.0 { V::load(a) } else { V::load_lanes([a, b, c, d]) };
             }
-            for output in 0..outputs.min(M) {
-                let mut result;
-                if M < MAX_GROUP {
-                    result = vectors[0].assume_init().shuffle(self.indices[output][0]);
-                    for input in 1..M {
-                        result = result
-                            .or(vectors[input].assume_init().shuffle(self.indices[output][input]));
-                    }
-                } else {
-                    let indices = pattern.indices.as_ptr().add(output * inputs);
-                    let mut uses = pattern.uses[output];
-                    result = V::load_repeated([0; LANE].as_ptr());
-                    while uses != 0 {
-                        let input = uses.trailing_zeros() as usize;
-                        let indices = V::load_repeated(indices.add(input).cast());
-                        result =
-                            result.or(vectors.get_unchecked(input).assume_init().shuffle(indices));
-                        uses &= uses - 1;
-                    }
+            for output in 0..outputs.len() {
+                let mut result = vectors[0].shuffle(self.indices(output, 0));
+                for input in 1..INPUTS {
+                    result = result.or(vectors[input].shuffle(self.indices(output, input)));
                 }
-                let offset = self.outputs[output];
-                let lanes = [
-                    to[0].wrapping_offset(offset),
-                    to[1].wrapping_offset(offset),
-                    to[2].wrapping_offset(offset),
-                    to[3].wrapping_offset(offset),
-                ];
-                if dense_to { result.store(lanes[0]) } else { result.store_lanes(lanes) }
+                let lanes = shifted(to, outputs[output]);
+                if dense.1 { result.store(lanes[0]) } else { result.store_lanes(lanes) }
             }
+        }
+    }
+
+    #[inline(always)]
+    unsafe fn indices(&self, output: usize, input: usize) -> V {
+        if OUTPUTS > 0 {
+            return self.indices[output][input];
+        }
+        // SAFETY: the caller passes one of the pattern's outputs and inputs.
+        unsafe {
+            V::load_repeated(self.pattern.indices.as_ptr().add(output * INPUTS + input).cast())
         }
     }
 }

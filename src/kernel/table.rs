@@ -54,6 +54,14 @@ impl<const N: usize> Table<N> {
     pub fn repeat(&mut self, first: usize, extent: usize, stride: isize) {
         let inner = self.len - first;
         let end = inner.saturating_mul(extent).saturating_add(first).min(N);
+        if inner == 1 {
+            let mut offset = self[first];
+            for slot in &mut self.offsets[first + 1..end] {
+                offset = offset.wrapping_add(stride);
+                slot.write(offset);
+            }
+            self.len = end;
+        }
         // Each round doubles what is there.
         let mut shift = stride;
         while self.len < end {

@@ -3,15 +3,22 @@
 //! The matrix is virtual. Its source rows are contiguous and may start anywhere, and so are its
 //! target rows. That lets short axes combine into one long side.
 
+use core::mem::MaybeUninit;
+
 use arrayvec::ArrayVec;
 
 use super::{
+    Prefetcher,
     nest::{Call, Nest},
+    runs::copy_long,
     table::Table,
 };
-use crate::simd::{LANE, LINE, MAX_LANES, Task, Vector, crowded};
+use crate::simd::{LANE, LINE, MAX_LANES, Supported, Task, Vector, crowded};
 
 type Rows = Table<256>;
+
+/// The bytes in the buffer for crowded source rows.
+const BOUNCE: usize = 8 << 10;
 
 /// Element `j` of source row `i` becomes element `i` of target row `j`.
 #[derive(Default)]
@@ -19,8 +26,10 @@ pub struct Matrix {
     source_rows: Rows,
     target_rows: Rows,
     size: usize,
+    /// The source rows of a block would evict each other, even from the second level.
+    crowded_source: bool,
     /// The target rows would evict each other.
-    crowded: bool,
+    crowded_target: bool,
 }
 
 impl Matrix {
@@ -68,77 +77,116 @@ impl Matrix {
                 rows.repeat(0, each.piece, [each.from, each.to][side]);
             }
         }
-        self.crowded = crowded(self.target_rows.iter().copied().take(32));
+        // Rows within four pages put at most four lines in a set.
+        let collide = |rows: &[isize]| {
+            rows[rows.len() - 1].unsigned_abs() > 16 << 10 && crowded(rows.iter().copied())
+        };
+        let tall = LANE / size * lanes;
+        self.crowded_source = tall > 16 && self.source_rows.get(..tall).is_some_and(collide);
+        self.crowded_target = collide(&self.target_rows[..self.target_rows.len().min(32)]);
         true
     }
 }
 
-/// Transposes the matrix at each offset of the call. Its elements must be valid on both sides,
-/// without padding, and the sides must not overlap.
-pub struct Transpose<'a> {
-    pub call: Call<'a>,
-    pub matrix: &'a Matrix,
+/// Transposes the matrix at each offset of the call.
+///
+/// # Safety
+///
+/// Its elements must be valid on both sides, without padding, and the sides must not overlap.
+pub unsafe fn transpose(isa: Supported, call: Call<'_>, matrix: &Matrix) {
+    // SAFETY: the caller's contract, with the size that the matrix was planned for.
+    unsafe {
+        match matrix.size {
+            1 => isa.run(Transpose::<1, 16> { call, matrix }),
+            2 => isa.run(Transpose::<2, 8> { call, matrix }),
+            4 => isa.run(Transpose::<4, 4> { call, matrix }),
+            8 => isa.run(Transpose::<8, 2> { call, matrix }),
+            _ => isa.run(Transpose::<16, 1> { call, matrix }),
+        }
+    }
 }
 
-impl Task for Transpose<'_> {
+/// [`transpose`] for elements of `SIZE` bytes, of which `K` fill a lane.
+struct Transpose<'a, const SIZE: usize, const K: usize> {
+    call: Call<'a>,
+    matrix: &'a Matrix,
+}
+
+impl<const SIZE: usize, const K: usize> Task for Transpose<'_, SIZE, K> {
     #[inline(always)]
     unsafe fn run<V: Vector>(self) {
-        let target_row_bytes = self.matrix.source_rows.len() * self.matrix.size;
+        let target_row_bytes = self.matrix.source_rows.len() * SIZE;
         // SAFETY: the type's contract; the vector is no wider than a target row, which `plan` made
         // at least a lane, and narrower vectors need no more instructions.
         unsafe {
-            if target_row_bytes >= V::BYTES {
-                self.by_size::<V>();
-            } else if target_row_bytes >= V::Half::BYTES {
-                self.by_size::<V::Half>();
+            if const { V::LANES == 1 } || target_row_bytes >= V::BYTES {
+                self.blocks::<V>();
+            } else if const { V::LANES == 2 } || target_row_bytes >= V::Half::BYTES {
+                self.blocks::<V::Half>();
             } else {
-                self.by_size::<<V::Half as Vector>::Half>();
+                self.blocks::<<V::Half as Vector>::Half>();
             }
         }
     }
 }
 
-impl Transpose<'_> {
+impl<const SIZE: usize, const K: usize> Transpose<'_, SIZE, K> {
+    /// A block reads one lane from each of `K * LANES` source rows and writes one vector to each of
+    /// `K` target rows. The loads do the part of the transposition that crosses lanes. Blocks at
+    /// the edges move back to fit.
     #[inline(always)]
-    unsafe fn by_size<V: Vector>(self) {
-        // SAFETY: the caller's contract, with the size that the matrix was planned for.
-        unsafe {
-            match self.matrix.size {
-                1 => self.blocks::<V, 1, 16>(),
-                2 => self.blocks::<V, 2, 8>(),
-                4 => self.blocks::<V, 4, 4>(),
-                8 => self.blocks::<V, 8, 2>(),
-                _ => self.blocks::<V, 16, 1>(),
-            }
-        }
-    }
-
-    /// `K` elements of `SIZE` bytes fill a lane. A block reads one lane from each of `K * LANES`
-    /// source rows and writes one vector to each of `K` target rows. The loads do the part of the
-    /// transposition that crosses lanes. Blocks at the edges move back to fit.
-    #[inline(always)]
-    unsafe fn blocks<V: Vector, const SIZE: usize, const K: usize>(self) {
+    unsafe fn blocks<V: Vector>(self) {
         let Self { call: Call { from, to, offsets, ahead }, matrix } = self;
-        let (height, width) = (matrix.source_rows.len(), matrix.target_rows.len());
+        let (height, width, tall) =
+            (matrix.source_rows.len(), matrix.target_rows.len(), K * V::LANES);
         // Crowded target rows are finished a few at a time, while their lines are still there.
-        let band = if matrix.crowded { LINE / SIZE } else { LINE };
+        let mut band = if matrix.crowded_target { LINE / SIZE } else { width };
+        // Crowded source rows pass through a buffer, so that a line is fetched once and not for each lane.
+        let mut buffer = [const { MaybeUninit::<u8>::uninit() }; BOUNCE];
+        let (buffer, pitch) = (buffer.as_mut_ptr().cast::<u8>(), BOUNCE / tall);
+        let bounces = const { K * V::LANES > 16 } && matrix.crowded_source && width * SIZE >= LINE;
+        if bounces {
+            band = band.min(pitch / SIZE);
+        }
+        // Aligning the stores takes one more strip, which pays if the rows are long and all alike.
+        let anchors =
+            height >= 8 * tall && matrix.target_rows[1].unsigned_abs().is_multiple_of(V::BYTES);
         for offset in offsets {
-            for j in (0..width).step_by(band) {
-                let j = j.min(width - K);
-                for i in (0..height).step_by(K * V::LANES) {
-                    let (i, band) = (i.min(height - K * V::LANES), band.min(width - j));
-                    // SAFETY: both sides hold a whole block, so `i` and `j` keep the strip inside the matrix.
+            let (from, to) = (from.wrapping_offset(offset.0), to.wrapping_offset(offset.1));
+            let skew = if anchors { to.addr() % V::BYTES / SIZE } else { 0 };
+            let mut j = 0;
+            while j < width {
+                let first = j.min(width - if bounces { LINE / SIZE } else { K });
+                let band = band.min(width - first);
+                let mut next = 0;
+                while next < height + skew {
+                    let i = next.saturating_sub(skew).min(height - tall);
+                    // SAFETY: both sides hold a whole block, so `i` and `first` keep the strip inside the matrix.
+                    // A bounced band has at least a line, and fits the buffer's pitch.
+
                     unsafe {
-                        let source = (
-                            from.offset(offset.0).add(j * SIZE),
-                            matrix.source_rows.as_ptr().add(i),
+                        let (mut base, mut rows) = (
+                            from.add(first * SIZE),
+                            lane_rows::<V, K>(matrix.source_rows.as_ptr().add(i)),
                         );
-                        let target =
-                            (to.offset(offset.1).add(i * SIZE), matrix.target_rows.as_ptr().add(j));
-                        strip::<V, SIZE, K>(source, target, band);
+                        if bounces {
+                            for row in 0..tall {
+                                let place = &mut rows[row % K][row / K];
+                                copy_long(
+                                    base.offset(*place),
+                                    buffer.add(row * pitch),
+                                    band * SIZE,
+                                );
+                                *place = (row * pitch) as isize;
+                            }
+                            base = buffer;
+                        }
+                        let target = (to.add(i * SIZE), matrix.target_rows.as_ptr().add(first));
+                        strip::<V, SIZE, K>((base, &rows), target, band, ahead);
                     }
-                    ahead.advance(band * V::BYTES);
+                    next += tall;
                 }
+                j = first + band;
             }
         }
     }
@@ -148,21 +196,26 @@ impl Transpose<'_> {
 /// the offsets of its rows.
 #[inline(always)]
 unsafe fn strip<V: Vector, const SIZE: usize, const K: usize>(
-    (from, sources): (*const u8, *const isize),
+    (from, rows): (*const u8, &[[isize; MAX_LANES]; K]),
     (to, targets): (*mut u8, *const isize),
     width: usize,
+    ahead: &mut Prefetcher,
 ) {
-    // SAFETY: the caller passes a strip of a valid matrix, and `at` keeps each block inside it.
+    // SAFETY: the caller passes a strip of a valid matrix, and each block lies inside it.
     unsafe {
-        let rows = lane_rows::<V, K>(sources);
         let mut j = 0;
         while j < width {
-            let at = j.min(width - K);
-            let vectors = block::<V, SIZE, K>(from.add(at * SIZE), &rows);
-            for k in 0..K {
-                vectors[k].store(to.offset(*targets.add(at + k)));
+            // The last block moves back to fit.
+            j = j.min(width - K);
+            let end = (j + 32).min(width);
+            ahead.advance((end - j) * V::BYTES);
+            while j + K <= end {
+                let vectors = block::<V, SIZE, K>(from.add(j * SIZE), rows);
+                for k in 0..K {
+                    vectors[k].store(to.offset(*targets.add(j + k)));
+                }
+                j += K;
             }
-            j += K;
         }
     }
 }

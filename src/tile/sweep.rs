@@ -24,7 +24,7 @@ const LONE_ROW: usize = 16 * LINE;
 pub fn schedule(accesses: &[Access], tuning: &Tuning) -> Option<Schedule> {
     let [target, source] = accesses else { return None };
     let (to, from, size) = (&target.layout.modes, &source.layout.modes, target.format.size);
-    let usable = tuning.isa.isa() != Isa::Portable && source.space == Space::Memory;
+    let usable = tuning.isa.isa() != Isa::Portable && source.space == Space::Memory && to.len() > 1;
     if !usable
         || !Sweeper::SIZES.contains(&size)
         || to[0].extent * size < LINE
