@@ -275,3 +275,31 @@ fn bad_axes_name_the_operation_the_axes_and_the_rank() {
     let error = t.view().into_dyn().max_axis::<-3>().try_shape().unwrap_err();
     assert_eq!(error.to_string(), "max: axis -3 is out of range in axes [-3] for rank 2");
 }
+
+#[test]
+fn results_of_many_tiles_may_be_moved_and_combined() {
+    let model = Model::<i32>::random(&[37, 3, 9, 41], 1);
+    for order in permutations(4) {
+        let source = Buffer::of(&model, &Placement { order, flips: 4, ..Placement::default() });
+        let sums = source.view().sum_axis::<1>();
+        let expected = reduce(&model, &[1], sum);
+        let moved = Model::from_fn(&[41, 9, 37], |i| expected.at(&[36 - i[2], i[1], i[0]]) ^ 1);
+        let expr = sums.flip::<0>().transpose().map(|x| x ^ 1);
+        assert_eq!(expr.to_tensor().as_slice(), moved.data);
+
+        let mut dst = DynTensor::zeros(&[37, 1, 9, 41]);
+        let prepared = Prepared::new(&dst, sums.keep_axes()).unwrap();
+        prepared.try_assign_with(&mut dst, sums.keep_axes(), |old, new| old + new).unwrap();
+        assert_eq!(dst.as_slice(), expected.data);
+    }
+}
+
+#[test]
+fn a_fused_reduction_fits_in_256_kib_of_stack() {
+    let (a, b) = (Tensor::full([700, 200], 2.0f32), Tensor::full([200, 700], 3.0f32));
+    let work = || ((&a * b.transpose()).sum_axis::<0>() + 1.0).to_tensor();
+    let thread = std::thread::Builder::new().stack_size(256 << 10);
+    // An overflow aborts the whole test run.
+    let sums = std::thread::scope(|scope| thread.spawn_scoped(scope, work).unwrap().join());
+    assert_eq!(sums.unwrap(), Tensor::full([200], 4201.0));
+}

@@ -75,6 +75,14 @@ impl<'a> Assignment<'_, '_, 'a> {
         align(accesses.items_mut(), &mut |access| detach(access, levels, &[count]));
     }
 
+    /// Gives the layouts of nodes the form that they will run in, without computing anything.
+    fn anticipate(&mut self) {
+        if self.count > 0 {
+            self.program.anticipate_stash();
+            self.program.orient_nodes();
+        }
+    }
+
     /// Runs jobs that need no schedule, and gives the others to `tiled`.
     #[inline]
     pub fn run_with(mut self, tiled: Runner<'_>) -> Result<()> {
@@ -86,6 +94,7 @@ impl<'a> Assignment<'_, '_, 'a> {
         if !unsafe { self.job().run_untiled(&context) } {
             let stash = Preparer::new(&context, tiled).program(self.program)?;
             stash.attach(self.program);
+            self.program.orient_nodes();
             self.align();
             tiled(&self.job(), &context);
         }
@@ -186,7 +195,7 @@ impl Blueprint {
 
     fn plan(mut assignment: Assignment<'_, '_, '_>) -> Self {
         let (tuning, copies) = (Tuning::current(), assignment.kernel.copies());
-        assignment.program.anticipate_stash();
+        assignment.anticipate();
         let lowered = Layouts::of(&assignment.job());
         let schedules = (assignment.count > 0).then(|| {
             assignment.align();
@@ -201,11 +210,11 @@ impl Blueprint {
         Assignment::with(body, target, &mut |assignment| self.follow(assignment))
     }
 
-    fn follow(&self, assignment: Assignment<'_, '_, '_>) -> Result<()> {
+    fn follow(&self, mut assignment: Assignment<'_, '_, '_>) -> Result<()> {
         let computes = |origin: &Origin<'_>| matches!(origin, Origin::Node(_));
         let computes = assignment.job().origins.iter().any(computes);
         if computes {
-            assignment.program.anticipate_stash();
+            assignment.anticipate();
         }
         self.check(&assignment.job())?;
         let Some(schedules) = &self.schedules else { return Ok(()) };

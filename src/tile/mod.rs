@@ -17,6 +17,7 @@ mod fused;
 mod inputs;
 mod job;
 mod operand;
+mod orient;
 #[cfg(feature = "rayon")]
 mod parallel;
 mod program;
@@ -34,7 +35,7 @@ mod worker;
 
 pub(crate) use assignment::{Blueprint, initialise, run};
 pub(crate) use exchange::exchange;
-pub(crate) use fold::Fold;
+pub(crate) use fold::{Fold, contiguous_axis};
 pub(crate) use fused::Body;
 pub(crate) use inputs::{Input, Inputs, Pair, Reshaped};
 #[cfg(feature = "rayon")]

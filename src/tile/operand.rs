@@ -8,7 +8,7 @@ use super::{
     context::Context,
     job::Job,
     program::{Program, Storage},
-    source::Region,
+    stash::Stash,
     tuning::Tuning,
 };
 use crate::layout::{
@@ -68,12 +68,12 @@ pub struct Operand<'o> {
 }
 
 impl Operand<'_> {
-    /// Lowers `body`, the operand of the node that is filling `region`. Its shape must have been
-    /// checked, and not be empty.
+    /// Lowers `body`, for which `stash` was prepared. Its shape must have been checked, and not be
+    /// empty.
     pub fn with<B: Body>(
         body: &B,
         shape: &[usize],
-        region: &Region<'_>,
+        (stash, context): (&Stash, &Context),
         then: &mut dyn FnMut(Operand<'_>),
     ) {
         assert!(!B::UPDATES && !shape.contains(&0));
@@ -81,7 +81,7 @@ impl Operand<'_> {
         let mut spare = Program::new(&mut storage);
         let strides = unmergeable(shape);
         Assignment::lower(body, (core::ptr::null_mut(), shape, Some(&strides)), &mut |lowered| {
-            Self::enter(lowered, &mut spare, shape, region, then);
+            Self::enter(lowered, &mut spare, shape, (stash, context), then);
             Ok(())
         })
         .expect("the operand was checked with the node");
@@ -91,16 +91,16 @@ impl Operand<'_> {
         mut lowered: Assignment<'_, '_, '_>,
         spare: &mut Program<'_, '_>,
         shape: &[usize],
-        region: &Region<'_>,
+        (stash, context): (&Stash, &Context),
         then: &mut dyn FnMut(Operand<'_>),
     ) {
-        region.stash.attach(lowered.program);
+        stash.attach(lowered.program);
         lowered.align();
         let job = lowered.job();
         for access in job.accesses {
             spare.push(access.format, access.space, &[], None);
         }
-        then(Operand { job, context: region.context, shape, spare: spare.accesses.items_mut() });
+        then(Operand { job, context, shape, spare: spare.accesses.items_mut() });
     }
 
     /// The layouts of the inputs.

@@ -30,6 +30,8 @@ pub struct Computed<'a> {
     pub node: &'a dyn Fill,
     /// What was prepared for its operand, or null. It outlives the run.
     pub stash: *const Stash,
+    /// An axis that is moved to the end before the node's positions are numbered.
+    pub last_axis: Option<usize>,
 }
 
 /// The stack space of a [`Program`] with the inputs `I`.
@@ -267,7 +269,7 @@ impl<'a, T: Element> Slots<'_, '_, 'a, Input<T>> {
     /// The input is a node of `shape`, which fills tiles on request.
     #[inline(always)]
     pub fn node(self, node: &'a impl Source<Item = T>, shape: &[usize]) {
-        let origin = Origin::Node(Computed { node, stash: core::ptr::null() });
+        let origin = Origin::Node(Computed { node, stash: core::ptr::null(), last_axis: None });
         self.program.declare(self.first, origin, Format::of::<T>(), shape, None);
     }
 }

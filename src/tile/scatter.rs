@@ -37,7 +37,7 @@ impl<'t, T: Element> Tile<'t, T> {
             self.spread(background);
         }
         let shape = remap.shape();
-        Operand::with(operand, &shape, region, &mut |mut operand| {
+        Operand::with(operand, &shape, (region.stash, region.context), &mut |mut operand| {
             let modes = operand.modes(AxisSet::all(shape.len()));
             for_each_part(&modes, &shape, axes.iter().copied(), &mut |at, loops, part| {
                 // SAFETY: `overlap` gives elements of the operand with distinct places in the tile.

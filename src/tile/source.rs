@@ -28,6 +28,11 @@ pub trait Source {
         None
     }
 
+    /// The axis along which the memory that the node reads is contiguous, if it has one.
+    fn memory_axis(&self) -> Option<usize> {
+        None
+    }
+
     /// Runs before any write. A node that evaluates an operand hands it to `preparer`.
     fn prepare(&self, _preparer: Preparer<'_>) -> Result<Stash> {
         Ok(Stash::default())
@@ -71,6 +76,8 @@ pub trait Fill {
 
     fn reads(&self) -> Option<usize>;
 
+    fn contiguous_axis(&self) -> Option<usize>;
+
     /// Lowers the assignment of the whole node to row-major memory at `out`.
     fn lower_whole(&self, out: *mut u8, then: &mut dyn FnMut(Assignment<'_, '_, '_>));
 
@@ -89,6 +96,10 @@ impl<S: Source> Fill for S {
 
     fn element(&self) -> TypeId {
         TypeId::of::<S::Item>()
+    }
+
+    fn contiguous_axis(&self) -> Option<usize> {
+        self.memory_axis()
     }
 
     fn reads(&self) -> Option<usize> {

@@ -99,17 +99,25 @@ impl Stager<'_> {
                     };
                 });
             }
-            (_, Origin::Node(Computed { node, stash })) => {
+            (_, Origin::Node(Computed { node, stash, last_axis })) => {
                 let empty = Stash::default();
                 // SAFETY: a stash outlives the run of the program that it is attached to.
                 let stash = unsafe { stash.as_ref() }.unwrap_or(&empty);
                 let shape = node.shape();
-                for_each_box(&shape, offset, dims, &mut |spans, target| {
+                let mut numbered = shape.clone();
+                if let Some(axis) = last_axis {
+                    numbered[axis..].rotate_left(1);
+                }
+                for_each_box(&numbered, offset, dims, &mut |spans, target| {
+                    let mut spans: AxisVec<_> = spans.iter().copied().collect();
+                    if let Some(axis) = last_axis {
+                        spans[axis..].rotate_right(1);
+                    }
                     // SAFETY: the boxes divide the caller's targets, which are for the node's elements.
                     unsafe {
                         node.fill_region(Region {
                             shape: &shape,
-                            spans,
+                            spans: &spans,
                             out: out.offset(target),
                             context,
                             stash,

@@ -135,7 +135,8 @@ macro_rules! methods {
 ///
 /// A reduction allocates nothing, unless it is broadcast. Then the assignment first computes it
 /// once, into a buffer the size of the reduction's result, and fails with
-/// [`ErrorKind::Alloc`](crate::ErrorKind::Alloc) if there is no memory for that.
+/// [`ErrorKind::Alloc`](crate::ErrorKind::Alloc) if there is no memory for that. Its working memory
+/// is on the stack: up to about 150 KiB for each level of nested reductions.
 ///
 /// ```
 /// use axisfuse::prelude::*;

@@ -148,6 +148,13 @@ impl<E: Expr, Op: Reducer<E::Elem>, X: ReducedAxes<E::Rank>> Source for Reduce<E
         Some(axes.iter().map(|axis| shape.as_ref()[axis]).product())
     }
 
+    fn memory_axis(&self) -> Option<usize> {
+        let (shape, axes) = self.resolve().expect(CHECKED);
+        let axis = tile::contiguous_axis(&Assign(&self.operand), shape.as_ref())?;
+        let removed = axes.iter().filter(|&reduced| !X::KEPT && reduced < axis).count();
+        (!axes.contains(axis)).then(|| axis - removed)
+    }
+
     fn prepare(&self, preparer: Preparer<'_>) -> Result<Stash> {
         preparer.operand(&Assign(&self.operand), self.operand.try_shape()?.as_ref())
     }

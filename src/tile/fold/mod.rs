@@ -16,13 +16,17 @@ use self::{
 };
 use super::{
     Body,
+    context::Context,
     operand::{Loop, Loops, Operand, Position, for_each_part, for_each_step, volume},
     scratch::Scratch,
     source::{Filled, Region, Tile},
+    stash::Stash,
+    tuning::Tuning,
 };
 use crate::{
     Element,
     layout::{AxisSet, Dim},
+    simd::LINE,
 };
 
 /// How a reduction combines elements of `T`. Every function but `finish` must be
@@ -104,12 +108,24 @@ impl<'t, U: Element> Tile<'t, U> {
             return self.constant(fold.finish(F::IDENTITY, 0));
         }
         let kept = (0..shape.len()).filter(|&axis| !axes.contains(axis)).collect();
-        Operand::with(operand, shape, &self.region, &mut |operand| {
+        Operand::with(operand, shape, (self.region.stash, self.region.context), &mut |operand| {
             // SAFETY: the operand has the body's elements, and the region the fold's.
             unsafe { run_typed::<B::Elem, F>(fold, count, operand, (kept, axes), &self.region) }
         });
         Filled::vouch()
     }
+}
+
+/// The axis along which the memory of `operand`, of `shape`, is closest to contiguous.
+pub fn contiguous_axis<B: Body>(operand: &B, shape: &[usize]) -> Option<usize> {
+    let mut found = None;
+    if !shape.contains(&0) {
+        let unprepared = (&Stash::default(), &Context::new(Tuning::current()));
+        Operand::with(operand, shape, unprepared, &mut |operand| {
+            found = order::fastest_axis(&operand, shape.len());
+        });
+    }
+    found
 }
 
 /// # Safety
@@ -147,27 +163,44 @@ unsafe fn run(
 ) {
     let kept = operand.modes(kept);
     let order = Order::new(&operand, &kept, operand.modes(reduced), needs);
-    let (depth, lanes) = (order.depth(), volume(&order.main.lanes));
-    let rows = depth + usize::from(needs.centred);
-    let outputs: usize = region.spans.iter().map(|span| span.len).product();
-    let most = order.most_outputs(needs.size, rows).min(outputs);
-    let partials = Scratch::room(most * lanes * needs.size, needs.size) * rows;
-    let panel = Reader::room(&operand, &order);
-
-    Scratch::with(partials + panel, &mut |mut scratch| {
-        Reader::with(&mut operand, &order, &mut scratch, &mut |reader, scratch| {
-            lend(scratch, (depth, most * lanes), &mut |cascade| {
-                let mut reduction = Reduction { order: &order, reader, cascade, needs };
-                let axes = region.spans.iter().map(|span| {
-                    (span.start, Dim { extent: span.len, from: span.step as isize, to: span.to })
-                });
-                for_each_part(&kept, region.shape, axes, &mut |at, loops, target| {
-                    // SAFETY: the parts lie in the operand, and divide the region.
-                    unsafe { reduction.part(*at, loops, most, region.out.wrapping_offset(target)) };
+    Reader::with(&mut operand, &order, &mut |reader| {
+        let axes = region.spans.iter().map(|span| {
+            (span.start, Dim { extent: span.len, from: span.step as isize, to: span.to })
+        });
+        for_each_part(&kept, region.shape, axes, &mut |&(mut at), loops, target| {
+            let out = region.out.wrapping_offset(target + order.arrange(&mut at, loops));
+            let rows = order.depth() + usize::from(needs.centred);
+            let (split, buffer) = choose_groups(&order, reader, loops, rows * needs.size);
+            let columns = volume(&group(loops, split.0, split.1)) * volume(&order.main.lanes);
+            let partials = Scratch::room(rows * columns * needs.size, needs.size) + LINE;
+            Scratch::with(partials + buffer, &mut |mut scratch| {
+                reader.set_buffer(&mut scratch, buffer > 0);
+                lend(&mut scratch, (order.depth(), columns), &mut |cascade| {
+                    let mut reduction = Reduction { order: &order, reader, cascade, needs };
+                    // SAFETY: the parts lie in the operand, and divide the region. The reader's
+                    // buffer lasts as long as this scratch.
+                    unsafe { reduction.part(at, loops, split, out) };
                 });
             });
         });
     });
+}
+
+/// How to cut `kept` into groups, as for [`group`], when a column has `bytes` of partial results.
+/// With that comes the scratch that the reader then needs.
+fn choose_groups(
+    order: &Order,
+    reader: &mut Reader<'_, '_>,
+    kept: &[Loop],
+    bytes: usize,
+) -> ((usize, usize), usize) {
+    let (whole, piece) = order.group(kept, order.most_outputs(bytes, true));
+    let last = kept.get(whole).map_or(1, |cut| (cut.extent - 1) % piece + 1);
+    let mut in_place = |piece| reader.is_in_place(&order.main, &group(kept, whole, piece));
+    if in_place(piece) && (last == piece || in_place(last)) {
+        return ((whole, piece), 0);
+    }
+    (order.group(kept, order.most_outputs(bytes, false)), reader.room())
 }
 
 struct Reduction<'r, 'o, 'w> {
@@ -179,16 +212,14 @@ struct Reduction<'r, 'o, 'w> {
 
 // The unsafe methods need kept loops that lie in the operand, with targets for the results.
 impl Reduction<'_, '_, '_> {
-    /// Cuts a box of results into groups of at most `most`, and computes each.
-    unsafe fn part(&mut self, mut at: Position, loops: &mut Loops, most: usize, mut out: *mut u8) {
-        out = out.wrapping_offset(self.order.arrange(&mut at, loops));
-        let (mut whole, mut piece) = self.order.group(loops, most);
-        let last = loops.get(whole).map_or(1, |cut| (cut.extent - 1) % piece + 1);
-        let mut in_place =
-            |piece| self.reader.is_in_place(&self.order.main, &group(loops, whole, piece));
-        if !in_place(piece) || (last != piece && !in_place(last)) {
-            (whole, piece) = self.order.group(loops, most.min(self.order.staged_outputs()));
-        }
+    /// Computes a box of results, in groups of `whole` loops and a `piece` of the next.
+    unsafe fn part(
+        &mut self,
+        mut at: Position,
+        loops: &[Loop],
+        (whole, piece): (usize, usize),
+        out: *mut u8,
+    ) {
         let cut = loops.get(whole).copied().unwrap_or(Loop::ONCE);
         for_each_step(loops.get(whole + 1..).unwrap_or(&[]), &mut at, &mut |at, target| {
             for first in (0..cut.extent).step_by(piece) {

@@ -7,7 +7,7 @@
 
 use super::Needs;
 use crate::{
-    layout::{Access, MAX_RANK},
+    layout::{Access, AxisSet, MAX_RANK},
     tile::operand::{Loop, Loops, Operand, Position, stride, volume},
 };
 
@@ -18,7 +18,7 @@ const PANEL_BYTES: usize = 16 << 10;
 const PARTIAL_BYTES: usize = 20 << 10;
 
 /// A deep cascade seldom touches its lower rows, and may take this much to keep rows a page long.
-const DEEP_BYTES: usize = 56 << 10;
+const DEEP_BYTES: usize = 42 << 10;
 
 const PAGE: usize = 4096;
 
@@ -100,6 +100,16 @@ fn leader(inputs: &[Access]) -> (Position, bool) {
     let crosses =
         |other: &Access| bytes(other) >= bytes(lead) / 16 && fastest(other) != fastest(lead);
     (strides, inputs.iter().any(crosses))
+}
+
+/// Which of an operand's `rank` axes has the shortest stride.
+pub fn fastest_axis(operand: &Operand<'_>, rank: usize) -> Option<usize> {
+    let (lead, _) = leader(operand.inputs());
+    let fastest = |axis: usize| {
+        let modes = operand.modes(AxisSet::only(axis));
+        Some((modes.iter().map(|each| pace(lead[each.mode])).min()?, axis))
+    };
+    (0..rank).filter_map(fastest).min().map(|(_, axis)| axis)
 }
 
 /// Puts loops in memory order, running forwards. Returns how far that moves the first target.
@@ -235,21 +245,17 @@ impl Order {
         arrange(&self.lead, at, kept)
     }
 
-    /// The most results to compute at once, if each lane holds `rows` partial results of `size`.
-    pub fn most_outputs(&self, size: usize, rows: usize) -> usize {
-        let bytes = if self.narrow {
-            PARTIAL_BYTES
+    /// The most results to compute at once, if each column has `bytes` of partial results.
+    pub fn most_outputs(&self, bytes: usize, in_place: bool) -> usize {
+        let columns = if in_place {
+            let page = if self.narrow { 0 } else { PAGE * self.room / PANEL_BYTES };
+            (PARTIAL_BYTES / bytes).max(page.min(DEEP_BYTES / bytes))
         } else {
-            (rows * PAGE).clamp(PARTIAL_BYTES, DEEP_BYTES)
+            let rows = if self.crossed || self.narrow { 2 * LONG_RUN } else { ROWS };
+            let length = self.main.run.extent.min(self.block.unwrap_or(rows));
+            ((DEEP_BYTES - PANEL_BYTES) / bytes).min(self.room / length)
         };
-        (bytes / (size.max(1) * rows * volume(&self.main.lanes))).max(self.together)
-    }
-
-    /// The most results whose panels fit in the buffer.
-    pub fn staged_outputs(&self) -> usize {
-        let rows = if self.crossed || self.narrow { 2 * LONG_RUN } else { ROWS };
-        let length = self.main.run.extent.min(self.block.unwrap_or(rows));
-        (self.room / (length * volume(&self.main.lanes))).max(self.together)
+        (columns / volume(&self.main.lanes)).max(self.together)
     }
 
     /// Chooses at most `most` results to compute at once: some whole loops, and a piece of the next.

@@ -36,7 +36,7 @@ pub struct Reader<'o, 'w> {
     operand: &'w mut Operand<'o>,
     order: &'w Order,
     stager: Stager<'w>,
-    /// Room for `order.room` elements.
+    /// Room for `order.room` elements, or null if every panel is in place.
     buffer: *mut u8,
     columns: Loops,
     run: Loop,
@@ -45,24 +45,29 @@ pub struct Reader<'o, 'w> {
 }
 
 impl<'o> Reader<'o, '_> {
-    /// The scratch that a reader needs.
-    pub fn room(operand: &Operand<'_>, order: &Order) -> usize {
-        let format = operand.job.accesses[0].format;
-        Scratch::room(order.room * format.size, format.align)
-    }
-
     pub fn with(
         operand: &mut Operand<'o>,
         order: &Order,
-        scratch: &mut Scratch<'_>,
-        work: &mut dyn FnMut(&mut Reader<'o, '_>, &mut Scratch<'_>),
+        work: &mut dyn FnMut(&mut Reader<'o, '_>),
     ) {
         let (mover, ahead) = (&mut Mover::default(), &mut Prefetcher::default());
         let stager = Stager { context: operand.context, levels: operand.job.levels, mover, ahead };
-        let format = operand.job.accesses[0].format;
-        let buffer = scratch.bytes(order.room * format.size, format.align);
-        let (columns, run) = (Loops::new(), Loop::ONCE);
-        work(&mut Reader { operand, order, stager, buffer, columns, run, direct: false }, scratch);
+        let (buffer, columns, run) = (core::ptr::null_mut(), Loops::new(), Loop::ONCE);
+        work(&mut Reader { operand, order, stager, buffer, columns, run, direct: false });
+    }
+
+    /// The scratch that the buffer needs.
+    pub fn room(&self) -> usize {
+        let format = self.operand.job.accesses[0].format;
+        Scratch::room(self.order.room * format.size, format.align)
+    }
+
+    pub fn set_buffer(&mut self, scratch: &mut Scratch<'_>, needed: bool) {
+        let format = self.operand.job.accesses[0].format;
+        self.buffer = match needed {
+            true => scratch.bytes(self.order.room * format.size, format.align),
+            false => core::ptr::null_mut(),
+        };
     }
 
     /// Whether these panels would need no buffer.
@@ -108,7 +113,7 @@ impl<'o> Reader<'o, '_> {
     ///
     /// # Safety
     ///
-    /// It must lie inside the operand.
+    /// It must lie inside the operand, and the scratch given to `set_buffer` must still be there.
     pub unsafe fn read(&mut self, at: &Position, length: usize, apart: Option<usize>) -> Panel {
         let job = self.operand.job;
         let size = job.accesses[0].format.size;
@@ -142,7 +147,8 @@ impl<'o> Reader<'o, '_> {
                 Some(_) => Panel { leap: lane(1, &[visits], 0).pitch, ..panel(row, pitch) },
             };
         }
-        assert!(columns * length <= self.order.room, "groups are sized for the buffer");
+        let fits = (1..=self.order.room).contains(&(columns * length));
+        assert!(fits && !self.buffer.is_null(), "groups are sized for the buffer");
         let mut panel = panel(self.buffer, (volume(row) * size) as isize);
         // Each stream is packed by itself, so that it is read in one go.
         let (rows, streams) = match apart {
