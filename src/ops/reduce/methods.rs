@@ -136,7 +136,8 @@ macro_rules! methods {
 /// A reduction allocates nothing, unless it is broadcast. Then the assignment first computes it
 /// once, into a buffer the size of the reduction's result, and fails with
 /// [`ErrorKind::Alloc`](crate::ErrorKind::Alloc) if there is no memory for that. Its working memory
-/// is on the stack: up to about 150 KiB for each level of nested reductions.
+/// is on the stack: about 110 KiB in an optimised build, and as much again for each reduction
+/// nested in it or if its operand is both computed and transposed.
 ///
 /// ```
 /// use axisfuse::prelude::*;

@@ -267,6 +267,18 @@ impl<T: Copy, F: Fold<T>, const CENTRED: bool> Lift<T, F, CENTRED> {
         rows: [&[T]; N],
         centres: &[F::Partial],
     ) {
+        if F::INDEXED {
+            // As in a search, most elements change nothing.
+
+            for (column, partial) in partials.iter_mut().enumerate() {
+                for (i, row) in rows.iter().enumerate() {
+                    if !F::outranks(*partial, row[column]) {
+                        *partial = self.add(*partial, row[column], i, F::IDENTITY);
+                    }
+                }
+            }
+            return;
+        }
         let centre = |column: usize| if CENTRED { centres[column] } else { F::IDENTITY };
         let (chunks, rest) = partials.as_chunks_mut::<WIDTH>();
         let mut column = 0;

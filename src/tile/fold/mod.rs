@@ -20,6 +20,7 @@ use super::{
     operand::{Loop, Loops, Operand, Position, for_each_part, for_each_step, volume},
     scratch::Scratch,
     source::{Filled, Region, Tile},
+    stage::Stager,
     stash::Stash,
     tuning::Tuning,
 };
@@ -155,7 +156,7 @@ unsafe fn run_typed<T: Element, F: Fold<T>>(
 ///
 /// `lend` must lend a cascade from the operand's elements to the region's.
 unsafe fn run(
-    mut operand: Operand<'_>,
+    operand: Operand<'_>,
     (kept, reduced): (AxisSet, AxisSet),
     region: &Region<'_>,
     needs: Needs,
@@ -163,20 +164,23 @@ unsafe fn run(
 ) {
     let kept = operand.modes(kept);
     let order = Order::new(&operand, &kept, operand.modes(reduced), needs);
-    Reader::with(&mut operand, &order, &mut |reader| {
-        let axes = region.spans.iter().map(|span| {
-            (span.start, Dim { extent: span.len, from: span.step as isize, to: span.to })
-        });
-        for_each_part(&kept, region.shape, axes, &mut |&(mut at), loops, target| {
-            let out = region.out.wrapping_offset(target + order.arrange(&mut at, loops));
-            let rows = order.depth() + usize::from(needs.centred);
-            let (split, buffer) = choose_groups(&order, reader, loops, rows * needs.size);
-            let columns = volume(&group(loops, split.0, split.1)) * volume(&order.main.lanes);
-            let partials = Scratch::room(rows * columns * needs.size, needs.size) + LINE;
-            Scratch::with(partials + buffer, &mut |mut scratch| {
-                reader.set_buffer(&mut scratch, buffer > 0);
+    let reader = &mut Reader::new(operand, &order);
+    let axes = region
+        .spans
+        .iter()
+        .map(|span| (span.start, Dim { extent: span.len, from: span.step as isize, to: span.to }));
+    for_each_part(&kept, region.shape, axes, &mut |&(mut at), loops, target| {
+        let out = region.out.wrapping_offset(target + order.arrange(&mut at, loops));
+        let rows = order.depth() + usize::from(needs.centred);
+        let (split, buffer) = choose_groups(&order, reader, loops, rows * needs.size);
+        let columns = volume(&group(loops, split.0, split.1)) * volume(&order.main.lanes);
+        let partials = Scratch::room(rows * columns * needs.size, needs.size) + LINE;
+        Scratch::with(partials + buffer, &mut |mut scratch| {
+            reader.set_buffer(&mut scratch, buffer > 0);
+            reader.with_stager(&mut |reader, mut stager| {
                 lend(&mut scratch, (order.depth(), columns), &mut |cascade| {
-                    let mut reduction = Reduction { order: &order, reader, cascade, needs };
+                    let stager = stager.as_deref_mut();
+                    let mut reduction = Reduction { order: &order, reader, stager, cascade, needs };
                     // SAFETY: the parts lie in the operand, and divide the region. The reader's
                     // buffer lasts as long as this scratch.
                     unsafe { reduction.part(at, loops, split, out) };
@@ -203,15 +207,16 @@ fn choose_groups(
     (order.group(kept, order.most_outputs(bytes, false)), reader.room())
 }
 
-struct Reduction<'r, 'o, 'w> {
+struct Reduction<'r, 'o, 'w, 's> {
     order: &'r Order,
     reader: &'r mut Reader<'o, 'w>,
+    stager: Option<&'r mut Stager<'s>>,
     cascade: &'r mut dyn Accumulate,
     needs: Needs,
 }
 
 // The unsafe methods need kept loops that lie in the operand, with targets for the results.
-impl Reduction<'_, '_, '_> {
+impl Reduction<'_, '_, '_, '_> {
     /// Computes a box of results, in groups of `whole` loops and a `piece` of the next.
     unsafe fn part(
         &mut self,
@@ -249,7 +254,7 @@ impl Reduction<'_, '_, '_> {
     }
 
     unsafe fn sweep(&mut self, sweep: &Sweep, mut at: Position, kept: &[Loop]) {
-        let Self { order, reader, cascade, needs } = self;
+        let Self { order, reader, stager, cascade, needs } = self;
         at.iter_mut().zip(&sweep.start).for_each(|(index, start)| *index += start);
         let run = sweep.run;
         let length = reader.select(sweep, kept);
@@ -267,7 +272,8 @@ impl Reduction<'_, '_, '_> {
                 let length = length.min(end - done);
                 // SAFETY: the panel is a part of the sweep, and has no more columns than `begin` set.
                 unsafe {
-                    cascade.absorb(&reader.read(&at, length, apart), Indices { first, step, leap })
+                    let panel = reader.read(&at, (length, apart), stager.as_deref_mut());
+                    cascade.absorb(&panel, Indices { first, step, leap });
                 };
                 done += length;
             }

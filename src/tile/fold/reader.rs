@@ -5,8 +5,9 @@ use arrayvec::ArrayVec;
 use super::order::{Order, ROWS, Sweep};
 use crate::{
     kernel::{Mover, Prefetcher},
-    layout::{Access, Dim, Dims},
+    layout::{Access, Dim, Dims, Level},
     tile::{
+        context::Context,
         fused::Pass,
         inputs::Lane,
         operand::{Loop, Loops, Operand, Position, is_run, offset, stride, volume},
@@ -33,9 +34,9 @@ pub struct Panel {
 }
 
 pub struct Reader<'o, 'w> {
-    operand: &'w mut Operand<'o>,
+    operand: Operand<'o>,
     order: &'w Order,
-    stager: Stager<'w>,
+
     /// Room for `order.room` elements, or null if every panel is in place.
     buffer: *mut u8,
     columns: Loops,
@@ -44,16 +45,26 @@ pub struct Reader<'o, 'w> {
     direct: bool,
 }
 
-impl<'o> Reader<'o, '_> {
-    pub fn with(
-        operand: &mut Operand<'o>,
-        order: &Order,
-        work: &mut dyn FnMut(&mut Reader<'o, '_>),
-    ) {
-        let (mover, ahead) = (&mut Mover::default(), &mut Prefetcher::default());
-        let stager = Stager { context: operand.context, levels: operand.job.levels, mover, ahead };
+impl<'o, 'w> Reader<'o, 'w> {
+    pub fn new(operand: Operand<'o>, order: &'w Order) -> Self {
         let (buffer, columns, run) = (core::ptr::null_mut(), Loops::new(), Loop::ONCE);
-        work(&mut Reader { operand, order, stager, buffer, columns, run, direct: false });
+        Self { operand, order, buffer, columns, run, direct: false }
+    }
+
+    /// Lends `work` a stager, if panels are to be gathered. Unlike the engine's, it keeps its tables
+    /// from one panel to the next.
+    pub fn with_stager(&mut self, work: &mut dyn FnMut(&mut Self, Option<&mut Stager<'_>>)) {
+        // Not inlined, so that other reductions are spared its stack.
+        #[inline(never)]
+        fn lend(context: &Context, levels: &[Level], work: &mut dyn FnMut(&mut Stager<'_>)) {
+            let (mover, ahead) = (&mut Mover::default(), &mut Prefetcher::default());
+            work(&mut Stager { context, levels, mover, ahead });
+        }
+        let Operand { job, context, .. } = self.operand;
+        if self.buffer.is_null() || !job.kernel.copies() {
+            return work(self, None);
+        }
+        lend(context, job.levels, &mut |stager| work(self, Some(stager)));
     }
 
     /// The scratch that the buffer needs.
@@ -114,7 +125,13 @@ impl<'o> Reader<'o, '_> {
     /// # Safety
     ///
     /// It must lie inside the operand, and the scratch given to `set_buffer` must still be there.
-    pub unsafe fn read(&mut self, at: &Position, length: usize, apart: Option<usize>) -> Panel {
+    /// The stager must be that of `with_stager`.
+    pub unsafe fn read(
+        &mut self,
+        at: &Position,
+        (length, apart): (usize, Option<usize>),
+        stager: Option<&mut Stager<'_>>,
+    ) -> Panel {
         let job = self.operand.job;
         let size = job.accesses[0].format.size;
         let (run, visits) = match apart {
@@ -180,8 +197,7 @@ impl<'o> Reader<'o, '_> {
         }
         // SAFETY: the caller's box, packed into the buffer.
         unsafe {
-            if job.kernel.copies() {
-                // Our own stager keeps its tables from one panel to the next.
+            if let Some(stager) = stager {
                 let access @ &Access { space, format, .. } = &job.accesses[1];
                 let mut dims: Dims = loops
                     .iter()
@@ -192,7 +208,7 @@ impl<'o> Reader<'o, '_> {
                     })
                     .collect();
                 let feed = Feed { origin: job.origins[0], space, format };
-                self.stager.stage(feed, offset(access, at), &mut dims, self.buffer);
+                stager.stage(feed, offset(access, at), &mut dims, self.buffer);
             } else {
                 self.operand.evaluate(at, &loops, self.buffer);
             }
