@@ -18,6 +18,7 @@ mod inputs;
 mod job;
 mod operand;
 mod orient;
+mod outlet;
 #[cfg(feature = "rayon")]
 mod parallel;
 mod program;
@@ -28,6 +29,7 @@ mod scratch;
 mod source;
 mod stage;
 mod stash;
+mod sweep;
 mod tiling;
 pub mod tuning;
 mod walk;
