@@ -17,6 +17,7 @@ mod fused;
 mod inputs;
 mod job;
 mod operand;
+mod orient;
 mod outlet;
 #[cfg(feature = "rayon")]
 mod parallel;
@@ -36,7 +37,7 @@ mod worker;
 
 pub(crate) use assignment::{Blueprint, initialise, run};
 pub(crate) use exchange::exchange;
-pub(crate) use fold::Fold;
+pub(crate) use fold::{Fold, contiguous_axis};
 pub(crate) use fused::Body;
 pub(crate) use inputs::{Input, Inputs, Pair, Reshaped};
 #[cfg(feature = "rayon")]
