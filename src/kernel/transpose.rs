@@ -3,12 +3,22 @@
 //! The matrix is virtual. Its source rows are contiguous and may start anywhere, and so are its
 //! target rows. That lets short axes combine into one long side.
 
+use core::mem::MaybeUninit;
+
 use arrayvec::ArrayVec;
 
-use super::nest::{Call, Nest};
-use crate::simd::{LANE, MAX_LANES, Task, Vector};
+use super::{
+    Prefetcher,
+    nest::{Call, Nest},
+    runs::copy_long,
+    table::Table,
+};
+use crate::simd::{LANE, LINE, MAX_LANES, Supported, Task, Vector, crowded};
 
-type Rows = ArrayVec<isize, 256>;
+type Rows = Table<256>;
+
+/// The bytes in the buffer for crowded source rows.
+const BOUNCE: usize = 8 << 10;
 
 /// Element `j` of source row `i` becomes element `i` of target row `j`.
 #[derive(Default)]
@@ -16,6 +26,10 @@ pub struct Matrix {
     source_rows: Rows,
     target_rows: Rows,
     size: usize,
+    /// The source rows of a block would evict each other, even from the second level.
+    crowded_source: bool,
+    /// The target rows would evict each other.
+    crowded_target: bool,
 }
 
 impl Matrix {
@@ -33,8 +47,7 @@ impl Matrix {
             // Target rows want a whole vector, and source rows only a lane.
             let behind = lens[1] * lanes < lens[0] || (lens[1] == 1 && lens[0] > 1);
             let side = usize::from(!open[0] || (open[1] && behind));
-            let (stride, room) =
-                ((lens[side] * size) as isize, Rows::new().capacity() / lens[side]);
+            let (stride, room) = ((lens[side] * size) as isize, Rows::CAPACITY / lens[side]);
             let next = nest
                 .loops
                 .iter()
@@ -61,105 +74,174 @@ impl Matrix {
                     nest.reverse(i);
                 }
                 let each = nest.loops[i];
-                let (len, stride) = (rows.len(), [each.from, each.to][side]);
-                if len == 1 {
-                    rows.extend((1..each.piece as isize).map(|k| k * stride));
-                    continue;
-                }
-                for k in len..len * each.piece {
-                    rows.push(rows[k - len] + stride);
-                }
+                rows.repeat(0, each.piece, [each.from, each.to][side]);
             }
         }
+        // Rows within four pages put at most four lines in a set.
+        let collide = |rows: &[isize]| {
+            rows[rows.len() - 1].unsigned_abs() > 16 << 10 && crowded(rows.iter().copied())
+        };
+        let tall = LANE / size * lanes;
+        self.crowded_source = tall > 16 && self.source_rows.get(..tall).is_some_and(collide);
+        self.crowded_target = collide(&self.target_rows[..self.target_rows.len().min(32)]);
         true
     }
 }
 
-/// Transposes the matrix at each offset of the call. Its elements must be valid on both sides,
-/// without padding, and the sides must not overlap.
-pub struct Transpose<'a> {
-    pub call: Call<'a>,
-    pub matrix: &'a Matrix,
+/// Transposes the matrix at each offset of the call.
+///
+/// # Safety
+///
+/// Its elements must be valid on both sides, without padding, and the sides must not overlap.
+pub unsafe fn transpose(isa: Supported, call: Call<'_>, matrix: &Matrix) {
+    // SAFETY: the caller's contract, with the size that the matrix was planned for.
+    unsafe {
+        match matrix.size {
+            1 => isa.run(Transpose::<1, 16> { call, matrix }),
+            2 => isa.run(Transpose::<2, 8> { call, matrix }),
+            4 => isa.run(Transpose::<4, 4> { call, matrix }),
+            8 => isa.run(Transpose::<8, 2> { call, matrix }),
+            _ => isa.run(Transpose::<16, 1> { call, matrix }),
+        }
+    }
 }
 
-impl Task for Transpose<'_> {
+/// [`transpose`] for elements of `SIZE` bytes, of which `K` fill a lane.
+struct Transpose<'a, const SIZE: usize, const K: usize> {
+    call: Call<'a>,
+    matrix: &'a Matrix,
+}
+
+impl<const SIZE: usize, const K: usize> Task for Transpose<'_, SIZE, K> {
     #[inline(always)]
     unsafe fn run<V: Vector>(self) {
-        let target_row_bytes = self.matrix.source_rows.len() * self.matrix.size;
+        let target_row_bytes = self.matrix.source_rows.len() * SIZE;
         // SAFETY: the type's contract; the vector is no wider than a target row, which `plan` made
         // at least a lane, and narrower vectors need no more instructions.
         unsafe {
-            if target_row_bytes >= V::BYTES {
-                self.by_size::<V>();
-            } else if target_row_bytes >= V::Half::BYTES {
-                self.by_size::<V::Half>();
+            if const { V::LANES == 1 } || target_row_bytes >= V::BYTES {
+                self.blocks::<V>();
+            } else if const { V::LANES == 2 } || target_row_bytes >= V::Half::BYTES {
+                self.blocks::<V::Half>();
             } else {
-                self.by_size::<<V::Half as Vector>::Half>();
+                self.blocks::<<V::Half as Vector>::Half>();
             }
         }
     }
 }
 
-impl Transpose<'_> {
+impl<const SIZE: usize, const K: usize> Transpose<'_, SIZE, K> {
+    /// A block reads one lane from each of `K * LANES` source rows and writes one vector to each of
+    /// `K` target rows. The loads do the part of the transposition that crosses lanes. Blocks at
+    /// the edges move back to fit.
     #[inline(always)]
-    unsafe fn by_size<V: Vector>(self) {
-        // SAFETY: the caller's contract, with the size that the matrix was planned for.
-        unsafe {
-            match self.matrix.size {
-                1 => self.blocks::<V, 1, 16>(),
-                2 => self.blocks::<V, 2, 8>(),
-                4 => self.blocks::<V, 4, 4>(),
-                8 => self.blocks::<V, 8, 2>(),
-                _ => self.blocks::<V, 16, 1>(),
-            }
-        }
-    }
-
-    /// `K` elements of `SIZE` bytes fill a lane. A block reads one lane from each of `K * LANES`
-    /// source rows and writes one vector to each of `K` target rows. The loads do the part of the
-    /// transposition that crosses lanes. Blocks at the edges move back to fit.
-    #[inline(always)]
-    unsafe fn blocks<V: Vector, const SIZE: usize, const K: usize>(self) {
+    unsafe fn blocks<V: Vector>(self) {
         let Self { call: Call { from, to, offsets, ahead }, matrix } = self;
-        let (height, width) = (matrix.source_rows.len(), matrix.target_rows.len());
+        let (height, width, tall) =
+            (matrix.source_rows.len(), matrix.target_rows.len(), K * V::LANES);
+        // Crowded target rows are finished a few at a time, while their lines are still there.
+        let mut band = if matrix.crowded_target { LINE / SIZE } else { width };
+        // Crowded source rows pass through a buffer, so that a line is fetched once and not for each lane.
+        let mut buffer = [const { MaybeUninit::<u8>::uninit() }; BOUNCE];
+        let (buffer, pitch) = (buffer.as_mut_ptr().cast::<u8>(), BOUNCE / tall);
+        let bounces = const { K * V::LANES > 16 } && matrix.crowded_source && width * SIZE >= LINE;
+        if bounces {
+            band = band.min(pitch / SIZE);
+        }
+        // Aligning the stores takes one more strip, which pays if the rows are long and all alike.
+        let anchors =
+            height >= 8 * tall && matrix.target_rows[1].unsigned_abs().is_multiple_of(V::BYTES);
         for offset in offsets {
-            for i in (0..height).step_by(K * V::LANES) {
-                let i = i.min(height - K * V::LANES);
-                // SAFETY: both sides hold a whole block, so `i` and `j` keep it inside the matrix.
-                unsafe {
-                    let (from, to) = (from.offset(offset.0), to.offset(offset.1).add(i * SIZE));
-                    let mut rows = [[0; MAX_LANES]; K];
-                    for (k, lanes) in rows.iter_mut().enumerate() {
-                        for (lane, row) in lanes[..V::LANES].iter_mut().enumerate() {
-                            *row = *matrix.source_rows.get_unchecked(i + lane * K + k);
+            let (from, to) = (from.wrapping_offset(offset.0), to.wrapping_offset(offset.1));
+            let skew = if anchors { to.addr() % V::BYTES / SIZE } else { 0 };
+            let mut j = 0;
+            while j < width {
+                let first = j.min(width - if bounces { LINE / SIZE } else { K });
+                let band = band.min(width - first);
+                let mut next = 0;
+                while next < height + skew {
+                    let i = next.saturating_sub(skew).min(height - tall);
+                    // SAFETY: both sides hold a whole block, so `i` and `first` keep the strip inside the matrix.
+                    // A bounced band has at least a line, and fits the buffer's pitch.
+
+                    unsafe {
+                        let (mut base, mut rows) = (
+                            from.add(first * SIZE),
+                            lane_rows::<V, K>(matrix.source_rows.as_ptr().add(i)),
+                        );
+                        if bounces {
+                            for row in 0..tall {
+                                let place = &mut rows[row % K][row / K];
+                                copy_long(
+                                    base.offset(*place),
+                                    buffer.add(row * pitch),
+                                    band * SIZE,
+                                );
+                                *place = (row * pitch) as isize;
+                            }
+                            base = buffer;
                         }
+                        let target = (to.add(i * SIZE), matrix.target_rows.as_ptr().add(first));
+                        strip::<V, SIZE, K>((base, &rows), target, band, ahead);
                     }
-                    let mut j = 0;
-                    while j < width {
-                        // One line of each source row between reports.
-                        let end = (j + 4 * K).min(width);
-                        ahead.advance((end - j) * V::BYTES);
-                        while j < end {
-                            let at = j.min(width - K);
-                            let targets = matrix.target_rows.as_ptr().add(at);
-                            block::<V, SIZE, K>(from.add(at * SIZE), &rows, to, targets);
-                            j += K;
-                        }
-                    }
+                    next += tall;
                 }
+                j = first + band;
             }
         }
     }
 }
 
+/// Transposes `K * LANES` source rows of `width` elements, at least `K`. Each side is a base and
+/// the offsets of its rows.
 #[inline(always)]
-unsafe fn block<V: Vector, const SIZE: usize, const K: usize>(
+unsafe fn strip<V: Vector, const SIZE: usize, const K: usize>(
+    (from, rows): (*const u8, &[[isize; MAX_LANES]; K]),
+    (to, targets): (*mut u8, *const isize),
+    width: usize,
+    ahead: &mut Prefetcher,
+) {
+    // SAFETY: the caller passes a strip of a valid matrix, and each block lies inside it.
+    unsafe {
+        let mut j = 0;
+        while j < width {
+            // The last block moves back to fit.
+            j = j.min(width - K);
+            let end = (j + 32).min(width);
+            ahead.advance((end - j) * V::BYTES);
+            while j + K <= end {
+                let vectors = block::<V, SIZE, K>(from.add(j * SIZE), rows);
+                for k in 0..K {
+                    vectors[k].store(to.offset(*targets.add(j + k)));
+                }
+                j += K;
+            }
+        }
+    }
+}
+
+/// Deals `K * LANES` row offsets out to the lanes of `K` vectors.
+#[inline(always)]
+pub(super) unsafe fn lane_rows<V: Vector, const K: usize>(
+    offsets: *const isize,
+) -> [[isize; MAX_LANES]; K] {
+    let mut rows = [[0; MAX_LANES]; K];
+    for (k, lanes) in rows.iter_mut().enumerate() {
+        for (lane, row) in lanes[..V::LANES].iter_mut().enumerate() {
+            // SAFETY: the caller passes that many offsets.
+            *row = unsafe { *offsets.add(lane * K + k) };
+        }
+    }
+    rows
+}
+
+/// Reads a lane of each row, and returns a vector for each of the `K` columns.
+#[inline(always)]
+pub(super) unsafe fn block<V: Vector, const SIZE: usize, const K: usize>(
     from: *const u8,
     rows: &[[isize; MAX_LANES]; K],
-    to: *mut u8,
-    targets: *const isize,
-) {
-    // SAFETY: the caller passes one block of a valid matrix, and `K` offsets in `targets`.
+) -> [V; K] {
+    // SAFETY: the caller passes one block of a valid matrix.
     unsafe {
         let mut vectors = [load::<V>(from, rows[0]); K];
         for k in 1..K {
@@ -179,9 +261,7 @@ unsafe fn block<V: Vector, const SIZE: usize, const K: usize>(
         if K >= 16 {
             vectors = riffle::<V, SIZE, K>(vectors);
         }
-        for (k, vector) in vectors.iter().enumerate() {
-            vector.store(to.offset(*targets.add(k)));
-        }
+        vectors
     }
 }
 

@@ -19,6 +19,8 @@ mod fused;
 mod inputs;
 mod job;
 mod operand;
+mod orient;
+mod outlet;
 #[cfg(feature = "rayon")]
 mod parallel;
 mod program;
@@ -29,6 +31,7 @@ mod scratch;
 mod source;
 mod stage;
 mod stash;
+mod sweep;
 mod tiling;
 pub mod tuning;
 mod walk;
@@ -36,7 +39,7 @@ mod worker;
 
 pub(crate) use assignment::{Blueprint, initialise, run};
 pub(crate) use exchange::exchange;
-pub(crate) use fold::Fold;
+pub(crate) use fold::{Fold, contiguous_axis};
 pub(crate) use fused::Body;
 pub(crate) use inputs::{Input, Inputs, Pair, Reshaped};
 #[cfg(feature = "rayon")]
