@@ -10,7 +10,6 @@ use super::{
     context::Context,
     job::Job,
     operand::{Loop, Loops, Operand},
-    source::Region,
     stash::{Preparer, Stash},
     tuning::Tuning,
 };
@@ -51,8 +50,7 @@ impl<'w, B: Body> Uncut<'w, B> {
     pub fn enter(&self, then: &mut dyn FnMut(Cutter<'_>)) {
         let Self { body, shape, ref stash, tuning } = *self;
         let context = &Context::new(tuning);
-        let region = Region { shape, spans: &[], out: core::ptr::null_mut(), context, stash };
-        Operand::with(body, shape, &region, &mut |operand| then(Cutter(operand)));
+        Operand::with(body, shape, (stash, context), &mut |operand| then(Cutter(operand)));
         context.finish();
     }
 }

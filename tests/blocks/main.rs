@@ -54,7 +54,7 @@ fn any_budget_gives_the_same_file() {
             check(blocks, moved.flip::<0>() * 3 - &other);
             check(blocks, moved.reshape([source.len()]));
             // The second reshape cannot be folded into strides.
-            check(blocks, moved.reshape(&shape).transpose());
+            check(blocks, moved.reshape([shape[0], source.len() / shape[0]]).transpose());
             check(blocks, moved - moved.sum_axis::<0>().keep_axes());
             check(blocks, moved.max_axis::<-1>());
         });
