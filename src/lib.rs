@@ -74,3 +74,7 @@ mod sealed {
     /// The type of a required constant that no other crate can write, for traits with blanket impls.
     pub struct Seal;
 }
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/guide.md")]
+struct Guide;

@@ -382,3 +382,24 @@ fn rows_that_collide_in_the_cache() {
     run::<u16>();
     run::<f32>();
 }
+
+/// These are computed in their inputs' order, and the narrow result is rearranged.
+#[test]
+fn narrowing_under_a_permutation() {
+    property(
+        200,
+        (shapes(2..=4, 12_000), orders(), placement(), placement(), masks()),
+        |(shape, order, from, to, mask)| {
+            let order = order_of(&order, shape.len());
+            let (a, b) =
+                (Model::<f32>::random(&shape, 1), Model::<f32>::random(&squashed(&shape, mask), 2));
+            let expected = a.zip(&b, |a, b| (a + b) as u8).permute(&order);
+            let a = Buffer::of(&a, &from);
+            check(
+                (a.view() + b.view()).permute(&signed(&order)).unwrap().cast::<u8>(),
+                &expected,
+                &to,
+            );
+        },
+    );
+}

@@ -40,7 +40,7 @@ fn every_element_size_is_transposed_in_registers() {
             permuting::<u128>,
         ];
         for run in runs {
-            let report = run(tuning, &[70, 9, 90], &[2, 1, 0]);
+            let report = run(tuning.tile_bytes(8192), &[70, 9, 90], &[2, 1, 0]);
             assert!(report.took(Path::Transposed) && report.took(Path::Tiled), "{report:?}");
         }
         // A short kept axis makes a wider element, and tiny axes combine into sides.

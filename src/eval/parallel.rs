@@ -32,6 +32,15 @@ macro_rules! parallel {
             /// dst.par_add_assign(src.transpose());
             /// assert_eq!(dst[[3, 2]], 2006.0);
             /// ```
+            ///
+            /// Closures and custom nodes must be `Sync`:
+            ///
+            /// ```compile_fail,E0277
+            /// use axisfuse::prelude::*;
+            ///
+            /// let (src, offset) = (Tensor::from([1, 2]), std::cell::Cell::new(1));
+            /// Tensor::zeros([2]).par_assign(src.map(|x| x + offset.get()));
+            /// ```
             #[track_caller]
             #[inline]
             pub fn par_assign<O: Operand<T, R, Typed: Sync>>(&mut self, source: O) {

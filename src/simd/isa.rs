@@ -29,6 +29,8 @@ impl Isa {
     pub(crate) fn supported(self) -> Option<Supported> {
         let present = match self {
             Self::Portable => true,
+            #[cfg(axisfuse_wide_model)]
+            Self::Avx512 => true,
             Self::Neon => cfg!(all(
                 target_arch = "aarch64",
                 target_feature = "neon",
@@ -36,7 +38,7 @@ impl Isa {
             )),
             #[cfg(target_arch = "x86_64")]
             Self::Avx2 => x86::has_avx2(),
-            #[cfg(target_arch = "x86_64")]
+            #[cfg(all(target_arch = "x86_64", not(axisfuse_wide_model)))]
             Self::Avx512 => x86::has_avx512(),
             #[cfg(not(target_arch = "x86_64"))]
             Self::Avx2 | Self::Avx512 => false,
@@ -80,7 +82,10 @@ impl Supported {
         // SAFETY: `self` proves that the processor has the instruction set.
         unsafe {
             match self.0 {
-                #[cfg(target_arch = "x86_64")]
+                // Where the processor lacks AVX-512, tests still run the kernels at its width.
+                #[cfg(axisfuse_wide_model)]
+                Isa::Avx512 => run_baseline::<_, Portable<4>>(task),
+                #[cfg(all(target_arch = "x86_64", not(axisfuse_wide_model)))]
                 Isa::Avx512 => x86::run_avx512(task),
                 #[cfg(target_arch = "x86_64")]
                 Isa::Avx2 => x86::run_avx2(task),

@@ -11,6 +11,7 @@ mod neon;
 mod portable;
 mod vector;
 #[cfg(target_arch = "x86_64")]
+#[cfg_attr(axisfuse_wide_model, allow(dead_code))]
 mod x86;
 
 pub(crate) use caches::{Caches, LINE, crowded, prefetch, store_fence};

@@ -43,7 +43,7 @@ macro_rules! portable {
 }
 
 portable!(1, 1);
-#[cfg(test)]
+#[cfg(any(test, axisfuse_wide_model))]
 portable!(2, 1);
-#[cfg(test)]
+#[cfg(any(test, axisfuse_wide_model))]
 portable!(4, 2);

@@ -11,6 +11,7 @@ use super::{
     program::{Origin, Program, Storage, detach},
     schedule::Schedule,
     stash::{Preparer, Runner},
+    steer::steer,
     tuning::Tuning,
 };
 use crate::{
@@ -75,6 +76,13 @@ impl<'a> Assignment<'_, '_, 'a> {
         align(accesses.items_mut(), &mut |access| detach(access, levels, &[count]));
     }
 
+    fn align_for_schedule(&mut self, tuning: &Tuning) {
+        self.align();
+        if !self.kernel.copies() {
+            steer(self.program.accesses.items_mut(), tuning);
+        }
+    }
+
     /// Gives the layouts of nodes the form that they will run in, without computing anything.
     fn anticipate(&mut self) {
         if self.count > 0 {
@@ -95,7 +103,7 @@ impl<'a> Assignment<'_, '_, 'a> {
             let stash = Preparer::new(&context, tiled).program(self.program)?;
             stash.attach(self.program);
             self.program.orient_nodes();
-            self.align();
+            self.align_for_schedule(&context.tuning);
             tiled(&self.job(), &context);
         }
         context.finish();
@@ -198,7 +206,7 @@ impl Blueprint {
         assignment.anticipate();
         let lowered = Layouts::of(&assignment.job());
         let schedules = (assignment.count > 0).then(|| {
-            assignment.align();
+            assignment.align_for_schedule(&tuning);
             [false, true].map(|updates| schedule(&assignment.job(), updates, &tuning, usize::MAX))
         });
         Self { lowered, aligned: Layouts::of(&assignment.job()), tuning, copies, schedules }

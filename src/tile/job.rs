@@ -9,12 +9,14 @@ use super::{
     fused::{Kernel, Pass},
     inputs::Lane,
     program::Origin,
-    schedule::Schedule,
+    schedule::{Schedule, UNSTAGED},
+    stage::Stager,
     tuning::Path,
     worker,
 };
 use crate::{
-    kernel::copy_small,
+    element::Format,
+    kernel::{Mover, Prefetcher, copy_small},
     layout::{Access, Dim, Dims, Level, Space, same_extents},
 };
 
@@ -62,7 +64,13 @@ impl Job<'_> {
             return false;
         }
         let first = |operand: usize| self.address(operand, self.accesses[operand].layout.offset);
-        if self.kernel.copies() && count <= tuning.small && same_extents(self.accesses) {
+        let contiguous =
+            |access: &Access| access.layout.dense_prefix() == (access.layout.modes.len(), count);
+        let one_tile = self.kernel.copies() && count * size <= UNSTAGED * tuning.tile_bytes;
+        if one_tile
+            && same_extents(self.accesses)
+            && !(count > tuning.small && self.accesses.iter().all(contiguous))
+        {
             let mut dims = Dims::new();
             for (to, from) in
                 self.accesses[0].layout.modes.iter().zip(&self.accesses[1].layout.modes)
@@ -74,12 +82,16 @@ impl Job<'_> {
                 });
             }
             // SAFETY: the two layouts in bytes.
-            unsafe { copy_small(first(1), first(0), &dims, size) };
+            unsafe {
+                if count <= tuning.small {
+                    copy_small(first(1), first(0), &dims, size);
+                } else {
+                    copy_tile(first(1), first(0), &dims, self.accesses[0].format, context);
+                }
+            }
             return true;
         }
         let mut lanes = ArrayVec::<Lane, 32>::new();
-        let contiguous =
-            |access: &Access| access.layout.dense_prefix() == (access.layout.modes.len(), count);
         if self.origins.len() > lanes.capacity() || !self.accesses.iter().all(contiguous) {
             return false;
         }
@@ -121,4 +133,12 @@ impl Job<'_> {
         // SAFETY: the caller's contract.
         unsafe { worker::run(self, schedule, steps, context) }
     }
+}
+
+/// [`Stager::copy`], with its contract. Not inlined, so that tiny copies do without its stack frame.
+#[inline(never)]
+unsafe fn copy_tile(from: *const u8, to: *mut u8, dims: &[Dim], format: Format, context: &Context) {
+    let (mover, ahead) = (&mut Mover::default(), &mut Prefetcher::default());
+    // SAFETY: the caller's contract.
+    unsafe { Stager { context, levels: &[], mover, ahead }.copy(from, to, dims, format) }
 }

@@ -29,6 +29,7 @@ mod scratch;
 mod source;
 mod stage;
 mod stash;
+mod steer;
 mod sweep;
 mod tiling;
 pub mod tuning;

@@ -16,7 +16,7 @@ const LONG_ROW: usize = 8 * LINE;
 const LONG_RUN: usize = 32 * LINE;
 
 /// Tiles that fill no buffer can be this many times larger.
-const UNSTAGED: usize = 4;
+pub const UNSTAGED: usize = 4;
 
 /// The most rows that can have a partial line waiting to be streamed.
 const CARRIES: usize = 512;

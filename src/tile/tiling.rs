@@ -39,7 +39,7 @@ fn frontier(access: &Access, size: impl Fn(usize) -> usize) -> Option<(usize, us
 }
 
 /// The operands whose traffic counts: a broadcast one that is read many times stays in the cache.
-fn heavy(accesses: &[Access]) -> impl Iterator<Item = &Access> + Clone {
+pub fn heavy(accesses: &[Access]) -> impl Iterator<Item = &Access> + Clone {
     let repeats = |access: &Access| {
         access
             .layout
