@@ -118,7 +118,9 @@ pub(super) fn schedule(job: &Job<'_>, updates: bool, tuning: &Tuning, limit: usi
     // A costly node finds its own way through its operand's memory, and best in the largest boxes.
     // Copying it out needs no buffer that would bound them.
     if copies && job.accesses[1].space == Space::Node && cost(job).is_some() {
-        (tuning.tile_bytes, tuning.stream_from) = (usize::MAX, usize::MAX);
+        tuning.tile_bytes = job.accesses[0].layout.count() * job.accesses[0].format.size;
+        // The planner enlarges the tiles of a copy that it takes to be in the cache.
+        (tuning.prefetch_from, tuning.stream_from) = (0, usize::MAX);
     }
     tuning.tile_bytes = tuning.tile_bytes.min(limit);
     Schedule::new(job.accesses, copies, updates, &tuning)
