@@ -26,8 +26,9 @@ pub(super) fn located<T>(result: Result<T>) -> Result<T> {
 macro_rules! assignment {
     ($Destination:ty) => {
         impl<T: Element, R: AnyRank> $Destination {
-            /// Evaluates `source` into `self` in one pass, without allocating. `source` is an
-            /// expression of the same shape, or a scalar.
+            /// Evaluates `source` into `self` in one pass. `source` is an expression of the same
+            /// shape, or a scalar. Nothing is allocated, except by the few nodes that say so, such as
+            /// a reduction under a broadcast.
             ///
             /// # Panics
             ///

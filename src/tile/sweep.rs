@@ -34,8 +34,9 @@ pub fn schedule(accesses: &[Access], tuning: &Tuning) -> Option<Schedule> {
     }
 
     // Rows take the destination's axes and columns the source's. The shorter side chooses first.
+    // Rows are cut only so that there are panels enough for threads to share.
     let limits =
-        [64 * tuning.tile_bytes / size, (tuning.tile_bytes / 32).clamp(LINE, Sweeper::MAX_HEIGHT)];
+        [2 * tuning.tile_bytes / size, (tuning.tile_bytes / 32).clamp(LINE, Sweeper::MAX_HEIGHT)];
     let mut tile: AxisVec<usize> = to.iter().map(|_| 1).collect();
     let (mut lens, mut open, mut row_axes) = ([1, 1], [true, true], 0);
     while open != [false, false] {

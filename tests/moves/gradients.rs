@@ -94,7 +94,7 @@ fn zeros_are_filled_by_tiles() {
     let x = Tensor::<f32, 2>::zeros([150, 200]);
     let dy = Tensor::from_fn([100, 150], |[i, j]| (1 + 150 * i + j) as f32);
     let gradient = x.transpose().slice::<0>(50..150).gradient(&dy);
-    let (dx, report) = Tuning::default().scope(|| gradient.to_tensor());
+    let (dx, report) = Tuning::default().tile_bytes(4096).scope(|| gradient.to_tensor());
     let expected = |[i, j]: [usize; 2]| if (50..150).contains(&j) { dy[[j - 50, i]] } else { 0.0 };
     assert_eq!(dx, Tensor::from_fn([150, 200], expected));
     assert!(report.took(Path::Tiled) && !report.took(Path::Evaluated), "{report:?}");
