@@ -76,9 +76,8 @@ def sample(dtype: np.dtype[Any], shape: tuple[int, ...], order: str = "C") -> Ar
     """Random bits, among which are NaNs with payloads, infinities and subnormals."""
     limit = 2 if dtype.kind == "b" else 256
     bits = RANDOM.integers(limit, size=math.prod(shape) * dtype.itemsize, dtype=np.uint8)
-    return (
-        bits.view(dtype).reshape(shape[::-1]).T if order == "F" else bits.view(dtype).reshape(shape)
-    )
+    flat: Array = bits.view(dtype)
+    return flat.reshape(shape[::-1]).T if order == "F" else flat.reshape(shape)
 
 
 def native(array: Array) -> Array:
@@ -107,7 +106,7 @@ def load(path: Path) -> Arrays:
 def check_npy(driver: Driver, name: str, array: Array, version: int, mode: str) -> None:
     source = driver.folder / "in.npy"
     with source.open("wb") as file:
-        np.lib.format.write_array(file, array, version=(version, 0))  # type: ignore[no-untyped-call, unused-ignore]
+        np.lib.format.write_array(file, array, version=(version, 0))
     output, report = driver.convert(mode, source, "npy")
     assert report == {"": [name, mode == "map" and array.dtype.isnative]}, report
     compare({"": np.load(output)}, {"": array}, mode)
@@ -139,7 +138,7 @@ def check_archive(
         assert TYPES[type_name] == native(arrays[name]).dtype, f"{name} was read as {type_name}"
     compare(load(output), arrays, mode)
     if save is save_safetensors and extension == "safetensors":
-        with safetensors.safe_open(output, "numpy") as file:  # type: ignore[no-untyped-call, unused-ignore]
+        with safetensors.safe_open(output, "numpy") as file:
             assert file.metadata() == METADATA, file.metadata()
     if mode != "copy":
         _, report = driver.convert("map", output.rename(source), "npz")
@@ -192,7 +191,7 @@ def check_untyped(driver: Driver, name: str, dtype: np.dtype[Any]) -> None:
     save_safetensors(source, {"small": sample(dtype, (3, 5)), "wide": sample(TYPES["f64"], (2,))})
     output, report = driver.convert("read", source, "safetensors")
     assert report["small"][0] == name, report
-    before, after = (dict(safetensors.deserialize(p.read_bytes())) for p in (source, output))  # type: ignore[no-untyped-call, unused-ignore]
+    before, after = (dict(safetensors.deserialize(p.read_bytes())) for p in (source, output))
     assert before == after, after
 
 
