@@ -40,7 +40,7 @@ fn every_element_size_is_transposed_in_registers() {
             permuting::<u128>,
         ];
         for run in runs {
-            let report = run(tuning, &[70, 9, 90], &[2, 1, 0]);
+            let report = run(tuning.tile_bytes(8192), &[70, 9, 90], &[2, 1, 0]);
             assert!(report.took(Path::Transposed) && report.took(Path::Tiled), "{report:?}");
         }
         // A short kept axis makes a wider element, and tiny axes combine into sides.
@@ -143,5 +143,19 @@ fn a_custom_node_leaves_its_neighbours_tiled() {
             [Path::Evaluated, Path::Transposed, Path::Tiled].iter().all(|&path| report.took(path)),
             "{report:?}"
         );
+    }
+}
+
+#[test]
+fn large_copies_are_swept_unless_their_rows_collide_or_differ_in_alignment() {
+    for tuning in vector_tunings().map(|tuning| tuning.stream_from(0)) {
+        for run in [permuting::<f32>, permuting::<f64>, permuting::<u128>] {
+            assert!(run(tuning, &[32, 301], &[1, 0]).took(Path::Swept));
+            assert!(run(tuning, &[3, 48, 7, 35], &[0, 3, 2, 1]).took(Path::Swept));
+        }
+        for shape in [[32, 1024], [301, 301]] {
+            let report = permuting::<f32>(tuning, &shape, &[1, 0]);
+            assert!(report.took(Path::Streamed) && !report.took(Path::Swept), "{report:?}");
+        }
     }
 }

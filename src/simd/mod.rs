@@ -11,9 +11,10 @@ mod neon;
 mod portable;
 mod vector;
 #[cfg(target_arch = "x86_64")]
+#[cfg_attr(axisfuse_wide_model, allow(dead_code))]
 mod x86;
 
-pub(crate) use caches::{Caches, LINE, prefetch, store_fence};
+pub(crate) use caches::{Caches, LINE, crowded, prefetch, store_fence};
 pub use isa::Isa;
 pub(crate) use isa::{Supported, Task};
 pub(crate) use vector::{LANE, MAX_LANES, Vector};

@@ -11,6 +11,7 @@ use super::{
     program::{Origin, Program, Storage, detach},
     schedule::Schedule,
     stash::{Preparer, Runner},
+    steer::steer,
     tuning::Tuning,
 };
 use crate::{
@@ -75,6 +76,21 @@ impl<'a> Assignment<'_, '_, 'a> {
         align(accesses.items_mut(), &mut |access| detach(access, levels, &[count]));
     }
 
+    fn align_for_schedule(&mut self, tuning: &Tuning) {
+        self.align();
+        if !self.kernel.copies() {
+            steer(self.program.accesses.items_mut(), tuning);
+        }
+    }
+
+    /// Gives the layouts of nodes the form that they will run in, without computing anything.
+    fn anticipate(&mut self) {
+        if self.count > 0 {
+            self.program.anticipate_stash();
+            self.program.orient_nodes();
+        }
+    }
+
     /// Runs jobs that need no schedule, and gives the others to `tiled`.
     #[inline]
     pub fn run_with(mut self, tiled: Runner<'_>) -> Result<()> {
@@ -86,7 +102,8 @@ impl<'a> Assignment<'_, '_, 'a> {
         if !unsafe { self.job().run_untiled(&context) } {
             let stash = Preparer::new(&context, tiled).program(self.program)?;
             stash.attach(self.program);
-            self.align();
+            self.program.orient_nodes();
+            self.align_for_schedule(&context.tuning);
             tiled(&self.job(), &context);
         }
         context.finish();
@@ -109,7 +126,9 @@ pub(super) fn schedule(job: &Job<'_>, updates: bool, tuning: &Tuning, limit: usi
     // A costly node finds its own way through its operand's memory, and best in the largest boxes.
     // Copying it out needs no buffer that would bound them.
     if copies && job.accesses[1].space == Space::Node && cost(job).is_some() {
-        (tuning.tile_bytes, tuning.stream_from) = (usize::MAX, usize::MAX);
+        tuning.tile_bytes = job.accesses[0].layout.count() * job.accesses[0].format.size;
+        // The planner enlarges the tiles of a copy that it takes to be in the cache.
+        (tuning.prefetch_from, tuning.stream_from) = (0, usize::MAX);
     }
     tuning.tile_bytes = tuning.tile_bytes.min(limit);
     Schedule::new(job.accesses, copies, updates, &tuning)
@@ -186,10 +205,10 @@ impl Blueprint {
 
     fn plan(mut assignment: Assignment<'_, '_, '_>) -> Self {
         let (tuning, copies) = (Tuning::current(), assignment.kernel.copies());
-        assignment.program.anticipate_stash();
+        assignment.anticipate();
         let lowered = Layouts::of(&assignment.job());
         let schedules = (assignment.count > 0).then(|| {
-            assignment.align();
+            assignment.align_for_schedule(&tuning);
             [false, true].map(|updates| schedule(&assignment.job(), updates, &tuning, usize::MAX))
         });
         Self { lowered, aligned: Layouts::of(&assignment.job()), tuning, copies, schedules }
@@ -201,11 +220,11 @@ impl Blueprint {
         Assignment::with(body, target, &mut |assignment| self.follow(assignment))
     }
 
-    fn follow(&self, assignment: Assignment<'_, '_, '_>) -> Result<()> {
+    fn follow(&self, mut assignment: Assignment<'_, '_, '_>) -> Result<()> {
         let computes = |origin: &Origin<'_>| matches!(origin, Origin::Node(_));
         let computes = assignment.job().origins.iter().any(computes);
         if computes {
-            assignment.program.anticipate_stash();
+            assignment.anticipate();
         }
         self.check(&assignment.job())?;
         let Some(schedules) = &self.schedules else { return Ok(()) };

@@ -17,6 +17,8 @@ mod fused;
 mod inputs;
 mod job;
 mod operand;
+mod orient;
+mod outlet;
 #[cfg(feature = "rayon")]
 mod parallel;
 mod program;
@@ -27,6 +29,8 @@ mod scratch;
 mod source;
 mod stage;
 mod stash;
+mod steer;
+mod sweep;
 mod tiling;
 pub mod tuning;
 mod walk;
@@ -34,7 +38,7 @@ mod worker;
 
 pub(crate) use assignment::{Blueprint, initialise, run};
 pub(crate) use exchange::exchange;
-pub(crate) use fold::Fold;
+pub(crate) use fold::{Fold, contiguous_axis};
 pub(crate) use fused::Body;
 pub(crate) use inputs::{Input, Inputs, Pair, Reshaped};
 #[cfg(feature = "rayon")]

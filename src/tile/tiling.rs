@@ -39,7 +39,7 @@ fn frontier(access: &Access, size: impl Fn(usize) -> usize) -> Option<(usize, us
 }
 
 /// The operands whose traffic counts: a broadcast one that is read many times stays in the cache.
-fn heavy(accesses: &[Access]) -> impl Iterator<Item = &Access> + Clone {
+pub fn heavy(accesses: &[Access]) -> impl Iterator<Item = &Access> + Clone {
     let repeats = |access: &Access| {
         access
             .layout
@@ -69,6 +69,13 @@ impl Tiling {
             tiling.grow(accesses, volume);
             tiling.balance(accesses);
         }
+        tiling
+    }
+
+    /// These tiles, evened out, each its own block.
+    pub fn with_tile(accesses: &[Access], tile: AxisVec<usize>) -> Self {
+        let mut tiling = Self { tile, ..Self::new(accesses, usize::MAX) };
+        tiling.balance(accesses);
         tiling
     }
 
@@ -129,6 +136,15 @@ impl Tiling {
             self.block_axes.push(axis);
             spanned *= self.block[axis];
         }
+    }
+
+    /// The bytes in the shortest run of any operand in a tile.
+    pub fn shortest_run(&self, accesses: &[Access]) -> usize {
+        heavy(accesses)
+            .filter_map(|access| frontier(access, |axis| self.tile[axis]))
+            .map(|(_, run)| run)
+            .min()
+            .unwrap_or(usize::MAX)
     }
 
     /// Blocks on `axis`.
