@@ -12,11 +12,7 @@ pub(super) use self::pages::Listed;
 use self::run::Run;
 use super::{Output, fault::Place};
 use crate::{
-    Element, Expr, Result,
-    element::Format,
-    error::error,
-    expr::Assign,
-    layout::shape,
+    Element, Expr, Result, element::Format, error::error, expr::Assign, layout::shape,
     tile::cutter::Uncut,
 };
 
@@ -39,7 +35,8 @@ use crate::{
 ///     .threads(4)
 ///     .progress(&|done, total| println!("{done} of {total} bytes"))
 ///     .write_npy(&path, scan.view().transpose().cast::<f32>() / 2.0)?;
-/// assert_eq!(io::read_npy(&path)?, Tensor::from([[0.5f32, 2.0], [1.0, 2.5], [1.5, 3.0]]));
+/// let saved: Tensor<f32, 2> = io::read_npy(&path)?;
+/// assert_eq!(saved, Tensor::from([[0.5, 2.0], [1.0, 2.5], [1.5, 3.0]]));
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 ///
