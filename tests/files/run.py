@@ -76,8 +76,8 @@ def sample(dtype: np.dtype[Any], shape: tuple[int, ...], order: str = "C") -> Ar
     """Random bits, among which are NaNs with payloads, infinities and subnormals."""
     limit = 2 if dtype.kind == "b" else 256
     bits = RANDOM.integers(limit, size=math.prod(shape) * dtype.itemsize, dtype=np.uint8)
-    flat: Array = bits.view(dtype)
-    return flat.reshape(shape[::-1]).T if order == "F" else flat.reshape(shape)
+    array: Array = bits.view(dtype).reshape(shape[::-1] if order == "F" else shape)
+    return array.T if order == "F" else array
 
 
 def native(array: Array) -> Array:
@@ -191,7 +191,8 @@ def check_untyped(driver: Driver, name: str, dtype: np.dtype[Any]) -> None:
     save_safetensors(source, {"small": sample(dtype, (3, 5)), "wide": sample(TYPES["f64"], (2,))})
     output, report = driver.convert("read", source, "safetensors")
     assert report["small"][0] == name, report
-    before, after = (dict(safetensors.deserialize(p.read_bytes())) for p in (source, output))
+    parse: Callable[[bytes], Any] = safetensors.deserialize
+    before, after = (dict(parse(path.read_bytes())) for path in (source, output))
     assert before == after, after
 
 
