@@ -82,7 +82,7 @@ def sample(dtype: np.dtype[Any], shape: tuple[int, ...], order: str = "C") -> Ar
 
 def native(array: Array) -> Array:
     if array.dtype.kind == "V" and array.dtype.itemsize == 2:
-        return array.view(ml_dtypes.bfloat16)  # NumPy loads bf16 as untyped bytes.
+        return array.view(TYPES["bf16"])  # NumPy loads bf16 as untyped bytes.
     return array if array.dtype.isnative else array.byteswap().view(array.dtype.newbyteorder())
 
 
