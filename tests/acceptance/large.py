@@ -90,7 +90,7 @@ def speed(command: str, source: Path, result: Path) -> bool:
 
     rounds = [(seconds(with_numpy), seconds(with_command)) for _ in range(ROUNDS)]
     verify(result, side)
-    theirs, ours = map(min, zip(*rounds, strict=True))
+    theirs, ours = min(pair[0] for pair in rounds), min(pair[1] for pair in rounds)
     print(f"1 GiB: {ours:.2f} s, NumPy {theirs:.2f} s: {theirs / ours:.1f} times as fast")
     return theirs / ours >= SPEED_UP
 
