@@ -1,0 +1,1 @@
+//! Selecting elements by tensors of indices.

@@ -1,0 +1,1 @@
+//! Joining, padding, cropping and upsampling.

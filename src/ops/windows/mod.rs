@@ -1,0 +1,1 @@
+//! Sliding windows: patches and pooling.
