@@ -1,14 +1,17 @@
 //! Assignment and compound assignment.
 
 use core::{
-    ops::{Add, AddAssign, Div, DivAssign, Mul, MulAssign, Sub, SubAssign},
+    ops::{
+        Add, AddAssign, BitAnd, BitAndAssign, BitOr, BitOrAssign, BitXor, BitXorAssign, Div,
+        DivAssign, Mul, MulAssign, Sub, SubAssign,
+    },
     panic::Location,
 };
 
 use crate::{
     Element, Result,
     error::or_panic,
-    expr::{Assign, Divide, Minus, Operand, Plus, Times, Update, check_operand},
+    expr::{And, Assign, Divide, Minus, Operand, Or, Plus, Times, Update, Xor, check_operand},
     layout::AnyRank,
     ops::Closure,
     tensor::{TensorOf, ViewMutOf},
@@ -26,8 +29,8 @@ pub(super) fn located<T>(result: Result<T>) -> Result<T> {
 macro_rules! assignment {
     ($Destination:ty) => {
         impl<T: Element, R: AnyRank> $Destination {
-            /// Evaluates `source` into `self` in one pass, without allocating. `source` is an
-            /// expression of the same shape, or a scalar.
+            /// Evaluates `source` into `self` in one pass. `source` is an expression of the same
+            /// shape, or a scalar. Nothing is allocated, except for operations that say so.
             ///
             /// # Panics
             ///
@@ -101,6 +104,9 @@ macro_rules! assignment {
         assignment!($Destination, SubAssign, sub_assign, Sub, Minus);
         assignment!($Destination, MulAssign, mul_assign, Mul, Times);
         assignment!($Destination, DivAssign, div_assign, Div, Divide);
+        assignment!($Destination, BitAndAssign, bitand_assign, BitAnd, And);
+        assignment!($Destination, BitOrAssign, bitor_assign, BitOr, Or);
+        assignment!($Destination, BitXorAssign, bitxor_assign, BitXor, Xor);
     };
     ($Destination:ty, $Compound:ident, $method:ident, $Trait:ident, $Op:ident) => {
         impl<T: Element + $Trait<Output = T>, R: AnyRank, O: Operand<T, R>> $Compound<O>

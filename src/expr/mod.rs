@@ -8,6 +8,7 @@ mod operand;
 mod operators;
 mod plan;
 mod scalar;
+mod ternary;
 
 pub(crate) use body::{Assign, Update};
 pub use elementwise::{Binary, BinaryOp, Unary, UnaryOp};
@@ -15,10 +16,12 @@ pub(crate) use inferred::Hidden;
 pub use inferred::Inferred;
 pub use operand::Operand;
 pub(crate) use operand::{Mismatch, SameElement, SameRank, check_operand};
-pub use operators::{Divide, Minus, Negate, Plus, Times};
+pub use operators::{And, Divide, Invert, Minus, Negate, Or, Plus, Times, Xor};
 pub(crate) use operators::{expression, for_each_operator, for_each_scalar, operand, operators};
 pub use plan::{Evaluator, Plan};
 pub use scalar::Scalar;
+pub use ternary::Ternary;
+pub(crate) use ternary::{Both, Threefold, ternary};
 
 use crate::{
     Element, Result,

@@ -1,11 +1,11 @@
-//! `+`, `-`, `*` and `/` on expressions.
+//! The arithmetic and logical operators on expressions.
 
-use core::ops::{Add, Div, Mul, Neg, Sub};
+use core::ops::{Add, BitAnd, BitOr, BitXor, Div, Mul, Neg, Not, Sub};
 
 use super::{BinaryOp, UnaryOp};
 use crate::{Element, sealed::Sealed};
 
-macro_rules! arithmetic {
+macro_rules! binary {
     ($($(#[$doc:meta])* $Op:ident, $Trait:ident, $function:ident, $symbol:literal;)*) => {$(
         $(#[$doc])*
         #[derive(Clone, Copy, Debug, Default)]
@@ -25,7 +25,7 @@ macro_rules! arithmetic {
     )*};
 }
 
-arithmetic! {
+binary! {
     /// `a + b`. Integers wrap.
     Plus, Add, element_add, "`+`";
     /// `a - b`. Integers wrap.
@@ -34,6 +34,12 @@ arithmetic! {
     Times, Mul, element_mul, "`*`";
     /// `a / b`. Integers round towards zero, wrap, and panic on division by zero.
     Divide, Div, element_div, "`/`";
+    /// `a & b`, on `bool` or bit by bit.
+    And, BitAnd, bitand, "`&`";
+    /// `a | b`, on `bool` or bit by bit.
+    Or, BitOr, bitor, "`|`";
+    /// `a ^ b`, on `bool` or bit by bit.
+    Xor, BitXor, bitxor, "`^`";
 }
 
 /// `-a`. Integers wrap.
@@ -51,7 +57,22 @@ impl<T: Element + Neg<Output = T>> UnaryOp<T> for Negate {
     }
 }
 
-/// Calls `$then!(.. Op, Trait, method)` for each binary operator.
+/// `!a`, on `bool` or bit by bit.
+#[derive(Clone, Copy, Debug, Default)]
+#[non_exhaustive]
+pub struct Invert;
+
+impl Sealed for Invert {}
+
+impl<T: Element + Not<Output = T>> UnaryOp<T> for Invert {
+    type Output = T;
+    #[inline(always)]
+    fn apply(&self, value: T) -> T {
+        !value
+    }
+}
+
+/// Calls `$then!(.. Op, Trait, method)` for each binary arithmetic operator.
 macro_rules! for_each_operator {
     ($($then:ident)::+ ! ($($arguments:tt)*)) => {
         $($then)::+!($($arguments)* Plus, Add, add);
@@ -111,17 +132,12 @@ macro_rules! expression {
     ([$($generics:tt)*] $Node:ty) => {
         $crate::expr::operand!([$($generics)*] $Node);
 
-        impl<$($generics)*> core::ops::Neg for $Node
-        where
-            Self: $crate::expr::Expr<Elem: core::ops::Neg>,
-        {
-            type Output = $crate::expr::Unary<$crate::expr::Negate, Self>;
-            #[inline(always)]
-            fn neg(self) -> Self::Output {
-                $crate::expr::Unary::new($crate::expr::Negate, self)
-            }
-        }
-
+        $crate::expr::operators!(@prefix [$($generics)*] $Node, Negate, Neg, neg);
+        $crate::expr::operators!(@prefix [$($generics)*] $Node, Invert, Not, not);
+        // These commute, so a scalar can stand on the right, where it costs no impl of its own.
+        $crate::expr::operators!(@infix [$($generics)*] $Node, And, BitAnd, bitand);
+        $crate::expr::operators!(@infix [$($generics)*] $Node, Or, BitOr, bitor);
+        $crate::expr::operators!(@infix [$($generics)*] $Node, Xor, BitXor, bitxor);
         $crate::expr::for_each_operator!(crate::expr::operators!([$($generics)*] $Node,));
     };
 }
@@ -129,7 +145,19 @@ pub(crate) use expression;
 
 /// One operator for one node: with anything on its right, and with a scalar on its left.
 macro_rules! operators {
-    ([$($generics:tt)*] $Node:ty, $Op:ident, $Trait:ident, $method:ident) => {
+    (@prefix [$($generics:tt)*] $Node:ty, $Op:ident, $Trait:ident, $method:ident) => {
+        impl<$($generics)*> core::ops::$Trait for $Node
+        where
+            Self: $crate::expr::Expr<Elem: core::ops::$Trait>,
+        {
+            type Output = $crate::expr::Unary<$crate::expr::$Op, Self>;
+            #[inline(always)]
+            fn $method(self) -> Self::Output {
+                $crate::expr::Unary::new($crate::expr::$Op, self)
+            }
+        }
+    };
+    (@infix [$($generics:tt)*] $Node:ty, $Op:ident, $Trait:ident, $method:ident) => {
         impl<$($generics)*, Right> core::ops::$Trait<Right> for $Node
         where
             Self: $crate::expr::Expr<Elem: core::ops::$Trait>,
@@ -142,7 +170,9 @@ macro_rules! operators {
                 $crate::expr::Binary::new($crate::expr::$Op, self, right.into_typed())
             }
         }
-
+    };
+    ([$($generics:tt)*] $Node:ty, $Op:ident, $Trait:ident, $method:ident) => {
+        $crate::expr::operators!(@infix [$($generics)*] $Node, $Op, $Trait, $method);
         $crate::expr::for_each_scalar!(crate::expr::operators!([$($generics)*] $Node, $Op, $Trait, $method));
     };
     ([$($generics:tt)*] $Node:ty, $Op:ident, $Trait:ident, $method:ident, $Scalar:ty) => {

@@ -6,6 +6,7 @@
 mod caches;
 pub(crate) mod convert;
 mod isa;
+mod math;
 #[cfg(all(target_arch = "aarch64", target_feature = "neon"))]
 mod neon;
 mod portable;
@@ -16,4 +17,5 @@ mod x86;
 pub(crate) use caches::{Caches, LINE, prefetch, store_fence};
 pub use isa::Isa;
 pub(crate) use isa::{Supported, Task};
+pub(crate) use math::Math;
 pub(crate) use vector::{LANE, MAX_LANES, Vector};

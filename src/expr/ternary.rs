@@ -1,0 +1,41 @@
+//! Functions of three operands, as a [`Binary`] node over another that pairs the first two.
+
+use core::marker::PhantomData;
+
+use super::{Binary, BinaryOp};
+use crate::{Element, sealed::Sealed};
+
+/// `Op` applied to each triple of elements of `A`, `B` and `C`, whose extent-1 axes broadcast.
+pub type Ternary<Op, A, B, C> = Binary<Op, Binary<Pairing<Op>, A, B>, C>;
+
+#[inline(always)]
+pub(crate) fn ternary<Op, A, B, C>(op: Op, first: A, second: B, third: C) -> Ternary<Op, A, B, C> {
+    Binary::new(op, Binary::new(Pairing(PhantomData), first, second), third)
+}
+
+/// A function of three elements. It is a [`BinaryOp`] of [`Both`] and the third.
+pub trait Threefold: Copy {
+    /// The operation, as errors call it.
+    const CALLED: &'static str;
+}
+
+/// Two elements, which exist together only in the registers of the fused loop.
+#[derive(Clone, Copy, Debug)]
+pub struct Both<A, B>(pub A, pub B);
+
+impl<A: Element, B: Element> Element for Both<A, B> {}
+
+/// Pairs the first two operands of `Op`.
+#[derive(Clone, Copy, Debug)]
+pub struct Pairing<Op>(PhantomData<Op>);
+
+impl<Op> Sealed for Pairing<Op> {}
+
+impl<Op: Threefold, A: Element, B: Element> BinaryOp<A, B> for Pairing<Op> {
+    type Output = Both<A, B>;
+    const NAME: &'static str = Op::CALLED;
+    #[inline(always)]
+    fn apply(&self, first: A, second: B) -> Both<A, B> {
+        Both(first, second)
+    }
+}

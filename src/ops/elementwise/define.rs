@@ -1,0 +1,77 @@
+//! Declaring the function of an elementwise node.
+
+/// `function!(Name "method" [generics] (a: A, ..) -> Output { .. })`, with one to three arguments.
+macro_rules! function {
+    (@marker $Name:ident $method:literal) => {
+        #[doc = concat!("The function of `", $method, "`.")]
+        #[derive(Clone, Copy, Debug, Default)]
+        #[non_exhaustive]
+        pub struct $Name;
+
+        impl $crate::sealed::Sealed for $Name {}
+    };
+    ($Name:ident $method:literal [$($generics:tt)*] ($a:ident: $A:ty) -> $Output:ty $body:block) => {
+        super::define::function!(@marker $Name $method);
+
+        impl<$($generics)*> $crate::expr::UnaryOp<$A> for $Name {
+            type Output = $Output;
+            #[inline(always)]
+            fn apply(&self, $a: $A) -> $Output $body
+        }
+    };
+    ($Name:ident $method:literal [$($generics:tt)*] ($a:ident: $A:ty, $b:ident: $B:ty) -> $Output:ty $body:block) => {
+        super::define::function!(@marker $Name $method);
+
+        impl<$($generics)*> $crate::expr::BinaryOp<$A, $B> for $Name {
+            type Output = $Output;
+            const NAME: &'static str = $method;
+            #[inline(always)]
+            fn apply(&self, $a: $A, $b: $B) -> $Output $body
+        }
+    };
+    ($Name:ident $method:literal [$($generics:tt)*] ($a:ident: $A:ty, $b:ident: $B:ty, $c:ident: $C:ty) -> $Output:ty $body:block) => {
+        super::define::function!($Name $method [$($generics)*] (both: $crate::expr::Both<$A, $B>, $c: $C) -> $Output {
+            let $crate::expr::Both($a, $b) = both;
+            $body
+        });
+
+        impl $crate::expr::Threefold for $Name {
+            const CALLED: &'static str = $method;
+        }
+    };
+}
+pub(super) use function;
+
+/// A method that applies `$Name` to the expression alone, if its elements are `$Bound`.
+macro_rules! unary_method {
+    ($(#[$doc:meta])* $method:ident: $Name:ident if $Bound:path) => {
+        $(#[$doc])*
+        #[inline(always)]
+        fn $method(self) -> $crate::expr::Unary<$Name, Self>
+        where
+            Self::Elem: $Bound,
+        {
+            $crate::expr::Unary::new($Name, self)
+        }
+    };
+}
+pub(super) use unary_method;
+
+/// A method that applies `$Name` to the expression and an operand, if their elements are `$Bound`.
+macro_rules! binary_method {
+    ($(#[$doc:meta])* $method:ident: $Name:ident if $Bound:path) => {
+        $(#[$doc])*
+        #[inline(always)]
+        fn $method<O: $crate::expr::Operand<Self::Elem, Self::Rank>>(
+            self,
+            other: O,
+        ) -> $crate::expr::Binary<$Name, Self, O::Typed>
+        where
+            Self::Elem: $Bound,
+        {
+            $crate::expr::check_operand!(O, Self::Elem, Self::Rank);
+            $crate::expr::Binary::new($Name, self, other.into_typed())
+        }
+    };
+}
+pub(super) use binary_method;

@@ -1,0 +1,81 @@
+//! Square roots and integer powers.
+
+use num_traits::Float;
+
+use super::{
+    define::unary_method,
+    floating::{Floating, of_float},
+};
+use crate::{
+    expr::{Expr, Unary, UnaryOp},
+    sealed::Sealed,
+};
+
+/// Gives expressions [`sqrt`](Self::sqrt) and [`powi`](Self::powi).
+pub trait PowerExt: Expr {
+    unary_method! {
+        /// The square root of each element, correctly rounded. It is NaN below zero.
+        ///
+        /// ```
+        /// use axisfuse::prelude::*;
+        ///
+        /// let t = Tensor::from([9.0f32, 0.25]);
+        /// assert_eq!(t.sqrt().to_tensor(), Tensor::from([3.0, 0.5]));
+        /// ```
+        sqrt: Sqrt if Floating
+    }
+
+    /// Each element to the power `exponent`, by repeated squaring, as `f32::powi`. A negative
+    /// exponent takes the reciprocal last. Exponents from -15 to 15 are vectorised.
+    ///
+    /// ```
+    /// use axisfuse::prelude::*;
+    ///
+    /// let t = Tensor::from([2.0f32, -0.5]);
+    /// assert_eq!(t.powi(-3).to_tensor(), Tensor::from([0.125, -8.0]));
+    /// ```
+    #[inline(always)]
+    fn powi(self, exponent: i32) -> Unary<Powi, Self>
+    where
+        Self::Elem: Floating,
+    {
+        Unary::new(Powi(exponent), self)
+    }
+}
+
+impl<E: Expr> PowerExt for E {}
+
+of_float!(Sqrt "sqrt" Float::sqrt;);
+
+/// The function of `powi`.
+#[derive(Clone, Copy, Debug)]
+pub struct Powi(i32);
+
+impl Sealed for Powi {}
+
+/// `base` to the power `exponent`, which has at most `bits` bits.
+#[inline(always)]
+fn power<F: Float>(mut base: F, exponent: u32, bits: u32) -> F {
+    let mut result = F::one();
+    for bit in 0..bits {
+        result = result * if exponent >> bit & 1 == 1 { base } else { F::one() };
+        // A square that is not needed could be subnormal, which is slow.
+        base = base * if exponent >> bit > 1 { base } else { F::one() };
+    }
+    result
+}
+
+impl<T: Floating> UnaryOp<T> for Powi {
+    type Output = T;
+
+    #[inline(always)]
+    fn apply(&self, value: T) -> T {
+        let (base, exponent) = (value.to_key(), self.0.unsigned_abs());
+        // A loop of fixed length unrolls, which leaves the fused loop innermost and so vectorised.
+        let result = match exponent {
+            ..16 => power(base, exponent, 4),
+            _ => power(base, exponent, exponent.ilog2() + 1),
+        };
+        T::from_key(if self.0 < 0 { result.recip() } else { result })
+    }
+}
