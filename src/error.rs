@@ -14,6 +14,8 @@ pub enum ErrorKind {
     Shape,
     /// An axis is out of range or repeated, or a rank is not the one needed.
     Axis,
+    /// A parameter has a value that the operation cannot work with.
+    Argument,
     /// Strides leave their buffer, overlap in a mutable view, or cannot express what was asked.
     Layout,
     /// An element count, a size in bytes or an offset does not fit in an `isize`.
@@ -22,6 +24,8 @@ pub enum ErrorKind {
     Element,
     /// Memory could not be allocated.
     Alloc,
+    /// An index in a list of them is out of range for its axis.
+    Index,
 }
 
 /// A refused operation. Its destination, if it has one, is untouched.

@@ -14,6 +14,8 @@ mod trail;
 mod view;
 mod view_mut;
 
+#[cfg(feature = "matrixmultiply")]
+pub(crate) use buffer::reserve;
 pub use index::IndexFor;
 pub use iter::{Iter, IterMut};
 pub use owned::{DynTensor, Tensor, TensorOf};

@@ -14,11 +14,14 @@ mod context;
 mod exchange;
 mod fold;
 mod fused;
+mod generate;
 mod inputs;
 mod job;
 mod operand;
 #[cfg(feature = "rayon")]
 mod parallel;
+#[cfg(feature = "matrixmultiply")]
+mod product;
 mod program;
 mod remap;
 mod scatter;
@@ -36,9 +39,12 @@ pub(crate) use assignment::{Blueprint, initialise, run};
 pub(crate) use exchange::exchange;
 pub(crate) use fold::Fold;
 pub(crate) use fused::Body;
+pub(crate) use generate::Run;
 pub(crate) use inputs::{Input, Inputs, Pair, Reshaped};
 #[cfg(feature = "rayon")]
 pub(crate) use parallel::run_parallel;
+#[cfg(feature = "matrixmultiply")]
+pub(crate) use product::{Factor, Gemm};
 pub(crate) use program::Slots;
 pub(crate) use source::{Filled, Source, Tile, element_of};
 pub(crate) use stash::{Preparer, Stash};

@@ -19,6 +19,9 @@ use crate::{
 pub trait Source {
     type Item: Element;
 
+    /// `prepare` computes all the elements and stashes them, so `fill` serves only [`element_of`].
+    const AHEAD: bool = false;
+
     /// The node's shape.
     fn extents(&self) -> AxisVec<usize>;
 
@@ -71,6 +74,8 @@ pub trait Fill {
 
     fn reads(&self) -> Option<usize>;
 
+    fn is_ahead(&self) -> bool;
+
     /// Lowers the assignment of the whole node to row-major memory at `out`.
     fn lower_whole(&self, out: *mut u8, then: &mut dyn FnMut(Assignment<'_, '_, '_>));
 
@@ -93,6 +98,10 @@ impl<S: Source> Fill for S {
 
     fn reads(&self) -> Option<usize> {
         self.cost()
+    }
+
+    fn is_ahead(&self) -> bool {
+        S::AHEAD
     }
 
     fn lower_whole(&self, out: *mut u8, then: &mut dyn FnMut(Assignment<'_, '_, '_>)) {

@@ -8,7 +8,7 @@ use super::{
     assignment::Assignment,
     context::Context,
     job::Job,
-    program::{Origin, Program},
+    program::{Computed, Origin, Program},
     source::Fill,
 };
 use crate::{
@@ -45,7 +45,7 @@ pub(super) type Runner<'r> = &'r dyn Fn(&Job<'_>, &Context);
 #[derive(Clone, Copy)]
 pub struct Preparer<'p> {
     context: &'p Context,
-    run: Runner<'p>,
+    pub(super) run: Runner<'p>,
     /// The node is itself read more than once, so all that it reads is too.
     repeated: bool,
 }
@@ -67,6 +67,13 @@ impl<'p> Preparer<'p> {
         Ok(stash)
     }
 
+    /// What a node that is computed ahead prepares: the elements of `node`, which has no operand.
+    #[cfg(feature = "matrixmultiply")]
+    pub(super) fn values<S: super::Source>(self, node: &S) -> Result<Stash> {
+        let values = Values::of(node, Format::of::<S::Item>(), &Stash::default(), self)?;
+        Ok(Stash(alloc::vec![(0, Entry::Values(values))]))
+    }
+
     /// Prepares a program that is not empty.
     pub(super) fn program(self, program: &Program<'_, '_>) -> Result<Stash> {
         let mut entries = Vec::new();
@@ -75,7 +82,9 @@ impl<'p> Preparer<'p> {
             let (node, repeated) = (computed.node, self.repeated || program.repeats(input));
             let holds = repeated && node.reads().is_some();
             let nested = node.prepare_operand(Self { repeated: repeated && !holds, ..self })?;
-            let entry = if holds {
+            let entry = if node.is_ahead() {
+                { nested }.0.pop().expect("the node has stashed its elements").1
+            } else if holds {
                 let format = program.accesses.items()[input + 1].format;
                 Entry::Values(Values::of(node, format, &nested, self)?)
             } else if nested.0.is_empty() {
@@ -102,7 +111,7 @@ impl Values {
             |_| {
                 error!(
                     Alloc,
-                    "cannot allocate {} bytes for a reduction of shape {shape:?} under a broadcast",
+                    "cannot allocate {} bytes for an intermediate result of shape {shape:?}",
                     count as u128 * format.size as u128
                 )
             },
@@ -143,8 +152,8 @@ impl Program<'_, '_> {
     /// Gives the layouts the spaces that they have once a stash is attached, without computing it.
     pub(super) fn anticipate_stash(&mut self) {
         for input in 0..self.origins.items().len() {
-            if matches!(self.origins.items()[input], Origin::Node(c) if c.node.reads().is_some())
-                && self.repeats(input)
+            if let Origin::Node(Computed { node, .. }) = self.origins.items()[input]
+                && (node.is_ahead() || node.reads().is_some() && self.repeats(input))
             {
                 self.move_to_memory(input);
             }
