@@ -1,6 +1,7 @@
 //! Runs chains of run-time operations for tests/oracle/run.py, which compares the answers with NumPy,
 //! einops and ONNX. It reads requests from stdin until that ends.
 
+mod functions;
 mod moves;
 mod passes;
 mod reductions;
@@ -27,7 +28,10 @@ fn tuning(variant: usize) -> Tuning {
 fn main() -> io::Result<()> {
     let (mut requests, mut replies) = (io::stdin().lock(), BufWriter::new(io::stdout().lock()));
     while let Some(wire::Request { variant, source, steps }) = wire::read(&mut requests)? {
-        let work = || tuning(variant).scope(|| passes::run(source, &steps, variant)).0;
+        let answer = || {
+            functions::run(&source, &steps).unwrap_or_else(|| passes::run(source, &steps, variant))
+        };
+        let work = || tuning(variant).scope(answer).0;
         wire::write(&mut replies, panic::catch_unwind(AssertUnwindSafe(work)))?;
     }
     Ok(())

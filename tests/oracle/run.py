@@ -16,13 +16,15 @@ from pathlib import Path
 from random import Random
 
 import chains
+import functions
 import onnx_cases
 from driver import Driver, Refused, difference
 
 Verdicts = Iterator[tuple[str, str | None]]
 
 MANIFEST = Path(__file__).parents[2] / "Cargo.toml"
-CARGO = ["cargo", "run", "--quiet", "--manifest-path", str(MANIFEST), "--example", "oracle"]
+EXAMPLE = ["--example", "oracle", "--features", "matrixmultiply,num-complex"]
+CARGO = ["cargo", "run", "--quiet", "--manifest-path", str(MANIFEST), *EXAMPLE]
 
 
 def fault_of(driver: Driver, chain: chains.Chain, seed: int) -> str | None:
@@ -93,7 +95,11 @@ def main() -> int:
     driver = Driver([options.driver] if options.driver else CARGO)
     seeds = range(options.seed, options.seed + options.chains)
     passed = failed = 0
-    for verdicts in (check_chains(driver, seeds), check_onnx(driver)):
+    for verdicts in (
+        check_chains(driver, seeds),
+        functions.check(driver, seeds),
+        check_onnx(driver),
+    ):
         for name, fault in verdicts:
             if fault:
                 failed += 1
