@@ -324,3 +324,82 @@ fn rank_32() {
         check_permutation::<u16>(&shape, &order, &Placement::default(), &to)
     });
 }
+
+/// Large copies whose rows share one alignment: with and without a seam between rows, with short
+/// and split sides, and at every place in a line.
+#[test]
+fn swept_transpositions() {
+    fn run<T: Sample>() {
+        let cases: [(&[usize], &[usize]); 7] = [
+            (&[32, 301], &[1, 0]),
+            (&[304, 70], &[1, 0]),
+            (&[3, 48, 7, 35], &[0, 3, 2, 1]),
+            (&[16, 5, 3, 9, 33], &[2, 4, 3, 1, 0]),
+            (&[48, 11, 37], &[1, 2, 0]),
+            (&[2, 4400, 35], &[0, 2, 1]),
+            (&[261, 3, 41], &[2, 1, 0]),
+        ];
+        for (shape, order) in cases {
+            let model = Model::<T>::random(shape, 1);
+            let (expected, permuted) =
+                (model.permute(order), model.view().permute(&signed(order)).unwrap());
+            // Rows are padded to whole lines, or to one line more, which leaves no seam.
+            let short = expected.shape.last().unwrap().wrapping_neg() % 16;
+            for (lead, pad) in (0..16).map(|lead| (lead, short + lead % 3 / 2 * 16)) {
+                check(
+                    permuted,
+                    &expected,
+                    &Placement { lead, pads: vec![pad], ..Placement::default() },
+                );
+            }
+        }
+    }
+    run::<f32>();
+    run::<u64>();
+    run::<u128>();
+}
+
+/// Strides that are multiples of a page, on either side or both.
+#[test]
+fn rows_that_collide_in_the_cache() {
+    fn run<T: Sample>() {
+        for (rows, columns) in [(70, 64), (33, 129), (130, 300), (200, 63)] {
+            let padded = |extent: usize| Placement {
+                pads: vec![4096 / size_of::<T>() - extent % (4096 / size_of::<T>())],
+                lead: 3,
+                ..Placement::default()
+            };
+            for (from, to) in [
+                (padded(columns), Placement::default()),
+                (Placement::default(), padded(rows)),
+                (padded(columns), padded(rows)),
+            ] {
+                check_permutation::<T>(&[rows, columns], &[1, 0], &from, &to);
+            }
+        }
+    }
+    run::<u8>();
+    run::<u16>();
+    run::<f32>();
+}
+
+/// These are computed in their inputs' order, and the narrow result is rearranged.
+#[test]
+fn narrowing_under_a_permutation() {
+    property(
+        200,
+        (shapes(2..=4, 12_000), orders(), placement(), placement(), masks()),
+        |(shape, order, from, to, mask)| {
+            let order = order_of(&order, shape.len());
+            let (a, b) =
+                (Model::<f32>::random(&shape, 1), Model::<f32>::random(&squashed(&shape, mask), 2));
+            let expected = a.zip(&b, |a, b| (a + b) as u8).permute(&order);
+            let a = Buffer::of(&a, &from);
+            check(
+                (a.view() + b.view()).permute(&signed(&order)).unwrap().cast::<u8>(),
+                &expected,
+                &to,
+            );
+        },
+    );
+}

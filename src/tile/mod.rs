@@ -18,6 +18,8 @@ mod generate;
 mod inputs;
 mod job;
 mod operand;
+mod orient;
+mod outlet;
 #[cfg(feature = "rayon")]
 mod parallel;
 #[cfg(feature = "matrixmultiply")]
@@ -30,6 +32,8 @@ mod scratch;
 mod source;
 mod stage;
 mod stash;
+mod steer;
+mod sweep;
 mod tiling;
 pub mod tuning;
 mod walk;
@@ -37,7 +41,7 @@ mod worker;
 
 pub(crate) use assignment::{Blueprint, initialise, run};
 pub(crate) use exchange::exchange;
-pub(crate) use fold::Fold;
+pub(crate) use fold::{Fold, contiguous_axis};
 pub(crate) use fused::Body;
 pub(crate) use generate::Run;
 pub(crate) use inputs::{Input, Inputs, Pair, Reshaped};

@@ -5,8 +5,9 @@ use arrayvec::ArrayVec;
 use super::order::{Order, ROWS, Sweep};
 use crate::{
     kernel::{Mover, Prefetcher},
-    layout::{Access, Dim, Dims},
+    layout::{Access, Dim, Dims, Level},
     tile::{
+        context::Context,
         fused::Pass,
         inputs::Lane,
         operand::{Loop, Loops, Operand, Position, is_run, offset, stride, volume},
@@ -27,15 +28,16 @@ pub struct Panel {
     pub leap: isize,
     pub columns: usize,
     pub length: usize,
-    /// Each row is one column's stretch of the run. Otherwise it is one step of every column.
-    pub along: bool,
+    /// If set, each row is one column's stretch of the run, in blocks of this length. Otherwise it
+    /// is one step of every column.
+    pub block: Option<usize>,
 }
 
 pub struct Reader<'o, 'w> {
-    operand: &'w mut Operand<'o>,
+    operand: Operand<'o>,
     order: &'w Order,
-    stager: Stager<'w>,
-    /// Room for `order.room` elements.
+
+    /// Room for `order.room` elements, or null if every panel is in place.
     buffer: *mut u8,
     columns: Loops,
     run: Loop,
@@ -43,25 +45,40 @@ pub struct Reader<'o, 'w> {
     direct: bool,
 }
 
-impl<'o> Reader<'o, '_> {
-    /// The scratch that a reader needs.
-    pub fn room(operand: &Operand<'_>, order: &Order) -> usize {
-        let format = operand.job.accesses[0].format;
-        Scratch::room(order.room * format.size, format.align)
+impl<'o, 'w> Reader<'o, 'w> {
+    pub fn new(operand: Operand<'o>, order: &'w Order) -> Self {
+        let (buffer, columns, run) = (core::ptr::null_mut(), Loops::new(), Loop::ONCE);
+        Self { operand, order, buffer, columns, run, direct: false }
     }
 
-    pub fn with(
-        operand: &mut Operand<'o>,
-        order: &Order,
-        scratch: &mut Scratch<'_>,
-        work: &mut dyn FnMut(&mut Reader<'o, '_>, &mut Scratch<'_>),
-    ) {
-        let (mover, ahead) = (&mut Mover::default(), &mut Prefetcher::default());
-        let stager = Stager { context: operand.context, levels: operand.job.levels, mover, ahead };
-        let format = operand.job.accesses[0].format;
-        let buffer = scratch.bytes(order.room * format.size, format.align);
-        let (columns, run) = (Loops::new(), Loop::ONCE);
-        work(&mut Reader { operand, order, stager, buffer, columns, run, direct: false }, scratch);
+    /// Lends `work` a stager, if panels are to be gathered. Unlike the engine's, it keeps its tables
+    /// from one panel to the next.
+    pub fn with_stager(&mut self, work: &mut dyn FnMut(&mut Self, Option<&mut Stager<'_>>)) {
+        // Not inlined, so that other reductions are spared its stack.
+        #[inline(never)]
+        fn lend(context: &Context, levels: &[Level], work: &mut dyn FnMut(&mut Stager<'_>)) {
+            let (mover, ahead) = (&mut Mover::default(), &mut Prefetcher::default());
+            work(&mut Stager { context, levels, mover, ahead });
+        }
+        let Operand { job, context, .. } = self.operand;
+        if self.buffer.is_null() || !job.kernel.copies() {
+            return work(self, None);
+        }
+        lend(context, job.levels, &mut |stager| work(self, Some(stager)));
+    }
+
+    /// The scratch that the buffer needs.
+    pub fn room(&self) -> usize {
+        let format = self.operand.job.accesses[0].format;
+        Scratch::room(self.order.room * format.size, format.align)
+    }
+
+    pub fn set_buffer(&mut self, scratch: &mut Scratch<'_>, needed: bool) {
+        let format = self.operand.job.accesses[0].format;
+        self.buffer = match needed {
+            true => scratch.bytes(self.order.room * format.size, format.align),
+            false => core::ptr::null_mut(),
+        };
     }
 
     /// Whether these panels would need no buffer.
@@ -87,8 +104,8 @@ impl<'o> Reader<'o, '_> {
                 .iter()
                 .all(|access| is_run(access, row, 1) && is_run(access, rows, pitch(access, rows)));
         match self.order.block {
+            _ if self.in_place() => self.run.extent,
             Some(block) => block,
-            None if self.in_place() => self.run.extent,
             None => match self.order.room / volume(&self.columns) {
                 rows if rows >= self.run.extent => rows,
                 // Visits must not depend on where panels end.
@@ -107,8 +124,14 @@ impl<'o> Reader<'o, '_> {
     ///
     /// # Safety
     ///
-    /// It must lie inside the operand.
-    pub unsafe fn read(&mut self, at: &Position, length: usize, apart: Option<usize>) -> Panel {
+    /// It must lie inside the operand, and the scratch given to `set_buffer` must still be there.
+    /// The stager must be that of `with_stager`.
+    pub unsafe fn read(
+        &mut self,
+        at: &Position,
+        (length, apart): (usize, Option<usize>),
+        stager: Option<&mut Stager<'_>>,
+    ) -> Panel {
         let job = self.operand.job;
         let size = job.accesses[0].format.size;
         let (run, visits) = match apart {
@@ -125,14 +148,14 @@ impl<'o> Reader<'o, '_> {
             let pitch = pitch(access, rows).wrapping_mul(access.format.size as isize);
             Lane { row: job.address(input, offset(access, at) + skipped), pitch }
         };
-        let (columns, along) = (volume(&self.columns), self.order.block.is_some());
+        let (columns, block) = (volume(&self.columns), self.order.block);
         let panel = |first: *const u8, pitch: isize| Panel {
             first,
             pitch,
             leap: pitch.wrapping_mul(ROWS as isize),
             columns,
             length,
-            along,
+            block,
         };
         if self.in_place() {
             let Lane { row, pitch } = lane(1, rows, 0);
@@ -141,7 +164,8 @@ impl<'o> Reader<'o, '_> {
                 Some(_) => Panel { leap: lane(1, &[visits], 0).pitch, ..panel(row, pitch) },
             };
         }
-        assert!(columns * length <= self.order.room, "groups are sized for the buffer");
+        let fits = (1..=self.order.room).contains(&(columns * length));
+        assert!(fits && !self.buffer.is_null(), "groups are sized for the buffer");
         let mut panel = panel(self.buffer, (volume(row) * size) as isize);
         // Each stream is packed by itself, so that it is read in one go.
         let (rows, streams) = match apart {
@@ -173,8 +197,7 @@ impl<'o> Reader<'o, '_> {
         }
         // SAFETY: the caller's box, packed into the buffer.
         unsafe {
-            if job.kernel.copies() {
-                // Our own stager keeps its tables from one panel to the next.
+            if let Some(stager) = stager {
                 let access @ &Access { space, format, .. } = &job.accesses[1];
                 let mut dims: Dims = loops
                     .iter()
@@ -185,7 +208,7 @@ impl<'o> Reader<'o, '_> {
                     })
                     .collect();
                 let feed = Feed { origin: job.origins[0], space, format };
-                self.stager.stage(feed, offset(access, at), &mut dims, self.buffer);
+                stager.stage(feed, offset(access, at), &mut dims, self.buffer);
             } else {
                 self.operand.evaluate(at, &loops, self.buffer);
             }
