@@ -13,8 +13,8 @@ fn assert_fused(node: impl Expr<Elem = f32, Rank = Rank<2>>) {
     let (other, mut dst) = (Tensor::full([SIDE; 2], 1.0), Tensor::zeros([SIDE; 2]));
     for isa in Isa::available() {
         let tuning = Tuning::default().isa(isa).tile_bytes(4096);
-        let under = tuning.scope(|| dst.assign((node + &other).transpose())).1;
-        let beside = tuning.scope(|| dst.assign(node + other.transpose())).1;
+        let under = tuning.scope(|| dst.assign(node.maximum(&other).transpose())).1;
+        let beside = tuning.scope(|| dst.assign(node.maximum(other.transpose()))).1;
         for report in [under, beside] {
             assert!(!report.took(Path::Evaluated), "{report:?}");
             assert!(report.took(Path::Transposed) || isa == Isa::Portable, "{report:?}");

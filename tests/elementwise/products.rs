@@ -127,7 +127,8 @@ fn mismatches_are_refused() {
         let error = constant(left, 1.0f32).dot(constant(right, 1.0)).try_shape().unwrap_err();
         assert_eq!(error.kind(), ErrorKind::Axis);
     }
-    let (tall, wide) = (constant([1 << 30, 1], 1.0f32), constant([1, 1 << 30], 1.0));
+    let one = matrix([1, 1], 3);
+    let (tall, wide) = (one.broadcast([1 << 30, 1]), one.broadcast([1, 1 << 30]));
     let corner = tall.dot(wide).slice::<0>(..1).slice::<1>(..1);
     assert!(matches!(
         corner.try_to_tensor().unwrap_err().kind(),

@@ -25,8 +25,9 @@ fn threads_give_the_same_elements() {
     let node = uniform([150, 200], 0.0f32..1.0, &mut SmallRng::seed_from_u64(1)).unwrap();
     let mut dst = Tensor::zeros([150, 200]);
     let pool = rayon::ThreadPoolBuilder::new().num_threads(3).build().unwrap();
-    let report =
-        pool.install(|| Tuning::default().threads_from(1).scope(|| dst.par_assign(node)).1);
+    let report = pool.install(|| {
+        Tuning::default().tile_bytes(4096).threads_from(1).scope(|| dst.par_assign(node)).1
+    });
     assert!(report.took(Path::Threaded));
     assert_eq!(dst, node.to_tensor());
 }
