@@ -116,5 +116,5 @@ countable!(
         // The quotient can underflow, but `start` is there whenever the step leads towards `stop`.
         count.max(u128::from(start != stop && (start < stop) == (step > 0.0)))
     }),
-    |steps| (f64::from(start) + f64::from(step) * steps as isize as f64) as Self
+    |steps| (f64::from(start) + f64::from(step) * steps as f64) as Self
 );
