@@ -50,8 +50,9 @@ pub mod rank {
     //! Ranks and lists of axes as types, for the bounds of generic code.
 
     pub use crate::layout::{
-        AnyRank, Axes, Axis, AxisList, Composed, DistinctAxes, Dyn, DynAxes, End, Grow, HasAxes,
-        HasAxis, HasLength, Integer, IntoShape, Inverse, MAX_RANK, Perm, Rank, RemoveAxes, Shrink,
+        AddAxes, AnyRank, Axes, Axis, AxisList, Composed, DistinctAxes, Dyn, DynAxes, End, Grow,
+        HasAxes, HasAxis, HasLength, Integer, IntoShape, Inverse, MAX_RANK, Perm, Rank, RemoveAxes,
+        Shrink,
     };
 }
 

@@ -19,6 +19,7 @@ mod rank_math;
 mod remap;
 pub(crate) mod shape;
 pub(crate) mod strides;
+mod window;
 
 pub use algebra::{Composed, Inverse};
 pub(crate) use align::{Access, Level, Space, align, same_extents};
@@ -32,9 +33,11 @@ pub(crate) use message::Message;
 pub(crate) use modes::{Layout, Mode};
 pub use permutation::{DynPermutation, Permutation, PermutationOf};
 pub use rank::{AnyRank, Dyn, DynAxes, HasAxis, HasLength, MAX_RANK, PerAxis, Rank};
-pub use rank_math::{Grow, RemoveAxes, Shrink};
+pub use rank_math::{AddAxes, Grow, RemoveAxes, Shrink};
 pub(crate) use remap::{Remap, Walk};
 pub use shape::IntoShape;
+pub(crate) use window::Sliding;
+pub use window::Window;
 
 /// A list with room for one item for each axis.
 pub(crate) type AxisVec<T> = arrayvec::ArrayVec<T, MAX_RANK>;

@@ -1,12 +1,12 @@
 //! Ranks computed in types, and the matching operations on shapes.
 
-use core::ops::Sub;
+use core::ops::{Add, Sub};
 
 use generic_array::{
     GenericArray,
     sequence::{Lengthen, Remove},
 };
-use typenum::{Const, Diff, ToUInt, U};
+use typenum::{Const, Diff, Sum, ToUInt, U};
 
 use super::{AnyRank, Dyn, PerAxis, Rank};
 
@@ -37,6 +37,27 @@ pub trait Grow: AnyRank {
 pub trait RemoveAxes<const K: usize>: AnyRank {
     /// The rank `K` lower.
     type Remaining: AnyRank;
+}
+
+/// Ranks that can gain `K` axes. [`Dyn`] passes, and is checked at run time.
+#[diagnostic::on_unimplemented(message = "an expression of `{Self}` cannot gain {K} axes")]
+pub trait AddAxes<const K: usize>: AnyRank {
+    /// The rank `K` higher.
+    type Extended: AnyRank;
+}
+
+#[diagnostic::do_not_recommend]
+impl<const N: usize, const K: usize> AddAxes<K> for Rank<N>
+where
+    Const<N>: ToUInt,
+    Const<K>: ToUInt,
+    U<N>: Add<U<K>, Output: ToRank>,
+{
+    type Extended = <Sum<U<N>, U<K>> as ToRank>::Rank;
+}
+
+impl<const K: usize> AddAxes<K> for Dyn {
+    type Extended = Self;
 }
 
 /// The way back from a type-level number.

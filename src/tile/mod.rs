@@ -30,6 +30,7 @@ mod stash;
 mod tiling;
 pub mod tuning;
 mod walk;
+mod windows;
 mod worker;
 
 pub(crate) use assignment::{Blueprint, initialise, run};

@@ -68,7 +68,7 @@ impl<'t, T: Element> Tile<'t, T> {
 
 /// The box of the move's result that lands in `spans`, if any does: for each axis its first index
 /// and its steps, and then the offset of its first element in the target.
-fn overlap(spans: &[Span], remap: &Remap) -> Option<(AxisVec<(usize, Dim)>, isize)> {
+pub(super) fn overlap(spans: &[Span], remap: &Remap) -> Option<(AxisVec<(usize, Dim)>, isize)> {
     // Which of the span's indices is `k` steps along the axis.
     let place = |axis: usize, k: usize, step: isize| {
         let Span { start, len, step: every, .. } = spans[axis];

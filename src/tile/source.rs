@@ -170,7 +170,7 @@ impl<'t, T> Tile<'t, T> {
 
 impl Region<'_> {
     /// Visits each row of the box with its flattened leading index, its columns and its place.
-    fn for_each_row(&self, visit: &mut dyn FnMut(usize, Span, *mut u8)) {
+    pub(super) fn for_each_row(&self, visit: &mut dyn FnMut(usize, Span, *mut u8)) {
         let (&columns, leading) =
             self.spans.split_last().unwrap_or((&Span { start: 0, len: 1, step: 1, to: 0 }, &[]));
         let lens: AxisVec<usize> = leading.iter().map(|span| span.len).collect();

@@ -20,6 +20,7 @@ mod strategy;
 
 pub(crate) use self::{
     broadcast::Broadcast,
+    gradient::{Adjoint, Step},
     strategy::{AxisMove, Link, Rearranges, Repeats, Selects},
 };
 pub use self::{

@@ -12,7 +12,7 @@ use crate::{
 pub trait AxisMove<R: AnyRank>: Copy {
     /// The result's rank.
     type Rank: AnyRank;
-    /// [`Rearranges`], [`Selects`] or [`Repeats`], which decides the gradient.
+    /// Such as [`Rearranges`], [`Selects`] or [`Repeats`]. It decides the gradient.
     type Effect: Adjoint;
     /// The operation, as errors call it.
     const NAME: &'static str;

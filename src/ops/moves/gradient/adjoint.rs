@@ -21,15 +21,15 @@ pub struct Step<R: AnyRank, M> {
 }
 
 impl<R: AnyRank, M: AxisMove<R>> Step<R, M> {
-    pub(super) fn new(from: Option<R::Shape>, how: M) -> Self {
+    pub(crate) fn new(from: Option<R::Shape>, how: M) -> Self {
         Self { from, how }
     }
 
-    pub(super) fn operand_shape(&self) -> &R::Shape {
+    pub(crate) fn operand_shape(&self) -> &R::Shape {
         self.from.as_ref().expect("the route was checked with the upstream gradient")
     }
 
-    pub(super) fn index_map(&self) -> Result<IndexMap> {
+    pub(crate) fn index_map(&self) -> Result<IndexMap> {
         self.how.map(self.operand_shape().as_ref())
     }
 

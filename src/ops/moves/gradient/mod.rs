@@ -8,7 +8,7 @@ mod route;
 mod scatter;
 mod traced;
 
-pub(super) use self::adjoint::Adjoint;
+pub(crate) use self::adjoint::{Adjoint, Step};
 use self::route::{Arrival, Outline, Route, Start, Then, Transposed};
 pub use self::traced::Traced;
 use super::{Link, Moved};

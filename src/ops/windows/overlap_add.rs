@@ -1,0 +1,197 @@
+//! Adding windows back into the places that they were read from.
+
+use crate::{
+    Result,
+    error::error,
+    expr::{Assign, Expr, ShapeOf, expression},
+    layout::{
+        AnyRank, Axes, AxisList, AxisVec, HasAxes, IndexMap, Remap, RemoveAxes, Sliding, Window,
+        shape,
+    },
+    ops::{
+        moves::{Adjoint, AxisMove, Step},
+        reduction::{Number, Sum},
+    },
+    tile::{Filled, Preparer, Source, Stash, Tile},
+};
+
+/// The sum of the windows `U`, each in the place that `P` gives it. The methods of [`OverlapAddExt`]
+/// make one, and so do the gradients of windows and of pooling.
+#[derive(Clone, Copy, Debug)]
+#[must_use = "an expression does nothing until it is assigned"]
+pub struct OverlapAdd<U, P> {
+    pub(super) windows: U,
+    pub(super) places: P,
+}
+
+/// Gives every expression [`overlap_add`](Self::overlap_add).
+pub trait OverlapAddExt: Expr {
+    /// The adjoint of [`windows`](super::WindowsExt::windows), known as col2im or fold: adds each
+    /// window into its place in a tensor whose `axes` have `extents`. What no window covers is zero.
+    ///
+    /// The operand must have the shape of that tensor's windows. The order of each sum follows from
+    /// the shapes alone. Under a broadcast it is computed once into a buffer, as a reduction is.
+    ///
+    /// ```
+    /// use axisfuse::prelude::*;
+    ///
+    /// let frames = Tensor::from([[1, 2, 3], [10, 20, 30]]);
+    /// let signal = frames.overlap_add(axes![0], Window::new([3]).stride([2]), [6]);
+    /// assert_eq!(signal.to_tensor(), Tensor::from([1, 2, 13, 20, 30, 0]));
+    /// ```
+    #[inline(always)]
+    fn overlap_add<L: AxisList, const K: usize>(
+        self,
+        _axes: Axes<L, K>,
+        window: Window<K>,
+        extents: [usize; K],
+    ) -> OverlapAdd<Self, Extents<K>>
+    where
+        Self::Elem: Number,
+        Self::Rank: RemoveAxes<K, Remaining: HasAxes<L>>,
+    {
+        OverlapAdd { windows: self, places: Extents::new(Axes::<L, K>::AXES, window, extents) }
+    }
+
+    /// [`overlap_add`](Self::overlap_add) for axes known at run time. All is checked now.
+    ///
+    /// ```
+    /// use axisfuse::prelude::*;
+    ///
+    /// let frames = Tensor::<f32, 3>::zeros([2, 4, 3]);
+    /// assert_eq!(frames.try_overlap_add([-1], Window::new([3]), [6])?.shape(), [2, 6]);
+    /// assert!(frames.try_overlap_add([-1], Window::new([3]), [7]).is_err());
+    /// # Ok::<(), axisfuse::Error>(())
+    /// ```
+    #[inline]
+    fn try_overlap_add<const K: usize>(
+        self,
+        axes: [isize; K],
+        window: Window<K>,
+        extents: [usize; K],
+    ) -> Result<OverlapAdd<Self, Extents<K>>>
+    where
+        Self::Elem: Number,
+        Self::Rank: RemoveAxes<K>,
+    {
+        let node = OverlapAdd { windows: self, places: Extents::new(axes, window, extents) };
+        node.try_shape().map(|_| node)
+    }
+}
+
+impl<E: Expr> OverlapAddExt for E {}
+
+/// Where windows of rank `R` belong. It cannot be named outside the crate.
+pub trait Places<R>: Copy {
+    /// The sum's rank.
+    type Rank: AnyRank;
+
+    /// Checks the shape of the `windows`. Gives that of their sum, and the move from it to them.
+    fn resolve(&self, windows: &[usize]) -> Result<(AxisVec<usize>, Remap)>;
+}
+
+/// The sum has these extents on the axes that the window slides along.
+#[derive(Clone, Copy, Debug)]
+pub struct Extents<const K: usize>(Sliding<K>, [usize; K]);
+
+impl<const K: usize> Extents<K> {
+    #[inline(always)]
+    fn new(axes: [isize; K], window: Window<K>, extents: [usize; K]) -> Self {
+        Self(Sliding { name: "overlap_add", axes, window }, extents)
+    }
+}
+
+impl<R: RemoveAxes<K>, const K: usize> Places<R> for Extents<K> {
+    type Rank = R::Remaining;
+
+    fn resolve(&self, windows: &[usize]) -> Result<(AxisVec<usize>, Remap)> {
+        let Self(sliding, extents) = self;
+        let rank = windows.len().checked_sub(K).ok_or_else(|| {
+            error!(Axis, "overlap_add: shape {windows:?} does not end in {K} window axes")
+        })?;
+        let mut sum: AxisVec<usize> = windows[..rank].iter().copied().collect();
+        for (axis, &extent) in sliding.resolve(rank)?.into_iter().zip(extents) {
+            sum[axis] = extent;
+        }
+        shape::count(&sum)?;
+        let remap = sliding.remap(&sum)?;
+        match remap.shape() {
+            needed if needed[..] == *windows => Ok((sum, remap)),
+            needed => Err(error!(
+                Shape,
+                "overlap_add: the windows of shape {sum:?} have shape {needed:?}, but the operand has shape {windows:?}"
+            )),
+        }
+    }
+}
+
+/// The windows are the upstream gradient of a move, and were checked against it.
+impl<R: AnyRank, M: AxisMove<R>> Places<M::Rank> for Step<R, M> {
+    type Rank = R;
+
+    fn resolve(&self, _: &[usize]) -> Result<(AxisVec<usize>, Remap)> {
+        let IndexMap::Affine(remap) = self.index_map()? else { unreachable!("windows are affine") };
+        Ok((self.operand_shape().as_ref().iter().copied().collect(), remap))
+    }
+}
+
+/// The effect of a move whose result may have each of the operand's elements any number of times.
+pub struct Overlaps;
+
+impl Adjoint for Overlaps {
+    type Node<R: AnyRank, M: AxisMove<R>, U: Expr<Elem: Number, Rank = M::Rank>> =
+        OverlapAdd<U, Step<R, M>>;
+
+    #[inline]
+    fn node<R: AnyRank, M: AxisMove<R>, U: Expr<Elem: Number, Rank = M::Rank>>(
+        places: Step<R, M>,
+        windows: U,
+    ) -> Self::Node<R, M, U> {
+        OverlapAdd { windows, places }
+    }
+}
+
+impl<U: Expr, P: Places<U::Rank>> OverlapAdd<U, P> {
+    fn resolve(&self) -> Result<(AxisVec<usize>, Remap)> {
+        self.places.resolve(self.windows.try_shape()?.as_ref())
+    }
+
+    fn resolved(&self) -> (AxisVec<usize>, Remap) {
+        self.resolve().expect("the node was checked before it is evaluated")
+    }
+}
+
+impl<U: Expr<Elem: Number>, P: Places<U::Rank>> Expr for OverlapAdd<U, P> {
+    type Elem = U::Elem;
+    type Rank = P::Rank;
+
+    fn try_shape(&self) -> Result<ShapeOf<Self>> {
+        shape::from_slice::<P::Rank>(&self.resolve()?.0)
+    }
+
+    computed!(U::Elem);
+}
+
+impl<U: Expr<Elem: Number>, P: Places<U::Rank>> Source for OverlapAdd<U, P> {
+    type Item = U::Elem;
+
+    fn extents(&self) -> AxisVec<usize> {
+        self.resolved().0
+    }
+
+    fn cost(&self) -> Option<usize> {
+        let (sum, remap) = self.resolved();
+        let count = |shape: &[usize]| shape.iter().product::<usize>().max(1);
+        Some(count(&remap.shape()).div_ceil(count(&sum)))
+    }
+
+    fn prepare(&self, preparer: Preparer<'_>) -> Result<Stash> {
+        preparer.operand(&Assign(&self.windows), self.windows.try_shape()?.as_ref())
+    }
+
+    fn fill<'t>(&self, tile: Tile<'t, U::Elem>) -> Filled<'t> {
+        tile.overlap(Sum::default(), &Assign(&self.windows), &self.resolved().1)
+    }
+}
+
+expression!([U, P] OverlapAdd<U, P>);

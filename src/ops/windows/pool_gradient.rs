@@ -1,0 +1,219 @@
+//! Gradients of pooling: each window's share of the upstream gradient, added back into its place.
+
+use super::{OverlapAdd, Pool, slide::Slide};
+use crate::{
+    Result,
+    error::error,
+    expr::{Binary, BinaryOp, Expr, ShapeOf, Unary, UnaryOp, operand},
+    layout::{AnyRank, AxisVec, Dyn, IndexMap, Remap, Sliding, Walk, shape},
+    ops::{
+        Moved,
+        moves::{AxisMove, Repeats, Step},
+        reduction::{ArgMax, Max, Mean, Number, Ordered, Sum},
+    },
+    sealed::Sealed,
+    tile::{Filled, Source, Tile},
+};
+
+/// The gradient of pooling an operand of rank `R`, from the `Shares` of every window's elements.
+type Unpooled<Shares, R, const K: usize> = OverlapAdd<Shares, Step<R, Slide<Dyn, K>>>;
+
+/// `U`, with one value for each window of `E`, repeated for each element of that window.
+type Spread<U, E, const K: usize> = Moved<U, Across<E, K>>;
+
+/// Whether each element of each window of `E` is its first maximum.
+type Winners<E, const K: usize> = Binary<Same, Spread<Pool<E, ArgMax, K>, E, K>, Offsets<E, K>>;
+
+impl<E: Expr<Elem: Number + Ordered>, const K: usize> Pool<E, Max, K> {
+    /// Carries `upstream`, the gradient of the pooled result, back to the operand. Sums and averages
+    /// have this method too.
+    ///
+    /// Each window's gradient goes to its first maximum in row-major order, or its first NaN. The
+    /// assignment allocates a buffer for the positions of those.
+    ///
+    /// ```
+    /// use axisfuse::prelude::*;
+    ///
+    /// let (x, dy) = (Tensor::from([1, 7, 7, 2]), Tensor::from([10, 20, 40]));
+    /// let dx = x.max_pool(axes![0], Window::new([2])).gradient(&dy);
+    /// assert_eq!(dx.to_tensor(), Tensor::from([0, 30, 40, 0]));
+    /// ```
+    #[inline]
+    pub fn gradient<U: Expr<Elem = E::Elem, Rank = E::Rank>>(
+        self,
+        upstream: U,
+    ) -> Unpooled<Binary<Award, Spread<U, E, K>, Winners<E, K>>, E::Rank, K> {
+        let best = Pool { operand: self.operand, op: ArgMax::default(), sliding: self.sliding };
+        let winners = Binary::new(Same, self.spread(best), Offsets(self.across()));
+        self.unpool(Binary::new(Award, self.spread(upstream), winners))
+    }
+}
+
+impl<E: Expr<Elem: Number>, const K: usize> Pool<E, Sum, K> {
+    /// Carries `upstream`, the gradient of the pooled result, back to the operand.
+    ///
+    /// ```
+    /// use axisfuse::prelude::*;
+    ///
+    /// let (x, dy) = (Tensor::from([1, 7, 7, 2]), Tensor::from([10, 20, 40]));
+    /// let dx = x.sum_pool(axes![0], Window::new([2])).gradient(&dy);
+    /// assert_eq!(dx.to_tensor(), Tensor::from([10, 30, 60, 40]));
+    /// ```
+    #[inline]
+    pub fn gradient<U: Expr<Elem = E::Elem, Rank = E::Rank>>(
+        self,
+        upstream: U,
+    ) -> Unpooled<Spread<U, E, K>, E::Rank, K> {
+        self.unpool(self.spread(upstream))
+    }
+}
+
+impl<E: Expr<Elem: Number>, const K: usize> Pool<E, Mean, K> {
+    /// Carries `upstream`, the gradient of the pooled result, back to the operand.
+    ///
+    /// ```
+    /// use axisfuse::prelude::*;
+    ///
+    /// let (x, dy) = (Tensor::from([1.0f32, 7.0, 7.0, 2.0, 5.0]), Tensor::from([1.0, 4.0]));
+    /// let dx = x.mean_pool(axes![0], Window::tiled([2])).gradient(&dy);
+    /// assert_eq!(dx.to_tensor(), Tensor::from([0.5, 0.5, 2.0, 2.0, 0.0]));
+    /// ```
+    #[inline]
+    pub fn gradient<U: Expr<Elem = <E::Elem as Number>::Mean, Rank = E::Rank>>(
+        self,
+        upstream: U,
+    ) -> Unpooled<Spread<Unary<Per, U>, E, K>, E::Rank, K> {
+        // A window whose count overflows is refused before this is used.
+        let count = self.sliding.size().into_iter().fold(1, usize::saturating_mul);
+        self.unpool(self.spread(Unary::new(Per(count), upstream)))
+    }
+}
+
+impl<E: Expr, Op, const K: usize> Pool<E, Op, K> {
+    fn across(&self) -> Across<E, K> {
+        Across(self.operand, self.sliding)
+    }
+
+    fn spread<U: Expr>(&self, values: U) -> Spread<U, E, K> {
+        Moved::new(values, self.across())
+    }
+
+    /// `shares` must fail to have a shape if the operand does, as a [`Spread`] does.
+    fn unpool<S>(&self, shares: S) -> Unpooled<S, E::Rank, K> {
+        let places = Step::new(self.operand.try_shape().ok(), self.slide());
+        OverlapAdd { windows: shares, places }
+    }
+}
+
+/// The move that repeats one value for each window of `E` across that window.
+#[derive(Clone, Copy, Debug)]
+pub struct Across<E, const K: usize>(E, Sliding<K>);
+
+impl<E: Expr, const K: usize> Across<E, K> {
+    fn positions(&self) -> Result<AxisVec<usize>> {
+        self.1.positions(self.0.try_shape()?.as_ref())
+    }
+}
+
+impl<R: AnyRank, E: Expr, const K: usize> AxisMove<R> for Across<E, K> {
+    type Rank = Dyn;
+    type Effect = Repeats;
+    const NAME: &'static str = "gradient";
+
+    fn map(&self, shape: &[usize]) -> Result<IndexMap> {
+        let needed = self.positions()?;
+        if needed[..] != *shape {
+            return Err(error!(
+                Shape,
+                "gradient: the upstream gradient has shape {shape:?}, but the result of {} has shape {needed:?}",
+                self.1.name
+            ));
+        }
+        let mut remap = Remap::identity(shape);
+        remap.walks.extend(self.1.size().map(Walk::in_place));
+        Ok(IndexMap::Affine(remap))
+    }
+}
+
+/// Each element's row-major position in a window of `E`. It broadcasts over the windows.
+#[derive(Clone, Copy, Debug)]
+pub struct Offsets<E, const K: usize>(Across<E, K>);
+
+impl<E: Expr, const K: usize> Expr for Offsets<E, K> {
+    type Elem = usize;
+    type Rank = Dyn;
+
+    fn try_shape(&self) -> Result<ShapeOf<Self>> {
+        let mut shape = self.0.positions()?;
+        shape.fill(1);
+        shape.extend(self.0.1.size());
+        shape::from_slice::<Dyn>(&shape)
+    }
+
+    computed!(usize);
+}
+
+impl<E: Expr, const K: usize> Source for Offsets<E, K> {
+    type Item = usize;
+
+    fn extents(&self) -> AxisVec<usize> {
+        self.shape().iter().copied().collect()
+    }
+
+    fn cost(&self) -> Option<usize> {
+        Some(1)
+    }
+
+    fn fill<'t>(&self, tile: Tile<'t, usize>) -> Filled<'t> {
+        tile.positions()
+    }
+}
+
+operand!([E, const K: usize] Offsets<E, K>);
+
+/// Whether two positions are one.
+#[derive(Clone, Copy, Debug)]
+pub struct Same;
+
+impl Sealed for Same {}
+
+impl BinaryOp<usize, usize> for Same {
+    type Output = bool;
+    const NAME: &'static str = "gradient";
+
+    #[inline(always)]
+    fn apply(&self, left: usize, right: usize) -> bool {
+        left == right
+    }
+}
+
+/// The gradient for a winner, and zero for the rest.
+#[derive(Clone, Copy, Debug)]
+pub struct Award;
+
+impl Sealed for Award {}
+
+impl<T: Number> BinaryOp<T, bool> for Award {
+    type Output = T;
+    const NAME: &'static str = "gradient";
+
+    #[inline(always)]
+    fn apply(&self, gradient: T, won: bool) -> T {
+        if won { gradient } else { T::from_wide(T::ZERO) }
+    }
+}
+
+/// Division by a count.
+#[derive(Clone, Copy, Debug)]
+pub struct Per(usize);
+
+impl Sealed for Per {}
+
+impl<T: Number> UnaryOp<T> for Per {
+    type Output = T::Mean;
+
+    #[inline(always)]
+    fn apply(&self, value: T) -> T::Mean {
+        T::Mean::from_wide(T::per(value.to_term(), self.0))
+    }
+}

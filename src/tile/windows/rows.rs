@@ -1,0 +1,161 @@
+//! The loops over elements, which are compiled for each fold and instruction set.
+
+use core::{array, marker::PhantomData};
+
+use crate::{
+    layout::{Dim, MAX_RANK},
+    simd::{Task, Vector},
+    tile::Fold,
+};
+
+/// Windows whose partial results are held in registers together.
+pub const STRIP: usize = 32;
+
+/// What [`Rows`] does to each row.
+pub trait Step<A, B>: Copy {
+    /// # Safety
+    ///
+    /// There must be `len` contiguous sources, and as many targets `pitch` bytes apart, which are as
+    /// the implementing type says.
+    unsafe fn row(self, from: *const A, to: *mut B, len: usize, pitch: isize);
+}
+
+/// Visits the sources and targets of a row, in a loop that can be vectorised if that is contiguous.
+#[inline(always)]
+fn each<A, B>(
+    from: *const A,
+    to: *mut B,
+    len: usize,
+    pitch: isize,
+    visit: impl Fn(*const A, *mut B),
+) {
+    if pitch == size_of::<B>() as isize {
+        for k in 0..len {
+            visit(from.wrapping_add(k), to.wrapping_add(k));
+        }
+    } else {
+        for k in 0..len {
+            visit(from.wrapping_add(k), to.wrapping_byte_offset(k as isize * pitch));
+        }
+    }
+}
+
+/// Merges each term into its target, which is initialised.
+#[derive(Clone, Copy)]
+pub struct Merging<F>(pub PhantomData<F>);
+
+impl<T, F: Fold<T>> Step<T, F::Partial> for Merging<F> {
+    #[inline(always)]
+    unsafe fn row(self, from: *const T, to: *mut F::Partial, len: usize, pitch: isize) {
+        // SAFETY: the caller's contract.
+        each(
+            from,
+            to,
+            len,
+            pitch,
+            #[inline(always)]
+            |term, to| unsafe {
+                to.write(F::merge(to.read(), F::lift(term.read(), 0)));
+            },
+        );
+    }
+}
+
+/// Writes the results of folds of this many elements.
+#[derive(Clone, Copy)]
+pub struct Finishing<T, F>(pub F, pub usize, pub PhantomData<T>);
+
+impl<T: Copy, F: Fold<T>> Step<F::Partial, F::Item> for Finishing<T, F> {
+    #[inline(always)]
+    unsafe fn row(self, from: *const F::Partial, to: *mut F::Item, len: usize, pitch: isize) {
+        // SAFETY: the caller's contract.
+        each(
+            from,
+            to,
+            len,
+            pitch,
+            #[inline(always)]
+            |total, to| unsafe {
+                to.write(self.0.finish(total.read(), self.1));
+            },
+        );
+    }
+}
+
+/// Folds the window that starts at each source, whose elements lie at these offsets from there, in
+/// order. The targets are contiguous.
+#[derive(Clone, Copy)]
+pub struct Pooling<'o, F>(pub &'o [isize], pub PhantomData<F>);
+
+impl<F> Pooling<'_, F> {
+    #[inline(always)]
+    unsafe fn strip<T, const N: usize>(self, from: *const T, to: *mut F::Partial)
+    where
+        F: Fold<T>,
+    {
+        // SAFETY: the caller has `N` windows and targets.
+        unsafe {
+            let first = from.offset(self.0[0]);
+            let mut partials: [_; N] = array::from_fn(
+                #[inline(always)]
+                |k| F::lift(first.add(k).read(), 0),
+            );
+            for (index, &offset) in self.0.iter().enumerate().skip(1) {
+                for (k, partial) in partials.iter_mut().enumerate() {
+                    *partial =
+                        F::merge(*partial, F::lift(from.offset(offset).add(k).read(), index));
+                }
+            }
+            to.cast::<[F::Partial; N]>().write(partials);
+        }
+    }
+}
+
+impl<T, F: Fold<T>> Step<T, F::Partial> for Pooling<'_, F> {
+    #[inline(always)]
+    unsafe fn row(self, from: *const T, to: *mut F::Partial, len: usize, _: isize) {
+        // SAFETY: the caller's contract. The last strip moves back to end with the row.
+        unsafe {
+            if len < STRIP {
+                return (0..len).for_each(|k| self.strip::<T, 1>(from.add(k), to.add(k)));
+            }
+            for strip in 0..len.div_ceil(STRIP) {
+                let k = (strip * STRIP).min(len - STRIP);
+                self.strip::<T, STRIP>(from.add(k), to.add(k));
+            }
+        }
+    }
+}
+
+/// Takes a step on each row of a box, all of which must be fit for it. The dims count elements in
+/// the source, where the first is contiguous, and `unit` bytes in the target.
+pub struct Rows<'d, A, B, S> {
+    pub from: *const A,
+    pub to: *mut B,
+    pub dims: &'d [Dim],
+    pub unit: isize,
+    pub step: S,
+}
+
+impl<A, B, S: Step<A, B>> Task for Rows<'_, A, B, S> {
+    #[inline(always)]
+    unsafe fn run<V: Vector>(self) {
+        let Self { mut from, mut to, dims, unit, step } = self;
+        let (row, outer) = dims.split_first().unwrap_or((&Dim { extent: 1, from: 1, to: 0 }, &[]));
+        let mut index = [0; MAX_RANK];
+        'rows: loop {
+            // SAFETY: a row of the box, and its targets.
+            unsafe { step.row(from, to, row.extent, row.to * unit) };
+            for (dim, i) in outer.iter().zip(&mut index) {
+                let by = if *i + 1 < dim.extent as isize { 1 } else { -*i };
+                *i += by;
+                from = from.wrapping_offset(by * dim.from);
+                to = to.wrapping_byte_offset(by * dim.to * unit);
+                if by == 1 {
+                    continue 'rows;
+                }
+            }
+            return;
+        }
+    }
+}

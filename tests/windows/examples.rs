@@ -1,0 +1,109 @@
+//! Particular results, and the paths that they take.
+
+use axisfuse::{prelude::*, tuning::Path};
+
+use crate::common::tunings;
+
+/// Values whose sums round.
+fn images() -> Tensor<f32, 3> {
+    Tensor::from_fn([3, 37, 70], |[c, y, x]| ((c * 5003 + y * 71 + x) as f32).sin())
+}
+
+#[test]
+fn every_tuning_gives_the_same_bits_without_eval() {
+    let x = images();
+    let (space, window) = (axes![1, 2], Window::new([3, 3]).stride([2, 1]));
+    let (windows, max) = (x.windows(space, window), x.max_pool(space, window));
+    let (sum, mean) = (x.sum_pool(space, window), x.mean_pool(space, window));
+    let dy = mean.to_tensor();
+    let results = || {
+        [
+            windows.transpose().to_tensor().into_vec(),
+            windows.overlap_add(space, window, [37, 70]).transpose().to_tensor().into_vec(),
+            (max - sum).transpose().to_tensor().into_vec(),
+            mean.to_tensor().into_vec(),
+            x.mean_pool(space, Window::new([30, 60])).to_tensor().into_vec(),
+            max.gradient(&dy).to_tensor().into_vec(),
+            sum.gradient(&dy).to_tensor().into_vec(),
+            mean.gradient(&dy).to_tensor().into_vec(),
+        ]
+    };
+    let expected = results();
+    for tuning in tunings() {
+        let (actual, report) = tuning.scope(results);
+        assert!(actual == expected, "{tuning:?}");
+        assert!(!report.took(Path::Evaluated), "{tuning:?}");
+    }
+}
+
+#[test]
+fn windows_are_a_view() {
+    let x = images();
+    let window = Window::new([2, 3]).stride([4, 5]).dilation([6, 7]);
+    let view = x.windows(axes![-1, 1], window).into_view().unwrap();
+    assert_eq!((view.shape(), view.strides()), ([3, 5, 16, 2, 3], [2590, 350, 4, 6, 490]));
+}
+
+#[test]
+fn nan_wins_a_window_and_its_gradient() {
+    let x = Tensor::from([1.0, f32::NAN, f32::NAN, 2.0, f32::NEG_INFINITY, f32::NEG_INFINITY]);
+    let pooled = x.max_pool(axes![0], Window::new([2]));
+    assert_eq!(format!("{:?}", pooled.to_tensor().as_slice()), "[NaN, NaN, NaN, 2.0, -inf]");
+    // What loses gets zero, and not zero times the gradient.
+    let dy = Tensor::from([1.0, 2.0, 4.0, f32::INFINITY, 16.0]);
+    let dx = Tensor::from([0.0, 3.0, 4.0, f32::INFINITY, 16.0, 0.0]);
+    assert_eq!(pooled.gradient(&dy).to_tensor(), dx);
+}
+
+#[test]
+fn the_gradient_of_a_mean_shares_evenly() {
+    let (x, dy) = (Tensor::<u8, 2>::zeros([2, 3]), Tensor::from([[4.0, 40.0]]));
+    let dx = x.mean_pool(axes![0, 1], Window::new([2, 2])).gradient(&dy);
+    assert_eq!(dx.to_tensor(), Tensor::from([[1.0, 11.0, 10.0]; 2]));
+}
+
+#[test]
+fn the_gradient_of_windows_has_a_gradient() {
+    let (x, dy) = (Tensor::from([1, 2, 3]), Tensor::from([[1, 2], [4, 8]]));
+    let dx = x.windows(axes![0], Window::new([2])).gradient(&dy);
+    assert_eq!(dx.to_tensor(), Tensor::from([1, 6, 8]));
+    assert_eq!(dx.gradient(&x).to_tensor(), Tensor::from([[1, 2], [2, 3]]));
+}
+
+#[test]
+fn a_broadcast_pool_reads_its_operand_once() {
+    let (x, reads) = (Tensor::from([[1, 5], [3, 2]]), std::cell::Cell::new(0));
+    let counted = x.map(|value| {
+        reads.set(reads.get() + 1);
+        value
+    });
+    let peak = counted.max_pool(axes![0, 1], Window::new([2, 2]));
+    let wide = Tensor::<i32, 2>::zeros([300, 300]);
+    assert!((&wide + peak).to_tensor().iter().all(|&value| value == 5));
+    assert_eq!(reads.get(), 4);
+}
+
+#[test]
+fn edge_shapes_work() {
+    let (none, window) = (Tensor::<f32, 2>::zeros([0, 4]), Window::tiled([2]));
+    let pooled = none.max_pool(axes![1], window);
+    assert_eq!(pooled.to_tensor().shape(), [0, 2]);
+    assert_eq!(pooled.gradient(pooled).to_tensor().shape(), [0, 4]);
+
+    let x = Tensor::from([3, 1, 2]);
+    let once = Window::new([1]).stride([usize::MAX]).dilation([usize::MAX]);
+    let first = x.max_pool(axes![0], once);
+    assert_eq!(first.gradient(first).to_tensor(), Tensor::from([3, 0, 0]));
+    assert_eq!(x.sum_pool(axes![], Window::new([])).to_tensor(), x);
+}
+
+#[cfg(feature = "rayon")]
+#[test]
+fn threads_give_the_same_bits() {
+    let x = images();
+    let pooled = x.max_pool(axes![1, 2], Window::new([3, 3]));
+    let (dx, mut actual) = (pooled.gradient(pooled), Tensor::zeros(x.shape()));
+    let tuning = axisfuse::tuning::Tuning::default().tile_bytes(512).threads_from(0);
+    tuning.scope(|| actual.par_assign(dx));
+    assert_eq!(actual, dx.to_tensor());
+}
