@@ -14,18 +14,21 @@ fn main() {
     adapter("hptt").compile("hptt_adapter");
 
     #[cfg(feature = "eigen")]
-    {
-        println!("cargo::rerun-if-env-changed=EIGEN3_INCLUDE_DIR");
-        let headers = env::var("EIGEN3_INCLUDE_DIR").unwrap_or("/usr/include/eigen3".into());
-        adapter("eigen")
-            .flag("-isystem")
-            .flag(headers)
-            .flag("-march=native")
-            .compile("eigen_adapter");
-    }
+    eigen_adapter("eigen");
+
+    #[cfg(feature = "eigen-windows")]
+    eigen_adapter("eigen_windows");
 }
 
-#[cfg(any(feature = "hptt", feature = "eigen"))]
+#[cfg(any(feature = "eigen", feature = "eigen-windows"))]
+fn eigen_adapter(name: &str) {
+    println!("cargo::rerun-if-env-changed=EIGEN3_INCLUDE_DIR");
+    let headers = env::var("EIGEN3_INCLUDE_DIR").unwrap_or("/usr/include/eigen3".into());
+    let library = format!("{name}_adapter");
+    adapter(name).flag("-isystem").flag(headers).flag("-march=native").compile(&library);
+}
+
+#[cfg(any(feature = "hptt", feature = "eigen", feature = "eigen-windows"))]
 fn adapter(name: &str) -> cc::Build {
     let mut build = cc::Build::new();
     build.cpp(true).std("c++17").opt_level(3).debug(false);

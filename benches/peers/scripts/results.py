@@ -79,8 +79,9 @@ class Results:
         self.accumulate = read(folder / "accumulate.tsv")
         self.fused = read(folder / "fused.tsv")
         self.image = read(folder / "image.tsv")
+        self.windows = read(folder / "windows.tsv")
         runs = (self.permute, self.two_threads, self.avx2, self.accumulate, self.fused, self.image)
-        self.runs = [run for run in runs if run.cases]
+        self.runs = [run for run in (*runs, self.windows) if run.cases]
 
 
 def speeds(cases: list[Case], rival: str, of: str = "axisfuse") -> dict[str, float]:

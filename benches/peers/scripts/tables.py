@@ -18,6 +18,8 @@ METHOD = f"""\
   elements.
 - Peers move `c64` (`Complex<f32>`) as `f64`, for which several have kernels. ndarray, Eigen, HPTT and
   `transpose` get shapes with neighbouring axes already merged.
+- For windows, Eigen and PyTorch each run their own operation, and the same work written as shifted
+  slices. PyTorch's max pooling always writes indices too. Pooling reads four times what it writes.
 - The hptt57 cases are those of Springer, Su and Bientinesi (arXiv 1704.04374), in row-major order."""
 
 
@@ -42,6 +44,8 @@ def layout(case: Case) -> str:
     extents = case.shape.split(",")
     if len(extents) > 6 and len(set(extents)) == 1:
         return f"{case.element} {extents[0]}^{len(extents)}, shuffled"
+    if not case.perm:
+        return f"→ {case.element} {'×'.join(extents)}"
     return f"{case.element} {'×'.join(extents)} → {case.perm}"
 
 
@@ -117,5 +121,8 @@ def section(results: Results, plot: str) -> str:
         case_table("`permute(a) + b`", results.fused.table("add")),
         case_table("`permute(a + b) * c`", results.fused.table("add-multiply")),
         case_table("1080p image to normalised planes, and back", results.image.cases),
+        case_table("Patches to columns", results.windows.table("columns")),
+        case_table("2×2 pooling", results.windows.table("pool-2x2")),
+        case_table("3×3 pooling", results.windows.table("pool-3x3")),
     ]
     return "\n\n".join(parts)

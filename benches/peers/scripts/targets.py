@@ -71,6 +71,15 @@ def expressions(results: Results) -> Iterator[tuple[str, Verdict]]:
     yield "3×4×5 swap, static rank", every("no slower than ndarray's `assign`", ratios, NOISE)
 
 
+def windows(results: Results) -> Iterator[tuple[str, Verdict]]:
+    for table, work in (("columns", "patches to columns"), ("pool-2x2", "2×2 pooling")):
+        for library, title in (("eigen", "Eigen"), ("torch", "PyTorch")):
+            cases = results.windows.table(table)
+            own, sliced = speeds(cases, library), speeds(cases, f"{library}-slices")
+            ratios = {name: min(it, sliced.get(name, it)) for name, it in (sliced | own).items()}
+            yield work, every(f"every case ahead of {title}", ratios, 1)
+
+
 def rows(results: Results) -> list[list[str]]:
-    groups = (one_thread, two_threads, expressions)
+    groups = (one_thread, two_threads, expressions, windows)
     return [[work, *verdict] for group in groups for work, verdict in group(results)]

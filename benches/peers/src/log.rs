@@ -1,7 +1,7 @@
 //! Prints a line for each case and the means at the end, and saves the raw results.
 
 use crate::Result;
-use crate::cases::{Case, join};
+use crate::cases::{Case, Layout, join};
 use crate::contender::Role;
 use crate::options::Options;
 use crate::race::{Answer, Outcome, best_peer};
@@ -86,7 +86,9 @@ impl Log {
                 print!(" {:<13}{:6}", rival.name, if ratio < 0.95 { "BEHIND" } else { "" });
             }
         }
-        println!("  {} {} -> {}", case.element, join(&case.layout.shape), join(&case.layout.perm));
+        let Layout { shape, perm } = &case.layout;
+        let arrow = if perm.is_empty() { "" } else { " -> " };
+        println!("  {} {}{arrow}{}", case.element, join(shape), join(perm));
     }
 
     /// Prints the means. A peer's wrong answer is only reported; any other fails the run.

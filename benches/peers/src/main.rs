@@ -45,6 +45,7 @@ fn run(arguments: &[String]) -> Result<()> {
         Suite::Accumulate => suites::accumulate::run(&options, &mut log)?,
         Suite::Fused => suites::fused::run(&options, &mut log)?,
         Suite::Image => suites::image::run(&options, &mut log)?,
+        Suite::Windows => suites::windows::run(&options, &mut log)?,
     }
     log.finish()
 }

@@ -4,11 +4,12 @@ use crate::Result;
 use std::path::PathBuf;
 
 pub const USAGE: &str = "\
-usage: axisfuse-peers permute|accumulate|fused|image [options]
+usage: axisfuse-peers permute|accumulate|fused|image|windows [options]
 
   --threads N     threads for each contender (permute only; default 1)
   --only A,B      these contenders only: axisfuse, axisfuse-serial, memcpy, unpermuted, hptt,
-                  strided-perm, ndarray, transpose, eigen, numpy, torch, hand, hand-clamped
+                  strided-perm, ndarray, transpose, eigen, numpy, torch, hand, hand-clamped,
+                  eigen-slices, torch-slices
   --filter A,B    cases whose table/name contains one of these
   --every K       every Kth case of each table
   --rounds N      timed rounds, of which the best counts (default 5)
@@ -17,7 +18,7 @@ usage: axisfuse-peers permute|accumulate|fused|image [options]
 
 AXISFUSE_ISA caps the instruction set. PYTHON names the interpreter for NumPy and PyTorch.";
 
-const CONTENDERS: [&str; 13] = [
+const CONTENDERS: [&str; 15] = [
     "axisfuse",
     "axisfuse-serial",
     "memcpy",
@@ -31,6 +32,8 @@ const CONTENDERS: [&str; 13] = [
     "torch",
     "hand",
     "hand-clamped",
+    "eigen-slices",
+    "torch-slices",
 ];
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -39,6 +42,7 @@ pub enum Suite {
     Accumulate,
     Fused,
     Image,
+    Windows,
 }
 
 pub struct Options {
@@ -60,6 +64,7 @@ impl Options {
             "accumulate" => Suite::Accumulate,
             "fused" => Suite::Fused,
             "image" => Suite::Image,
+            "windows" => Suite::Windows,
             other => return Err(format!("no suite is called {other}").into()),
         };
         let mut options = Self {

@@ -4,6 +4,7 @@ use crate::cases::Layout;
 use crate::contender::Batch;
 use crate::suites::fused::{Formula, Operands};
 use crate::suites::image::{DEV, HEIGHT, MEAN, Rounding, WIDTH};
+use crate::suites::windows::{Task, Work};
 use axisfuse::prelude::*;
 use num_complex::Complex;
 use std::hint::black_box;
@@ -138,5 +139,24 @@ pub fn restore(rounding: Rounding, planes: &[f32], pixels: &mut [u8], batch: Bat
     match rounding {
         Rounding::Away => batch.time(|| dst.assign(levels.map(f32::round).cast::<u8>())),
         Rounding::Even => batch.time(|| dst.assign(levels.map(f32::round_ties_even).cast::<u8>())),
+    }
+}
+
+pub fn windows(task: Task, src: &[f32], dst: &mut [f32], batch: Batch) -> Duration {
+    let Task { work, images, side, depth, size, stride } = task;
+    let src = View::from_slice([images, side, side, depth], src).expect("the task's source");
+    let (space, window) = (axes![1, 2], Window::new([size; 2]).stride([stride; 2]));
+    let n = task.positions();
+    if work == Work::Columns {
+        let order = if depth == 1 { [0, 3, 4, 5, 1, 2] } else { [0, 1, 2, 4, 5, 3] };
+        let order = Permutation::new(order).expect("a permutation");
+        let shape: [usize; 3] = task.dst_shape().try_into().expect("columns have three axes");
+        let mut dst = ViewMut::from_slice(shape, dst).expect("the task's destination");
+        return batch.time(|| dst.assign(src.windows(space, window).permute(order).reshape(shape)));
+    }
+    let mut dst = ViewMut::from_slice([images, n, n, depth], dst).expect("the task's destination");
+    match work {
+        Work::Max => batch.time(|| dst.assign(src.max_pool(space, window))),
+        _ => batch.time(|| dst.assign(src.mean_pool(space, window))),
     }
 }

@@ -2,6 +2,8 @@
 
 #[cfg(feature = "eigen")]
 pub mod eigen;
+#[cfg(feature = "eigen-windows")]
+pub mod eigen_windows;
 #[cfg(any(feature = "hptt", feature = "eigen"))]
 mod foreign;
 pub mod hand;

@@ -4,3 +4,4 @@ pub mod accumulate;
 pub mod fused;
 pub mod image;
 pub mod permute;
+pub mod windows;

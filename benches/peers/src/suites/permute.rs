@@ -32,10 +32,10 @@ pub fn run(options: &Options, log: &mut Log) -> Result<()> {
 
     let bytes = capacity(&cases);
     let src = Buffer::random(bytes, 1);
-    let python = start_python(options, src.bytes(0, bytes));
-    for (library, version) in python.iter().flat_map(|python| &python.libraries) {
-        log.note(&format!("version {library}"), version)?;
-    }
+    let mut wanted = vec!["numpy", "torch"];
+    wanted
+        .retain(|&name| options.wants_contender(name) && (name == "torch" || options.threads == 1));
+    let python = peers::python::start(&wanted, src.bytes(0, bytes), options.threads, log)?;
     let pool = (options.threads > 1 && options.wants_contender("strided-perm"))
         .then(|| threadteam::Pool::builder().threads(options.threads).build())
         .transpose()?;
@@ -55,18 +55,6 @@ pub fn run(options: &Options, log: &mut Log) -> Result<()> {
         }?;
     }
     Ok(())
-}
-
-fn start_python(options: &Options, source: &[u8]) -> Option<Python> {
-    let mut wanted = vec!["numpy", "torch"];
-    wanted
-        .retain(|&name| options.wants_contender(name) && (name == "torch" || options.threads == 1));
-    if wanted.is_empty() {
-        return None;
-    }
-    Python::start(&wanted, source, options.threads)
-        .inspect_err(|error| eprintln!("skipping the Python peers (set PYTHON): {error}"))
-        .ok()
 }
 
 impl Bench<'_> {
