@@ -63,7 +63,9 @@ pub fn of_f32(e: impl Expr<Elem = f32, Rank = Dyn>, step: &Step) -> Applied {
 }
 
 pub fn of_f64(e: DynView<'_, f64>, step: &Step) -> Applied {
-    reduce_by!(e, step; "sum" Sum try_sum_axis try_sum_axes).or_else(|| map_floats!(e, step, f64))
+    reduce_by!(e, step; "sum" Sum try_sum_axis try_sum_axes)
+        .or_else(|| crate::windows::of_f64(e, step))
+        .or_else(|| map_floats!(e, step, f64))
 }
 
 pub fn of_i64(e: DynView<'_, i64>, step: &Step) -> Applied {

@@ -17,6 +17,7 @@ from random import Random
 
 import chains
 import onnx_cases
+import windows
 from driver import Driver, Refused, difference
 
 Verdicts = Iterator[tuple[str, str | None]]
@@ -93,7 +94,7 @@ def main() -> int:
     driver = Driver([options.driver] if options.driver else CARGO)
     seeds = range(options.seed, options.seed + options.chains)
     passed = failed = 0
-    for verdicts in (check_chains(driver, seeds), check_onnx(driver)):
+    for verdicts in (check_chains(driver, seeds), windows.check(driver, seeds), check_onnx(driver)):
         for name, fault in verdicts:
             if fault:
                 failed += 1
