@@ -12,7 +12,7 @@ use crate::{
         moves::{Adjoint, AxisMove, Step},
         reduction::{Number, Sum},
     },
-    tile::{Filled, Preparer, Source, Stash, Tile},
+    tile::{self, Filled, Preparer, Source, Stash, Tile},
 };
 
 /// The sum of the windows `U`, each in the place that `P` gives it. The methods of [`OverlapAddExt`]
@@ -183,6 +183,12 @@ impl<U: Expr<Elem: Number>, P: Places<U::Rank>> Source for OverlapAdd<U, P> {
         let (sum, remap) = self.resolved();
         let count = |shape: &[usize]| shape.iter().product::<usize>().max(1);
         Some(count(&remap.shape()).div_ceil(count(&sum)))
+    }
+
+    fn memory_axis(&self) -> Option<usize> {
+        let remap = self.resolved().1;
+        let axis = tile::contiguous_axis(&Assign(&self.windows), &remap.shape())?;
+        remap.walks[axis].axes.iter().next()
     }
 
     fn prepare(&self, preparer: Preparer<'_>) -> Result<Stash> {

@@ -9,7 +9,7 @@ use crate::{
         Moved,
         reduction::{Max, Mean, Reducer, Sum},
     },
-    tile::{Filled, Preparer, Source, Stash, Tile},
+    tile::{self, Filled, Preparer, Source, Stash, Tile},
 };
 
 /// Each window of `E` along `K` axes, reduced by `Op`. The methods of [`PoolExt`] make one.
@@ -143,6 +143,10 @@ impl<E: Expr, Op: Reducer<E::Elem>, const K: usize> Source for Pool<E, Op, K> {
 
     fn cost(&self) -> Option<usize> {
         Some(self.sliding.count())
+    }
+
+    fn memory_axis(&self) -> Option<usize> {
+        tile::contiguous_axis(&Assign(&self.operand), self.operand.shape().as_ref())
     }
 
     fn prepare(&self, preparer: Preparer<'_>) -> Result<Stash> {

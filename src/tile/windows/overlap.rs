@@ -24,7 +24,7 @@ impl<'t, U: Element> Tile<'t, U> {
         remap: &Remap,
     ) -> Filled<'t> {
         let (region, shape) = (&self.region, remap.shape());
-        Operand::with(terms, &shape, region, &mut |operand| {
+        Operand::with(terms, &shape, (region.stash, region.context), &mut |operand| {
             let reader = &mut Reader::new(operand, &shape);
             // SAFETY: the region has the fold's elements, and the reader the body's.
             unsafe {

@@ -7,6 +7,7 @@ use super::{
     rows::{Finishing, Merging, Pooling, Rows, Step},
 };
 use crate::{
+    Element,
     layout::Dim,
     simd::Supported,
     tile::{Fold, scratch::Scratch, source::Region},
@@ -87,7 +88,7 @@ impl<T, F: Fold<T>> Merge for Partials<T, F> {
 /// # Safety
 ///
 /// The region's elements must be `F::Item`.
-pub unsafe fn fold_blocks<T: Copy, F: Fold<T>>(
+pub unsafe fn fold_blocks<T: Element, F: Fold<T>>(
     (fold, count): (F, usize),
     region: &Region<'_>,
     boxes: usize,

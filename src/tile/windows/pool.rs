@@ -33,7 +33,7 @@ impl<'t, U: Element> Tile<'t, U> {
         if F::CENTRED || !(1..=CHAIN).contains(&count) {
             return self.fold(fold, windows, shape, (rank..shape.len()).collect());
         }
-        Operand::with(windows, shape, region, &mut |operand| {
+        Operand::with(windows, shape, (region.stash, region.context), &mut |operand| {
             let reader = &mut Reader::new(operand, shape);
             // SAFETY: the region has the fold's elements and the reader the body's. The buffer has
             // a box for each element of a window.
