@@ -14,6 +14,7 @@ mod context;
 mod exchange;
 mod fold;
 mod fused;
+mod generate;
 mod inputs;
 mod job;
 mod operand;
@@ -21,6 +22,8 @@ mod orient;
 mod outlet;
 #[cfg(feature = "rayon")]
 mod parallel;
+#[cfg(feature = "matrixmultiply")]
+mod product;
 mod program;
 mod remap;
 mod scatter;
@@ -29,6 +32,7 @@ mod scratch;
 mod source;
 mod stage;
 mod stash;
+mod steer;
 mod sweep;
 mod tiling;
 pub mod tuning;
@@ -40,9 +44,12 @@ pub(crate) use assignment::{Blueprint, initialise, run};
 pub(crate) use exchange::exchange;
 pub(crate) use fold::{Fold, contiguous_axis};
 pub(crate) use fused::Body;
+pub(crate) use generate::Run;
 pub(crate) use inputs::{Input, Inputs, Pair, Reshaped};
 #[cfg(feature = "rayon")]
 pub(crate) use parallel::run_parallel;
+#[cfg(feature = "matrixmultiply")]
+pub(crate) use product::{Factor, Gemm};
 pub(crate) use program::Slots;
 pub(crate) use source::{Filled, Source, Tile, element_of};
 pub(crate) use stash::{Preparer, Stash};

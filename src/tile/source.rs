@@ -19,6 +19,9 @@ use crate::{
 pub trait Source {
     type Item: Element;
 
+    /// `prepare` computes all the elements and stashes them, so `fill` serves only [`element_of`].
+    const AHEAD: bool = false;
+
     /// The node's shape.
     fn extents(&self) -> AxisVec<usize>;
 
@@ -76,6 +79,8 @@ pub trait Fill {
 
     fn reads(&self) -> Option<usize>;
 
+    fn is_ahead(&self) -> bool;
+
     fn contiguous_axis(&self) -> Option<usize>;
 
     /// Lowers the assignment of the whole node to row-major memory at `out`.
@@ -104,6 +109,10 @@ impl<S: Source> Fill for S {
 
     fn reads(&self) -> Option<usize> {
         self.cost()
+    }
+
+    fn is_ahead(&self) -> bool {
+        S::AHEAD
     }
 
     fn lower_whole(&self, out: *mut u8, then: &mut dyn FnMut(Assignment<'_, '_, '_>)) {
@@ -181,7 +190,7 @@ impl<'t, T> Tile<'t, T> {
 
 impl Region<'_> {
     /// Visits each row of the box with its flattened leading index, its columns and its place.
-    pub(super) fn for_each_row(&self, visit: &mut dyn FnMut(usize, Span, *mut u8)) {
+    fn for_each_row(&self, visit: &mut dyn FnMut(usize, Span, *mut u8)) {
         let (&columns, leading) =
             self.spans.split_last().unwrap_or((&Span { start: 0, len: 1, step: 1, to: 0 }, &[]));
         let lens: AxisVec<usize> = leading.iter().map(|span| span.len).collect();

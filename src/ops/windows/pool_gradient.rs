@@ -4,15 +4,16 @@ use super::{OverlapAdd, Pool, slide::Slide};
 use crate::{
     Result,
     error::error,
-    expr::{Binary, BinaryOp, Expr, ShapeOf, Unary, UnaryOp, operand},
-    layout::{AnyRank, AxisVec, Dyn, IndexMap, Remap, Sliding, Walk, shape},
+    expr::{Binary, Expr, Scalar, Ternary, Unary, UnaryOp, ternary},
+    layout::{AnyRank, AxisVec, Dyn, IndexMap, Rank, Remap, Sliding, Walk},
     ops::{
-        Moved,
-        moves::{AxisMove, Repeats, Step},
+        Generated, Moved, arange,
+        function::{Equal, Select},
+        generator::Arange,
+        moves::{AxisMove, Rearranges, Repeats, Step},
         reduction::{ArgMax, Max, Mean, Number, Ordered, Sum},
     },
     sealed::Sealed,
-    tile::{Filled, Source, Tile},
 };
 
 /// The gradient of pooling an operand of rank `R`, from the `Shares` of every window's elements.
@@ -22,7 +23,12 @@ type Unpooled<Shares, R, const K: usize> = OverlapAdd<Shares, Step<R, Slide<Dyn,
 type Spread<U, E, const K: usize> = Moved<U, Across<E, K>>;
 
 /// Whether each element of each window of `E` is its first maximum.
-type Winners<E, const K: usize> = Binary<Same, Spread<Pool<E, ArgMax, K>, E, K>, Offsets<E, K>>;
+type Winners<E, const K: usize> =
+    Binary<Equal, Spread<Pool<E, ArgMax, K>, E, K>, Moved<Generated<Arange<usize>>, Within<E, K>>>;
+
+/// The gradient `U` for the winners, and zero for the rest.
+type Awards<U, E, const K: usize> =
+    Ternary<Select, Winners<E, K>, Spread<U, E, K>, Scalar<<E as Expr>::Elem, Dyn>>;
 
 impl<E: Expr<Elem: Number + Ordered>, const K: usize> Pool<E, Max, K> {
     /// Carries `upstream`, the gradient of the pooled result, back to the operand. Sums and averages
@@ -42,10 +48,12 @@ impl<E: Expr<Elem: Number + Ordered>, const K: usize> Pool<E, Max, K> {
     pub fn gradient<U: Expr<Elem = E::Elem, Rank = E::Rank>>(
         self,
         upstream: U,
-    ) -> Unpooled<Binary<Award, Spread<U, E, K>, Winners<E, K>>, E::Rank, K> {
+    ) -> Unpooled<Awards<U, E, K>, E::Rank, K> {
         let best = Pool { operand: self.operand, op: ArgMax::default(), sliding: self.sliding };
-        let winners = Binary::new(Same, self.spread(best), Offsets(self.across()));
-        self.unpool(Binary::new(Award, self.spread(upstream), winners))
+        let places = Moved::new(arange(0, self.sliding.count(), 1), Within(self.across()));
+        let winners = Binary::new(Equal, self.spread(best), places);
+        let zero = Scalar::new(E::Elem::from_wide(E::Elem::ZERO));
+        self.unpool(ternary(Select, winners, self.spread(upstream), zero))
     }
 }
 
@@ -83,9 +91,7 @@ impl<E: Expr<Elem: Number>, const K: usize> Pool<E, Mean, K> {
         self,
         upstream: U,
     ) -> Unpooled<Spread<Unary<Per, U>, E, K>, E::Rank, K> {
-        // A window whose count overflows is refused before this is used.
-        let count = self.sliding.size().into_iter().fold(1, usize::saturating_mul);
-        self.unpool(self.spread(Unary::new(Per(count), upstream)))
+        self.unpool(self.spread(Unary::new(Per(self.sliding.count()), upstream)))
     }
 }
 
@@ -135,71 +141,20 @@ impl<R: AnyRank, E: Expr, const K: usize> AxisMove<R> for Across<E, K> {
     }
 }
 
-/// Each element's row-major position in a window of `E`. It broadcasts over the windows.
+/// The move that gives a list of a window's elements its shape, to broadcast over the windows.
 #[derive(Clone, Copy, Debug)]
-pub struct Offsets<E, const K: usize>(Across<E, K>);
+pub struct Within<E, const K: usize>(Across<E, K>);
 
-impl<E: Expr, const K: usize> Expr for Offsets<E, K> {
-    type Elem = usize;
+impl<E: Expr, const K: usize> AxisMove<Rank<1>> for Within<E, K> {
     type Rank = Dyn;
+    type Effect = Rearranges;
+    const NAME: &'static str = "gradient";
 
-    fn try_shape(&self) -> Result<ShapeOf<Self>> {
+    fn map(&self, _: &[usize]) -> Result<IndexMap> {
         let mut shape = self.0.positions()?;
         shape.fill(1);
         shape.extend(self.0.1.size());
-        shape::from_slice::<Dyn>(&shape)
-    }
-
-    computed!(usize);
-}
-
-impl<E: Expr, const K: usize> Source for Offsets<E, K> {
-    type Item = usize;
-
-    fn extents(&self) -> AxisVec<usize> {
-        self.shape().iter().copied().collect()
-    }
-
-    fn cost(&self) -> Option<usize> {
-        Some(1)
-    }
-
-    fn fill<'t>(&self, tile: Tile<'t, usize>) -> Filled<'t> {
-        tile.positions()
-    }
-}
-
-operand!([E, const K: usize] Offsets<E, K>);
-
-/// Whether two positions are one.
-#[derive(Clone, Copy, Debug)]
-pub struct Same;
-
-impl Sealed for Same {}
-
-impl BinaryOp<usize, usize> for Same {
-    type Output = bool;
-    const NAME: &'static str = "gradient";
-
-    #[inline(always)]
-    fn apply(&self, left: usize, right: usize) -> bool {
-        left == right
-    }
-}
-
-/// The gradient for a winner, and zero for the rest.
-#[derive(Clone, Copy, Debug)]
-pub struct Award;
-
-impl Sealed for Award {}
-
-impl<T: Number> BinaryOp<T, bool> for Award {
-    type Output = T;
-    const NAME: &'static str = "gradient";
-
-    #[inline(always)]
-    fn apply(&self, gradient: T, won: bool) -> T {
-        if won { gradient } else { T::from_wide(T::ZERO) }
+        Ok(IndexMap::Regrouped(shape))
     }
 }
 

@@ -10,6 +10,5 @@ mod blocks;
 mod overlap;
 mod partials;
 mod pool;
-mod positions;
 mod reader;
 mod rows;
