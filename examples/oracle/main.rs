@@ -5,6 +5,7 @@ mod functions;
 mod moves;
 mod passes;
 mod reductions;
+mod windows;
 mod wire;
 
 use std::{

@@ -37,6 +37,7 @@ mod sweep;
 mod tiling;
 pub mod tuning;
 mod walk;
+mod windows;
 mod worker;
 
 pub(crate) use assignment::{Blueprint, initialise, run};

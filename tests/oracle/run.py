@@ -18,6 +18,7 @@ from random import Random
 import chains
 import functions
 import onnx_cases
+import windows
 from driver import Driver, Refused, difference
 
 Verdicts = Iterator[tuple[str, str | None]]
@@ -98,6 +99,7 @@ def main() -> int:
     for verdicts in (
         check_chains(driver, seeds),
         functions.check(driver, seeds),
+        windows.check(driver, seeds),
         check_onnx(driver),
     ):
         for name, fault in verdicts:
