@@ -17,6 +17,7 @@ mod fused;
 mod inputs;
 mod job;
 mod operand;
+mod outlet;
 #[cfg(feature = "rayon")]
 mod parallel;
 mod program;
@@ -27,6 +28,7 @@ mod scratch;
 mod source;
 mod stage;
 mod stash;
+mod sweep;
 mod tiling;
 pub mod tuning;
 mod walk;
