@@ -22,6 +22,8 @@ pub enum ErrorKind {
     Element,
     /// Memory could not be allocated.
     Alloc,
+    /// An index in a list of them is out of range for its axis.
+    Index,
 }
 
 /// A refused operation. Its destination, if it has one, is untouched.

@@ -22,6 +22,6 @@ mod transpose;
 
 pub(crate) use mover::{Method, Mover};
 pub(crate) use prefetch::Prefetcher;
-pub(crate) use runs::copy_small;
+pub(crate) use runs::{copy_gathered, copy_small};
 pub(crate) use stream::{Block, Carry, Streamer};
 pub(crate) use sweep::{Panel, Sweeper};

@@ -130,6 +130,29 @@ pub unsafe fn copy_small(from: *const u8, to: *mut u8, mut dims: &[Dim], mut siz
     with_copy!(size, |copy| unsafe { nested(from, to, dims, &|from, to| copy(from, to, size)) })
 }
 
+/// Copies a run of `bytes` from each of the `offsets`, to places `pitch` apart, and does so again at
+/// each further step of `outer`. All are in bytes.
+///
+/// # Safety
+///
+/// The source runs must be readable and the target runs writable, and they must not overlap.
+pub unsafe fn copy_gathered(
+    (from, offsets): (*const u8, &[isize]),
+    (to, pitch): (*mut u8, isize),
+    bytes: usize,
+    outer: Dim,
+) {
+    with_copy!(bytes, |copy| for i in 0..outer.extent as isize {
+        let (from, mut to) =
+            (from.wrapping_offset(i * outer.from), to.wrapping_offset(i * outer.to));
+        for &offset in offsets {
+            // SAFETY: the caller's contract.
+            unsafe { copy(from.wrapping_offset(offset), to, bytes) };
+            to = to.wrapping_offset(pitch);
+        }
+    })
+}
+
 unsafe fn nested(from: *const u8, to: *mut u8, dims: &[Dim], copy: &impl Fn(*const u8, *mut u8)) {
     const ONCE: Dim = Dim { extent: 1, from: 0, to: 0 };
     let step = |(from, to): (*const u8, *mut u8), dim: Dim| {

@@ -103,12 +103,21 @@ pub(super) fn cost(job: &Job<'_>) -> Option<usize> {
     job.origins.iter().filter_map(reads).max()
 }
 
+/// Whether an aligned job is a plain copy of a node that does its own tiling. Under a broadcast it
+/// does not count, since the repeats are copied from the first while that is in the cache.
+pub(super) fn delegates(job: &Job<'_>) -> bool {
+    matches!(job.origins, [Origin::Node(computed)] if computed.node.tiles_itself())
+        && job.kernel.copies()
+        && job.accesses[1].space == Space::Node
+        && job.accesses[1].layout.modes.iter().all(|mode| mode.stride != 0)
+}
+
 /// The schedule of an aligned job, in tiles of at most `limit` bytes.
 pub(super) fn schedule(job: &Job<'_>, updates: bool, tuning: &Tuning, limit: usize) -> Schedule {
     let (copies, mut tuning) = (job.kernel.copies() && !updates, *tuning);
     // A costly node finds its own way through its operand's memory, and best in the largest boxes.
     // Copying it out needs no buffer that would bound them.
-    if copies && job.accesses[1].space == Space::Node && cost(job).is_some() {
+    if copies && job.accesses[1].space == Space::Node && (cost(job).is_some() || delegates(job)) {
         (tuning.tile_bytes, tuning.stream_from) = (usize::MAX, usize::MAX);
     }
     tuning.tile_bytes = tuning.tile_bytes.min(limit);
@@ -116,7 +125,7 @@ pub(super) fn schedule(job: &Job<'_>, updates: bool, tuning: &Tuning, limit: usi
 }
 
 /// The [`Runner`] for one thread.
-fn run_aligned(job: &Job<'_>, context: &Context) {
+pub(super) fn run_aligned(job: &Job<'_>, context: &Context) {
     let schedule = schedule(job, job.kernel.updates, &context.tuning, usize::MAX);
     // SAFETY: a runner's job is aligned, and its target is borrowed exclusively.
     unsafe { job.run_tiles(&schedule, 0..schedule.tiling.steps(), context) }

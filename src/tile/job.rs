@@ -96,21 +96,6 @@ impl Job<'_> {
         true
     }
 
-    pub fn schedule(&self, context: &Context) -> Schedule {
-        Schedule::new(self.accesses, self.kernel.copies(), self.kernel.updates, &context.tuning)
-    }
-
-    /// Plans the job and runs all of it on this thread.
-    ///
-    /// # Safety
-    ///
-    /// See [`Job`]. It must be aligned and not empty.
-    pub unsafe fn run_alone(&self, context: &Context) {
-        let schedule = self.schedule(context);
-        // SAFETY: the caller's contract, with the job's own schedule.
-        unsafe { self.run_tiles(&schedule, 0..schedule.tiling.steps(), context) }
-    }
-
     /// Runs the tiles at some steps of a schedule.
     ///
     /// # Safety

@@ -6,21 +6,26 @@
 //! and `inputs` are compiled for each expression.
 //!
 //! A node that strides cannot express is a `source` of boxes, and may re-enter the engine for its
-//! `operand`: to `fold` it, or to `scatter` it. A costly one that would be read more than once is
-//! first computed into the call's `stash`.
+//! `operand`: to `fold` it, to `scatter` it, to copy `pieces` of it, or to `gather` what is `indexed`
+//! in it. A costly one that would be read more than once is first
+//! computed into the call's `stash`.
 
 mod assignment;
 mod context;
 mod exchange;
 mod fold;
 mod fused;
+mod gather;
+mod indexed;
 mod inputs;
 mod job;
 mod operand;
 mod outlet;
 #[cfg(feature = "rayon")]
 mod parallel;
+mod pieces;
 mod program;
+mod relay;
 mod remap;
 mod scatter;
 mod schedule;
@@ -41,6 +46,8 @@ pub(crate) use fused::Body;
 pub(crate) use inputs::{Input, Inputs, Pair, Reshaped};
 #[cfg(feature = "rayon")]
 pub(crate) use parallel::run_parallel;
+pub(crate) use pieces::Stretch;
 pub(crate) use program::Slots;
+pub(crate) use relay::reads_in_order;
 pub(crate) use source::{Filled, Source, Tile, element_of};
 pub(crate) use stash::{Preparer, Stash};

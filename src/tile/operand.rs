@@ -4,15 +4,17 @@ use core::mem::MaybeUninit;
 
 use super::{
     Body,
-    assignment::Assignment,
+    assignment::{Assignment, run_aligned},
     context::Context,
     job::Job,
     program::{Program, Storage},
     source::Region,
+    stage::Stager,
     tuning::Tuning,
 };
-use crate::layout::{
-    Access, AxisSet, AxisVec, Dim, Dims, MAX_RANK, Mode, Space, align, for_each_box,
+use crate::{
+    kernel::{Mover, Prefetcher, copy_small},
+    layout::{Access, AxisSet, AxisVec, Dim, Dims, MAX_RANK, Mode, Space, align, for_each_box},
 };
 
 /// One loop over a box of an operand: `extent` steps, each `step` along one of its modes and `to`
@@ -62,6 +64,8 @@ pub fn for_each_step(loops: &[Loop], at: &mut Position, visit: &mut dyn FnMut(&P
 pub struct Operand<'o> {
     pub job: Job<'o>,
     pub context: &'o Context,
+    /// Boxes are written past the cache. Usually their target is about to be read, and they are not.
+    pub streams: bool,
     shape: &'o [usize],
     /// Room for the layouts of one box.
     spare: &'o mut [Access],
@@ -100,7 +104,13 @@ impl Operand<'_> {
         for access in job.accesses {
             spare.push(access.format, access.space, &[], None);
         }
-        then(Operand { job, context: region.context, shape, spare: spare.accesses.items_mut() });
+        then(Operand {
+            job,
+            context: region.context,
+            streams: false,
+            shape,
+            spare: spare.accesses.items_mut(),
+        });
     }
 
     /// The layouts of the inputs.
@@ -149,18 +159,48 @@ impl Operand<'_> {
             }
             align(self.spare, &mut |_| unreachable!("the layouts have the same extents"));
             let job = Job { accesses: self.spare, target: out.wrapping_offset(target), ..self.job };
-            // The target is about to be read, so it should stay in the cache.
-            let tuning = Tuning { stream_from: usize::MAX, ..self.context.tuning };
-            let inner = Context::new(tuning);
+            let stream_from = if self.streams { 0 } else { usize::MAX };
+            let inner = Context::new(Tuning { stream_from, ..self.context.tuning });
             // SAFETY: the layouts are aligned, and are those of a part of the caller's box.
-            unsafe {
-                if !job.run_untiled(&inner) {
-                    job.run_alone(&inner);
-                }
+            if !unsafe { copy_one_tile(&job, &inner) || job.run_untiled(&inner) } {
+                run_aligned(&job, &inner);
             }
             self.context.absorb(inner.report.get());
         });
     }
+}
+
+/// Runs a job that copies at most a tile of memory, which needs no schedule, or returns `false`.
+///
+/// # Safety
+///
+/// See [`Job`]. It must be aligned and not empty.
+// Not inlined, so that the mover's tables are off the stack when a nested node is filled.
+#[inline(never)]
+unsafe fn copy_one_tile(job: &Job<'_>, context: &Context) -> bool {
+    let [target, source] = job.accesses else { return false };
+    let size = target.format.size as isize;
+    if !job.kernel.copies()
+        || source.space != Space::Memory
+        || target.layout.count() * target.format.size > context.tuning.tile_bytes
+    {
+        return false;
+    }
+    let modes = source.layout.modes.iter().zip(&target.layout.modes);
+    let dims: Dims = modes
+        .map(|(from, to)| Dim { extent: to.extent, from: from.stride * size, to: to.stride * size })
+        .collect();
+    let (from, to) = (job.address(1, source.layout.offset), job.address(0, target.layout.offset));
+    // SAFETY: the two layouts in bytes.
+    unsafe {
+        if dims.first().is_none_or(|dim| (dim.from, dim.to) == (size, size)) {
+            copy_small(from, to, &dims, target.format.size);
+        } else {
+            let (mover, ahead) = (&mut Mover::default(), &mut Prefetcher::default());
+            Stager { context, levels: &[], mover, ahead }.copy(from, to, &dims, target.format);
+        }
+    }
+    true
 }
 
 /// Ascending strides with gaps, so that aligning keeps the axes in order and apart.

@@ -6,7 +6,7 @@ use rayon::prelude::*;
 
 use super::{
     Body,
-    assignment::{Assignment, cost, schedule},
+    assignment::{Assignment, cost, delegates, schedule},
     context::Context,
     job::Job,
     tuning::{Path, Report},
@@ -41,7 +41,7 @@ const SHARES: usize = 8;
 unsafe fn share(assignment: Assignment<'_, '_, '_>) -> Result<()> {
     assignment.run_with(&|job, context| {
         let (tuning, threads) = (context.tuning, rayon::current_num_threads());
-        let cost = cost(job);
+        let cost = cost(job).or(delegates(job).then_some(1));
         // Each share is at least half the threshold, so a job below it stays on this thread.
         let worth =
             job.bytes().saturating_mul(cost.unwrap_or(1)) / tuning.threads_from.div_ceil(2).max(1);

@@ -48,7 +48,7 @@ impl<'t, T: Element> Tile<'t, T> {
         Filled::vouch()
     }
 
-    fn spread(&self, value: T) {
+    pub(super) fn spread(&self, value: T) {
         let spans = self.region.spans.iter().filter(|span| span.len > 1);
         let mut loops: Loops =
             spans.map(|span| Loop { extent: span.len, to: span.to, ..Loop::ONCE }).collect();

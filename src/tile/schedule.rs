@@ -113,7 +113,7 @@ impl Schedule {
         let budget = if buffered || (short_rows && distant) {
             tuning.tile_bytes / share
         } else {
-            tuning.tile_bytes * UNSTAGED
+            tuning.tile_bytes.saturating_mul(UNSTAGED)
         };
         let mut tiling = Tiling::new(accesses, (budget / staged.max(widest)).max(1));
 

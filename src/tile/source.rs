@@ -28,6 +28,12 @@ pub trait Source {
         None
     }
 
+    /// Whether the node hands its boxes on to the engine, which tiles and streams them itself. A
+    /// plain copy of such a node gives it the real destination, in the largest boxes.
+    fn delegates(&self) -> bool {
+        false
+    }
+
     /// Runs before any write. A node that evaluates an operand hands it to `preparer`.
     fn prepare(&self, _preparer: Preparer<'_>) -> Result<Stash> {
         Ok(Stash::default())
@@ -40,7 +46,7 @@ pub trait Source {
 /// A box of a node, and uninitialised memory for its elements.
 pub struct Tile<'t, T> {
     pub(super) region: Region<'t>,
-    element: PhantomData<*mut T>,
+    pub(super) element: PhantomData<*mut T>,
 }
 
 /// Proof that a [`Tile`] has been written. Its lifetime ties it to that tile.
@@ -54,6 +60,7 @@ impl Filled<'_> {
 }
 
 /// A [`Tile`] without its type. The spans' targets are byte offsets from `out`, all distinct.
+#[derive(Clone, Copy)]
 pub struct Region<'t> {
     pub(super) shape: &'t [usize],
     pub(super) spans: &'t [Span],
@@ -70,6 +77,8 @@ pub trait Fill {
     fn element(&self) -> TypeId;
 
     fn reads(&self) -> Option<usize>;
+
+    fn tiles_itself(&self) -> bool;
 
     /// Lowers the assignment of the whole node to row-major memory at `out`.
     fn lower_whole(&self, out: *mut u8, then: &mut dyn FnMut(Assignment<'_, '_, '_>));
@@ -93,6 +102,10 @@ impl<S: Source> Fill for S {
 
     fn reads(&self) -> Option<usize> {
         self.cost()
+    }
+
+    fn tiles_itself(&self) -> bool {
+        self.delegates()
     }
 
     fn lower_whole(&self, out: *mut u8, then: &mut dyn FnMut(Assignment<'_, '_, '_>)) {
@@ -169,8 +182,16 @@ impl<'t, T> Tile<'t, T> {
 }
 
 impl Region<'_> {
+    /// Whether to write past the cache: the node is large, and this is no staging buffer.
+    pub(super) fn streams(&self, size: usize) -> bool {
+        let tuning = &self.context.tuning;
+        let held: usize = self.spans.iter().map(|span| span.len).product();
+        held * size > tuning.tile_bytes
+            && self.shape.iter().product::<usize>().saturating_mul(size) >= tuning.stream_from
+    }
+
     /// Visits each row of the box with its flattened leading index, its columns and its place.
-    fn for_each_row(&self, visit: &mut dyn FnMut(usize, Span, *mut u8)) {
+    pub(super) fn for_each_row(&self, visit: &mut dyn FnMut(usize, Span, *mut u8)) {
         let (&columns, leading) =
             self.spans.split_last().unwrap_or((&Span { start: 0, len: 1, step: 1, to: 0 }, &[]));
         let lens: AxisVec<usize> = leading.iter().map(|span| span.len).collect();

@@ -28,6 +28,10 @@ enum Entry {
     Values(Values),
     /// The stash for a node's operand.
     Nested(Stash),
+    /// The stash for one of a node's several operands, by the operand's number.
+    Part(Stash),
+    /// Numbers that the node worked out for its own use.
+    Table(Vec<usize>),
 }
 
 struct Values {
@@ -67,9 +71,14 @@ impl<'p> Preparer<'p> {
         Ok(stash)
     }
 
+    /// For a node that may read an element of its operand more than once.
+    pub fn repeating(self) -> Self {
+        Self { repeated: true, ..self }
+    }
+
     /// Prepares a program that is not empty.
     pub(super) fn program(self, program: &Program<'_, '_>) -> Result<Stash> {
-        let mut entries = Vec::new();
+        let mut stash = Stash::default();
         for (input, origin) in program.origins.items().iter().enumerate() {
             let Origin::Node(computed) = origin else { continue };
             let (node, repeated) = (computed.node, self.repeated || program.repeats(input));
@@ -83,12 +92,9 @@ impl<'p> Preparer<'p> {
             } else {
                 Entry::Nested(nested)
             };
-            entries
-                .try_reserve(1)
-                .map_err(|_| error!(Alloc, "cannot allocate a list of buffers"))?;
-            entries.push((input, entry));
+            stash.push(input, entry)?;
         }
-        Ok(Stash(entries))
+        Ok(stash)
     }
 }
 
@@ -121,13 +127,51 @@ impl Values {
 }
 
 impl Stash {
+    fn push(&mut self, number: usize, entry: Entry) -> Result<()> {
+        self.0.try_reserve(1).map_err(|_| error!(Alloc, "cannot allocate a list of buffers"))?;
+        self.0.push((number, entry));
+        Ok(())
+    }
+
+    /// The stash of a node with `count` operands, each of which `prepare` prepares.
+    pub fn of_parts(count: usize, prepare: &dyn Fn(usize) -> Result<Self>) -> Result<Self> {
+        let mut stash = Self::default();
+        for number in 0..count {
+            let part = prepare(number)?;
+            if !part.0.is_empty() {
+                stash.push(number, Entry::Part(part))?;
+            }
+        }
+        Ok(stash)
+    }
+
+    pub(super) fn part(&self, number: usize) -> Option<&Self> {
+        match &self.0[self.0.binary_search_by_key(&number, |entry| entry.0).ok()?].1 {
+            Entry::Part(stash) => Some(stash),
+            _ => None,
+        }
+    }
+
+    /// Adds a table, which comes back with each tile.
+    pub fn with_table(mut self, table: Vec<usize>) -> Result<Self> {
+        self.push(usize::MAX, Entry::Table(table)).map(|()| self)
+    }
+
+    pub(super) fn table(&self) -> Option<&[usize]> {
+        match self.0.last()? {
+            (_, Entry::Table(table)) => Some(table),
+            _ => None,
+        }
+    }
+
     /// Points a program's nodes at what was computed for them. The stash must outlive its run.
     pub(super) fn attach(&self, program: &mut Program<'_, '_>) {
-        for &(input, ref entry) in &self.0 {
+        for &(input, ref entry) in &self.0[..self.0.len() - usize::from(self.table().is_some())] {
             let origin = &mut program.origins.items_mut()[input];
             let Origin::Node(computed) = origin else { panic!("another operand was prepared") };
             match entry {
                 Entry::Nested(stash) => computed.stash = stash,
+                Entry::Part(_) | Entry::Table(_) => panic!("this was not prepared for an operand"),
                 Entry::Values(values) => {
                     let count: usize = computed.node.shape().iter().product();
                     assert!((computed.node.element(), count) == (values.element, values.count));
