@@ -1,1 +1,14 @@
-//! Selecting elements by tensors of indices.
+//! Reading and writing at lists of indices.
+
+mod indices;
+mod pick;
+mod put;
+mod scatter_add;
+mod take;
+
+pub use self::{
+    pick::PickExt,
+    put::{Put, PutExt},
+    scatter_add::ScatterAddExt,
+    take::TakeExt,
+};
