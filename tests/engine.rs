@@ -358,3 +358,48 @@ fn swept_transpositions() {
     run::<u64>();
     run::<u128>();
 }
+
+/// Strides that are multiples of a page, on either side or both.
+#[test]
+fn rows_that_collide_in_the_cache() {
+    fn run<T: Sample>() {
+        for (rows, columns) in [(70, 64), (33, 129), (130, 300), (200, 63)] {
+            let padded = |extent: usize| Placement {
+                pads: vec![4096 / size_of::<T>() - extent % (4096 / size_of::<T>())],
+                lead: 3,
+                ..Placement::default()
+            };
+            for (from, to) in [
+                (padded(columns), Placement::default()),
+                (Placement::default(), padded(rows)),
+                (padded(columns), padded(rows)),
+            ] {
+                check_permutation::<T>(&[rows, columns], &[1, 0], &from, &to);
+            }
+        }
+    }
+    run::<u8>();
+    run::<u16>();
+    run::<f32>();
+}
+
+/// These are computed in their inputs' order, and the narrow result is rearranged.
+#[test]
+fn narrowing_under_a_permutation() {
+    property(
+        200,
+        (shapes(2..=4, 12_000), orders(), placement(), placement(), masks()),
+        |(shape, order, from, to, mask)| {
+            let order = order_of(&order, shape.len());
+            let (a, b) =
+                (Model::<f32>::random(&shape, 1), Model::<f32>::random(&squashed(&shape, mask), 2));
+            let expected = a.zip(&b, |a, b| (a + b) as u8).permute(&order);
+            let a = Buffer::of(&a, &from);
+            check(
+                (a.view() + b.view()).permute(&signed(&order)).unwrap().cast::<u8>(),
+                &expected,
+                &to,
+            );
+        },
+    );
+}

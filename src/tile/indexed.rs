@@ -39,11 +39,16 @@ impl<'t, T: Element> Tile<'t, T> {
         let Span { start, len, step, to } = self.region.spans[axis];
         let positions = &|first, items: &mut _| tabulate(first, items, |k| index(start + k * step));
         let lookup = Lookup { axes: AxisSet::only(axis), count: len, to, positions, merge: None };
-        Operand::with(operand, shape, &self.region, &mut |mut operand| {
-            operand.streams = self.region.streams(size_of::<T>());
-            // SAFETY: the operand has the tile's element type, and the entries are the axis's span.
-            unsafe { self.region.look_up(&operand, (shape, axis), &lookup) }
-        });
+        Operand::with(
+            operand,
+            shape,
+            (self.region.stash, self.region.context),
+            &mut |mut operand| {
+                operand.streams = self.region.streams(size_of::<T>());
+                // SAFETY: the operand has the tile's element type, and the entries are the axis's span.
+                unsafe { self.region.look_up(&operand, (shape, axis), &lookup) }
+            },
+        );
         Filled::vouch()
     }
 
@@ -56,7 +61,7 @@ impl<'t, T: Element> Tile<'t, T> {
         position: impl Fn(usize) -> usize,
     ) -> Filled<'t> {
         let (axes, columns) = (AxisSet::all(shape.len()), self.region.shape.last().unwrap_or(&1));
-        Operand::with(operand, shape, &self.region, &mut |operand| {
+        Operand::with(operand, shape, (self.region.stash, self.region.context), &mut |operand| {
             self.region.for_each_row(&mut |row, Span { start, len, step, to }, out| {
                 let position = |k| position(row * columns + start + k * step);
                 let positions = &|first, items: &mut _| tabulate(first, items, position);
@@ -121,7 +126,7 @@ impl<'t, T: Element> Tile<'t, T> {
         let positions = &|first, items: &mut _| tabulate(first, items, |k| term(k).0);
         let lookup =
             Lookup { axes: AxisSet::only(axis), count, to: 0, positions, merge: Some(&merge) };
-        Operand::with(operand, shape, &self.region, &mut |operand| {
+        Operand::with(operand, shape, (self.region.stash, self.region.context), &mut |operand| {
             // SAFETY: the operand has the tile's element type, and `merge` does the writing.
             unsafe { self.region.look_up(&operand, (shape, axis), &lookup) }
         });

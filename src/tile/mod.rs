@@ -20,6 +20,7 @@ mod indexed;
 mod inputs;
 mod job;
 mod operand;
+mod orient;
 mod outlet;
 #[cfg(feature = "rayon")]
 mod parallel;
@@ -33,6 +34,7 @@ mod scratch;
 mod source;
 mod stage;
 mod stash;
+mod steer;
 mod sweep;
 mod tiling;
 pub mod tuning;
@@ -41,7 +43,7 @@ mod worker;
 
 pub(crate) use assignment::{Blueprint, initialise, run};
 pub(crate) use exchange::exchange;
-pub(crate) use fold::Fold;
+pub(crate) use fold::{Fold, contiguous_axis};
 pub(crate) use fused::Body;
 pub(crate) use inputs::{Input, Inputs, Pair, Reshaped};
 #[cfg(feature = "rayon")]

@@ -51,10 +51,15 @@ impl<'t, T: Element> Tile<'t, T> {
         if shape.contains(&0) {
             blank(self.region);
         } else {
-            Operand::with(operand, shape, &self.region, &mut |operand| {
-                // SAFETY: the operand has the tile's element type.
-                unsafe { Pieces::fill(operand, shape, self.region, stretches, &blank) }
-            });
+            Operand::with(
+                operand,
+                shape,
+                (self.region.stash, self.region.context),
+                &mut |operand| {
+                    // SAFETY: the operand has the tile's element type.
+                    unsafe { Pieces::fill(operand, shape, self.region, stretches, &blank) }
+                },
+            );
         }
         Filled::vouch()
     }
