@@ -30,7 +30,8 @@ macro_rules! assignment {
     ($Destination:ty) => {
         impl<T: Element, R: AnyRank> $Destination {
             /// Evaluates `source` into `self` in one pass. `source` is an expression of the same
-            /// shape, or a scalar. Nothing is allocated, except for operations that say so.
+            /// shape, or a scalar. Nothing is allocated, except by the few nodes that say so, such as
+            /// a reduction under a broadcast.
             ///
             /// # Panics
             ///
