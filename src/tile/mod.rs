@@ -6,8 +6,9 @@
 //! and `inputs` are compiled for each expression.
 //!
 //! A node that strides cannot express is a `source` of boxes, and may re-enter the engine for its
-//! `operand`: to `fold` it, or to `scatter` it. A costly one that would be read more than once is
-//! first computed into the call's `stash`.
+//! `operand`: to `fold` it, to `scatter` it, to copy `pieces` of it, or to `gather` what is `indexed`
+//! in it. A costly one that would be read more than once is first
+//! computed into the call's `stash`.
 
 mod assignment;
 mod context;
@@ -16,6 +17,9 @@ pub(crate) mod cutter;
 mod exchange;
 mod fold;
 mod fused;
+mod gather;
+mod generate;
+mod indexed;
 mod inputs;
 mod job;
 mod operand;
@@ -23,7 +27,11 @@ mod orient;
 mod outlet;
 #[cfg(feature = "rayon")]
 mod parallel;
+mod pieces;
+#[cfg(feature = "matrixmultiply")]
+mod product;
 mod program;
+mod relay;
 mod remap;
 mod scatter;
 mod schedule;
@@ -36,15 +44,21 @@ mod sweep;
 mod tiling;
 pub mod tuning;
 mod walk;
+mod windows;
 mod worker;
 
 pub(crate) use assignment::{Blueprint, initialise, run};
 pub(crate) use exchange::exchange;
 pub(crate) use fold::{Fold, contiguous_axis};
 pub(crate) use fused::Body;
+pub(crate) use generate::Run;
 pub(crate) use inputs::{Input, Inputs, Pair, Reshaped};
 #[cfg(feature = "rayon")]
 pub(crate) use parallel::run_parallel;
+pub(crate) use pieces::Stretch;
+#[cfg(feature = "matrixmultiply")]
+pub(crate) use product::{Factor, Gemm};
 pub(crate) use program::Slots;
+pub(crate) use relay::reads_in_order;
 pub(crate) use source::{Filled, Source, Tile, element_of};
 pub(crate) use stash::{Preparer, Stash};

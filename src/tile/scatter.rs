@@ -48,7 +48,7 @@ impl<'t, T: Element> Tile<'t, T> {
         Filled::vouch()
     }
 
-    fn spread(&self, value: T) {
+    pub(super) fn spread(&self, value: T) {
         let spans = self.region.spans.iter().filter(|span| span.len > 1);
         let mut loops: Loops =
             spans.map(|span| Loop { extent: span.len, to: span.to, ..Loop::ONCE }).collect();
@@ -68,7 +68,7 @@ impl<'t, T: Element> Tile<'t, T> {
 
 /// The box of the move's result that lands in `spans`, if any does: for each axis its first index
 /// and its steps, and then the offset of its first element in the target.
-fn overlap(spans: &[Span], remap: &Remap) -> Option<(AxisVec<(usize, Dim)>, isize)> {
+pub(super) fn overlap(spans: &[Span], remap: &Remap) -> Option<(AxisVec<(usize, Dim)>, isize)> {
     // Which of the span's indices is `k` steps along the axis.
     let place = |axis: usize, k: usize, step: isize| {
         let Span { start, len, step: every, .. } = spans[axis];

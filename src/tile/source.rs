@@ -19,6 +19,9 @@ use crate::{
 pub trait Source {
     type Item: Element;
 
+    /// `prepare` computes all the elements and stashes them, so `fill` serves only [`element_of`].
+    const AHEAD: bool = false;
+
     /// The node's shape.
     fn extents(&self) -> AxisVec<usize>;
 
@@ -26,6 +29,12 @@ pub trait Source {
     /// fill and share the buffer that prevents that, so the elements must be `Send` and `Sync`.
     fn cost(&self) -> Option<usize> {
         None
+    }
+
+    /// Whether the node hands its boxes on to the engine, which tiles and streams them itself. A
+    /// plain copy of such a node gives it the real destination, in the largest boxes.
+    fn delegates(&self) -> bool {
+        false
     }
 
     /// The axis along which the memory that the node reads is contiguous, if it has one.
@@ -45,7 +54,7 @@ pub trait Source {
 /// A box of a node, and uninitialised memory for its elements.
 pub struct Tile<'t, T> {
     pub(super) region: Region<'t>,
-    element: PhantomData<*mut T>,
+    pub(super) element: PhantomData<*mut T>,
 }
 
 /// Proof that a [`Tile`] has been written. Its lifetime ties it to that tile.
@@ -59,6 +68,7 @@ impl Filled<'_> {
 }
 
 /// A [`Tile`] without its type. The spans' targets are byte offsets from `out`, all distinct.
+#[derive(Clone, Copy)]
 pub struct Region<'t> {
     pub(super) shape: &'t [usize],
     pub(super) spans: &'t [Span],
@@ -75,6 +85,10 @@ pub trait Fill {
     fn element(&self) -> TypeId;
 
     fn reads(&self) -> Option<usize>;
+
+    fn is_ahead(&self) -> bool;
+
+    fn tiles_itself(&self) -> bool;
 
     fn contiguous_axis(&self) -> Option<usize>;
 
@@ -104,6 +118,14 @@ impl<S: Source> Fill for S {
 
     fn reads(&self) -> Option<usize> {
         self.cost()
+    }
+
+    fn is_ahead(&self) -> bool {
+        S::AHEAD
+    }
+
+    fn tiles_itself(&self) -> bool {
+        self.delegates()
     }
 
     fn lower_whole(&self, out: *mut u8, then: &mut dyn FnMut(Assignment<'_, '_, '_>)) {
@@ -180,8 +202,16 @@ impl<'t, T> Tile<'t, T> {
 }
 
 impl Region<'_> {
+    /// Whether to write past the cache: the node is large, and this is no staging buffer.
+    pub(super) fn streams(&self, size: usize) -> bool {
+        let tuning = &self.context.tuning;
+        let held: usize = self.spans.iter().map(|span| span.len).product();
+        held * size > tuning.tile_bytes
+            && self.shape.iter().product::<usize>().saturating_mul(size) >= tuning.stream_from
+    }
+
     /// Visits each row of the box with its flattened leading index, its columns and its place.
-    fn for_each_row(&self, visit: &mut dyn FnMut(usize, Span, *mut u8)) {
+    pub(super) fn for_each_row(&self, visit: &mut dyn FnMut(usize, Span, *mut u8)) {
         let (&columns, leading) =
             self.spans.split_last().unwrap_or((&Span { start: 0, len: 1, step: 1, to: 0 }, &[]));
         let lens: AxisVec<usize> = leading.iter().map(|span| span.len).collect();

@@ -8,7 +8,7 @@ use super::{
     assignment::Assignment,
     context::Context,
     job::Job,
-    program::{Origin, Program},
+    program::{Computed, Origin, Program},
     source::Fill,
 };
 use crate::{
@@ -28,6 +28,10 @@ enum Entry {
     Values(Values),
     /// The stash for a node's operand.
     Nested(Stash),
+    /// The stash for one of a node's several operands, by the operand's number.
+    Part(Stash),
+    /// Numbers that the node worked out for its own use.
+    Table(Vec<usize>),
 }
 
 struct Values {
@@ -45,7 +49,7 @@ pub(super) type Runner<'r> = &'r dyn Fn(&Job<'_>, &Context);
 #[derive(Clone, Copy)]
 pub struct Preparer<'p> {
     context: &'p Context,
-    run: Runner<'p>,
+    pub(super) run: Runner<'p>,
     /// The node is itself read more than once, so all that it reads is too.
     repeated: bool,
 }
@@ -67,15 +71,29 @@ impl<'p> Preparer<'p> {
         Ok(stash)
     }
 
+    /// What a node that is computed ahead prepares: the elements of `node`, which has no operand.
+    #[cfg(feature = "matrixmultiply")]
+    pub(super) fn values<S: super::Source>(self, node: &S) -> Result<Stash> {
+        let values = Values::of(node, Format::of::<S::Item>(), &Stash::default(), self)?;
+        Ok(Stash(alloc::vec![(0, Entry::Values(values))]))
+    }
+
+    /// For a node that may read an element of its operand more than once.
+    pub fn repeating(self) -> Self {
+        Self { repeated: true, ..self }
+    }
+
     /// Prepares a program that is not empty.
     pub(super) fn program(self, program: &Program<'_, '_>) -> Result<Stash> {
-        let mut entries = Vec::new();
+        let mut stash = Stash::default();
         for (input, origin) in program.origins.items().iter().enumerate() {
             let Origin::Node(computed) = origin else { continue };
             let (node, repeated) = (computed.node, self.repeated || program.repeats(input));
             let holds = repeated && node.reads().is_some();
             let nested = node.prepare_operand(Self { repeated: repeated && !holds, ..self })?;
-            let entry = if holds {
+            let entry = if node.is_ahead() {
+                { nested }.0.pop().expect("the node has stashed its elements").1
+            } else if holds {
                 let format = program.accesses.items()[input + 1].format;
                 Entry::Values(Values::of(node, format, &nested, self)?)
             } else if nested.0.is_empty() {
@@ -83,12 +101,9 @@ impl<'p> Preparer<'p> {
             } else {
                 Entry::Nested(nested)
             };
-            entries
-                .try_reserve(1)
-                .map_err(|_| error!(Alloc, "cannot allocate a list of buffers"))?;
-            entries.push((input, entry));
+            stash.push(input, entry)?;
         }
-        Ok(Stash(entries))
+        Ok(stash)
     }
 }
 
@@ -102,7 +117,7 @@ impl Values {
             |_| {
                 error!(
                     Alloc,
-                    "cannot allocate {} bytes for a reduction of shape {shape:?} under a broadcast",
+                    "cannot allocate {} bytes for an intermediate result of shape {shape:?}",
                     count as u128 * format.size as u128
                 )
             },
@@ -121,13 +136,51 @@ impl Values {
 }
 
 impl Stash {
+    fn push(&mut self, number: usize, entry: Entry) -> Result<()> {
+        self.0.try_reserve(1).map_err(|_| error!(Alloc, "cannot allocate a list of buffers"))?;
+        self.0.push((number, entry));
+        Ok(())
+    }
+
+    /// The stash of a node with `count` operands, each of which `prepare` prepares.
+    pub fn of_parts(count: usize, prepare: &dyn Fn(usize) -> Result<Self>) -> Result<Self> {
+        let mut stash = Self::default();
+        for number in 0..count {
+            let part = prepare(number)?;
+            if !part.0.is_empty() {
+                stash.push(number, Entry::Part(part))?;
+            }
+        }
+        Ok(stash)
+    }
+
+    pub(super) fn part(&self, number: usize) -> Option<&Self> {
+        match &self.0[self.0.binary_search_by_key(&number, |entry| entry.0).ok()?].1 {
+            Entry::Part(stash) => Some(stash),
+            _ => None,
+        }
+    }
+
+    /// Adds a table, which comes back with each tile.
+    pub fn with_table(mut self, table: Vec<usize>) -> Result<Self> {
+        self.push(usize::MAX, Entry::Table(table)).map(|()| self)
+    }
+
+    pub(super) fn table(&self) -> Option<&[usize]> {
+        match self.0.last()? {
+            (_, Entry::Table(table)) => Some(table),
+            _ => None,
+        }
+    }
+
     /// Points a program's nodes at what was computed for them. The stash must outlive its run.
     pub(super) fn attach(&self, program: &mut Program<'_, '_>) {
-        for &(input, ref entry) in &self.0 {
+        for &(input, ref entry) in &self.0[..self.0.len() - usize::from(self.table().is_some())] {
             let origin = &mut program.origins.items_mut()[input];
             let Origin::Node(computed) = origin else { panic!("another operand was prepared") };
             match entry {
                 Entry::Nested(stash) => computed.stash = stash,
+                Entry::Part(_) | Entry::Table(_) => panic!("this was not prepared for an operand"),
                 Entry::Values(values) => {
                     let count: usize = computed.node.shape().iter().product();
                     assert!((computed.node.element(), count) == (values.element, values.count));
@@ -143,8 +196,8 @@ impl Program<'_, '_> {
     /// Gives the layouts the spaces that they have once a stash is attached, without computing it.
     pub(super) fn anticipate_stash(&mut self) {
         for input in 0..self.origins.items().len() {
-            if matches!(self.origins.items()[input], Origin::Node(c) if c.node.reads().is_some())
-                && self.repeats(input)
+            if let Origin::Node(Computed { node, .. }) = self.origins.items()[input]
+                && (node.is_ahead() || node.reads().is_some() && self.repeats(input))
             {
                 self.move_to_memory(input);
             }
