@@ -18,11 +18,8 @@ fn refused<T>(result: Result<T>, kind: ErrorKind, words: &[&str]) {
 fn extent_mismatches_name_both_shapes_and_the_line() {
     let (a, b) = (Tensor::full([2, 3], 1), Tensor::full([4, 3], 1));
     let mut dst = Tensor::full([2, 3], 7);
-    refused(
-        dst.try_assign(a.transpose()),
-        Shape,
-        &["[3, 2]", "[2, 3]", &format!("errors.rs:{}", line!())],
-    );
+    let (result, line) = (dst.try_assign(a.transpose()), line!());
+    refused(result, Shape, &["[3, 2]", "[2, 3]", &format!("errors.rs:{line}")]);
     refused(dst.try_assign(&a + &b), Shape, &["`+`", "[2, 3]", "[4, 3]", "axis 0"]);
     refused(dst.try_assign(b.reshape([2, 3])), Shape, &["[4, 3]", "[2, 3]"]);
     refused(dst.try_assign(&Tensor::full([1, 3], 1)), Shape, &["[1, 3]", "[2, 3]"]);

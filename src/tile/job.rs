@@ -66,7 +66,7 @@ impl Job<'_> {
         let first = |operand: usize| self.address(operand, self.accesses[operand].layout.offset);
         let contiguous =
             |access: &Access| access.layout.dense_prefix() == (access.layout.modes.len(), count);
-        let one_tile = self.kernel.copies() && count * size <= UNSTAGED * tuning.tile_bytes;
+        let one_tile = self.kernel.copies() && count * size / UNSTAGED <= tuning.tile_bytes;
         if one_tile
             && same_extents(self.accesses)
             && !(count > tuning.small && self.accesses.iter().all(contiguous))
