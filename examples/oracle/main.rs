@@ -4,6 +4,7 @@
 mod moves;
 mod passes;
 mod reductions;
+mod structure;
 mod wire;
 
 use std::{

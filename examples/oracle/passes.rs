@@ -2,14 +2,14 @@
 //!
 //! An expression's type spells out its nodes, so only some shapes of chain can be compiled. For
 //! every element type a pass is moves folded into a view, and then one node. For `f32` it can also be
-//! `regroup, move, regroup`, `regroup, reduction` or `sum, move`, where a regrouping is any of a
+//! `regroup, move, regroup`, `regroup, other node` or `sum, move`, where a regrouping is any of a
 //! rearrangement, a repeat and a reshape: the steps that a view cannot always follow.
 
 use axisfuse::{ErrorKind, Result, prelude::*};
 
 use crate::{
     moves::with_move,
-    reductions,
+    reductions, structure,
     wire::{Step, Value, Wired},
 };
 
@@ -70,12 +70,13 @@ fn single<'a, T: Wired>(
 ) -> Result<Value> {
     let step = steps.split_off_first().expect("a pass has a step");
     with_move!(view, step, |node| finish(node))
+        .or_else(|| structure::of_any(view, step, steps))
         .or_else(|| other(view, step))
         .unwrap_or_else(|| panic!("the driver has no step {} with {:?}", step.name, step.numbers))
 }
 
 /// Takes the next step if it has this `name`.
-fn take<'s>(steps: &mut &'s [Step], name: &str) -> Option<&'s Step> {
+pub fn take<'s>(steps: &mut &'s [Step], name: &str) -> Option<&'s Step> {
     steps.first().filter(|step| step.name == name)?;
     steps.split_off_first()
 }
@@ -110,6 +111,7 @@ fn nested(view: DynView<'_, f32>, steps: &mut &[Step]) -> Result<Value> {
     };
     *steps = rest;
     with_move!(head, step, |node| finish(regroup(node, steps)?))
+        .or_else(|| structure::of_any(head, step, steps))
         .or_else(|| reductions::of_f32(head, step))
         .unwrap_or_else(|| panic!("the driver has no step {} with {:?}", step.name, step.numbers))
 }

@@ -4,6 +4,7 @@ use axisfuse::{Result, prelude::*};
 
 use crate::{
     passes::finish,
+    structure,
     wire::{Step, Value},
 };
 
@@ -59,6 +60,7 @@ type Applied = Option<Result<Value>>;
 pub fn of_f32(e: impl Expr<Elem = f32, Rank = Dyn>, step: &Step) -> Applied {
     reduce_numbers!(e, step)
         .or_else(|| reduce_by!(e, step; "var" Var try_var_axis try_var_axes))
+        .or_else(|| structure::of_number(e, step))
         .or_else(|| map_floats!(e, step, f32))
 }
 
@@ -69,7 +71,7 @@ pub fn of_f64(e: DynView<'_, f64>, step: &Step) -> Applied {
 pub fn of_i64(e: DynView<'_, i64>, step: &Step) -> Applied {
     match (step.name.as_str(), &step.numbers[..]) {
         ("subtract_from", &[minuend]) => Some(finish(minuend as i64 - e)),
-        _ => reduce_numbers!(e, step),
+        _ => reduce_numbers!(e, step).or_else(|| structure::of_number(e, step)),
     }
 }
 

@@ -60,7 +60,7 @@ pub enum Value {
 }
 
 /// An element type that results can have.
-pub trait Wired: Element + PartialEq + Debug {
+pub trait Wired: Element + Default + PartialEq + Debug {
     fn value(tensor: DynTensor<Self>) -> Value;
 }
 

@@ -8,6 +8,7 @@ import numpy as np
 
 import patterns
 import reference
+import structure
 from driver import Array, Refused, Step
 
 MOVES = [
@@ -16,14 +17,14 @@ MOVES = [
     *("rearrange", "repeat"),
 ]
 ORDERED = ["min", "max", "argmin", "argmax", "reduce_min", "reduce_max"]
-ARITHMETIC = ["sum", "prod", "reduce_sum", "reduce_prod"]
+ARITHMETIC = ["sum", "prod", "reduce_sum", "reduce_prod", "scatter_add"]
 REDUCTIONS = {
     "float32": [*ORDERED, *ARITHMETIC, "mean", "var", "reduce_mean"],
     "int64": [*ORDERED, *ARITHMETIC, "mean"],
     "float64": ["sum"],
     "bool": ["any", "all", "reduce_any", "reduce_all"],
 }
-OPERATIONS = sorted({*MOVES, *(name for names in REDUCTIONS.values() for name in names)})
+OPERATIONS = sorted({*MOVES, *structure.COPIES}.union(*REDUCTIONS.values()))
 
 # Extents on either side of the kernels' block sizes.
 EDGES = [7, 8, 9, 15, 16, 17, 31, 32, 33, 48, 63, 64, 65, 128, 129, 257]
@@ -121,6 +122,9 @@ def draw_step(rng: Random, name: str, shape: tuple[int, ...], spoilt: bool) -> S
     if name in ("rearrange", "repeat") or name.startswith("reduce_"):
         step = patterns.draw(rng, name, shape)
         return patterns.spoil(rng, step) if spoilt else step
+    if name in structure.NAMES:
+        numbers = structure.draw_numbers(rng, name, shape, spoilt)
+        return None if numbers is None else Step(name, numbers)
     numbers = draw_numbers(rng, name, shape)
     if numbers is None:
         return None
@@ -150,7 +154,7 @@ def extend(chain: Chain, step: Step) -> Chain | None:
         return longer
     if y.size > MOST_ELEMENTS or y.ndim > HIGHEST_RANK:
         return None
-    if y.dtype.kind == "f" and kind in ("sum", "prod", "mean", "var"):
+    if y.dtype.kind == "f" and kind in ("sum", "prod", "mean", "var", "scatter_add"):
         # The same step on magnitudes bounds every partial result, in any order.
         sizes = np.abs(np.nan_to_num(x)).astype(np.float64)
         bounds = reference.evaluate(step, np.asarray(np.maximum(sizes, kind == "prod")))
@@ -172,7 +176,8 @@ def draw(rng: Random) -> Chain:
     spoilt = rng.random() < 0.25
     while len(chain.steps) < length and not isinstance(chain.expected, Refused):
         x = chain.expected
-        name = rng.choice(REDUCTIONS[str(x.dtype)] if rng.random() < 0.2 else MOVES)
+        families = [REDUCTIONS[str(x.dtype)], structure.COPIES, MOVES]
+        name = rng.choice(rng.choices(families, weights=[2, 2, 6])[0])
         step = draw_step(rng, name, x.shape, spoilt and len(chain.steps) == length - 1)
         chain = (step and extend(chain, step)) or chain
     return chain

@@ -6,6 +6,7 @@ import einops
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
+import structure
 from driver import Array, Refused, Step
 
 
@@ -34,6 +35,8 @@ def evaluate(step: Step, x: Array) -> Array:
         return normalize_axis_index(axis, x.ndim)
 
     match step.name, list(step.numbers):
+        case name, _ if name in structure.NAMES:
+            return structure.evaluate(step, x)
         case "permute", order:
             return np.transpose(x, order)
         case "transpose", []:

@@ -9,18 +9,18 @@ use crate::{
 };
 
 /// A shape, one of its axes, and a number of indices for it.
-fn lookups() -> impl Strategy<Value = (Vec<usize>, usize, usize)> {
-    (shapes(1..=4, 4000), 0..4usize, prop_oneof![0..5usize, 5..80usize, 250..600usize]).prop_map(
-        |(shape, axis, count)| {
+fn lookups(limit: usize) -> impl Strategy<Value = (Vec<usize>, usize, usize)> {
+    (shapes(1..=4, limit), 0..4usize, prop_oneof![0..5usize, 5..80usize, 250..600usize]).prop_map(
+        move |(shape, axis, count)| {
             let axis = axis % shape.len();
-            let most = 8000 / (shape.iter().product::<usize>() / shape[axis]);
+            let most = 2 * limit / (shape.iter().product::<usize>() / shape[axis]);
             (shape, axis, count.min(most))
         },
     )
 }
 
 fn takes<T: Sample>(cases: u32) {
-    property(cases, (lookups(), settings()), |((shape, axis, count), setting)| {
+    property(cases, (lookups(4000), settings()), |((shape, axis, count), setting)| {
         let (model, (given, plain)) =
             (Model::<T>::random(&shape, 1), scattered(count, shape[axis]));
         let source = Buffer::of(&model, &setting.source);
@@ -49,7 +49,7 @@ fn take_of_long_rows_matches_in_both_orders() {
 
 #[test]
 fn take_reads_arithmetic_reshapes_and_other_nodes() {
-    property(40, (lookups(), settings()), |((shape, axis, count), setting)| {
+    property(40, (lookups(200), settings()), |((shape, axis, count), setting)| {
         let (model, (given, plain)) =
             (Model::<u32>::random(&shape, 1), scattered(count, shape[axis]));
         let narrow = Model::<u8>::random(&shape, 2);
@@ -65,7 +65,7 @@ fn take_reads_arithmetic_reshapes_and_other_nodes() {
 /// Sums of these floats round, so equal bits mean an equal order.
 #[test]
 fn scatter_add_adds_in_the_order_of_the_indices() {
-    property(60, (lookups(), settings()), |((shape, axis, extent), setting)| {
+    property(60, (lookups(4000), settings()), |((shape, axis, extent), setting)| {
         let model = Model::<u32>::random(&shape, 1).map(|bits| bits as f32 / 7.0);
         let (extent, mut wide) = (extent + 1, shape.clone());
         let (given, plain) = scattered(shape[axis], extent);

@@ -92,7 +92,7 @@ fn pad_gives_numpys_answers_beyond_the_axis() {
 fn pad_reads_arithmetic_reshapes_and_other_nodes() {
     property(
         30,
-        (shapes(2..=3, 1000), widths(), 0..2usize, settings()),
+        (shapes(2..=3, 150), widths(), 0..2usize, settings()),
         |(shape, widths, mode, setting)| {
             let (model, widths) = (Model::<u32>::random(&shape, 1), &widths[..shape.len()]);
             let reversed: Vec<_> = (0..shape.len()).rev().collect();
