@@ -21,8 +21,8 @@ use crate::{
 /// The most entries in a block.
 const ENTRIES: usize = 256;
 
-/// The most rows of a block that can have a partial line waiting to be streamed.
-const CARRIES: usize = 128;
+/// The most rows that can have a partial line waiting to be streamed.
+const CARRIES: usize = 512;
 
 /// The shortest run that is worth streaming.
 const STREAMED_RUN: usize = 4 * LINE;
@@ -67,7 +67,11 @@ pub unsafe fn gather(
     let held: usize = block.iter().product();
 
     let streams = operand.streams && format.plain;
-    let (carries, spare) = if streams { (CARRIES, held * format.size) } else { (0, 0) };
+    // A transposed block reads short runs. The blocks beside it follow at once, which continue them.
+    let abreast = if streams && lookup.to == format.size as isize { CARRIES / block[0] } else { 1 };
+    let width = (block[0] * abreast.max(1)).min(run.extent);
+    let carries = if streams { (width * block[2]).min(CARRIES).next_power_of_two() } else { 0 };
+    let spare = if streams { held * format.size } else { 0 };
     let buffers =
         buffered.iter().map(|each| Scratch::room(held * each.format.size, each.format.align));
     let bytes = buffers.sum::<usize>()
@@ -95,16 +99,17 @@ pub unsafe fn gather(
                 false => scratch.bytes(held * format.size, format.align),
             },
             lanes,
+            carry: 0,
             spare: scratch.bytes(spare, format.align),
             streamer: streams
                 .then(|| Streamer::new(scratch.array(carries), operand.context.tuning.isa)),
         };
         for_each_step(loops, &mut { *at }, &mut |at, target| {
             for (outer, at, skipped) in cut(outer, block[2], *at) {
-                for (run, at, within) in cut(run, block[0], at) {
+                for (run, at, within) in cut(run, width, at) {
                     let out = out.wrapping_offset(target + skipped + within);
                     // SAFETY: a part of the caller's box, and each buffer has room for a block.
-                    unsafe { gatherer.strip(&at, [run, outer], block[1], out) };
+                    unsafe { gatherer.strip(&at, [run, outer], (block[0], block[1]), out) };
                 }
             }
         });
@@ -174,6 +179,8 @@ struct Gatherer<'g> {
     /// Room for the result in the target's order, on its way to the streamer.
     spare: *mut u8,
     streamer: Option<Streamer<'g>>,
+    /// The carry of the current block's first row.
+    carry: usize,
 }
 
 // The unsafe methods below need what `gather` needs, and a block that fits the buffers.
@@ -205,12 +212,12 @@ impl Gatherer<'_> {
         offsets
     }
 
-    /// Evaluates one piece of the box at all the entries, `height` at a time.
+    /// Evaluates one piece of the box at all the entries, in blocks of `width` by `height` entries.
     unsafe fn strip(
         &mut self,
         at: &Position,
         [run, outer]: [Loop; 2],
-        height: usize,
+        (width, height): (usize, usize),
         out: *mut u8,
     ) {
         let (Lookup { count, to, positions, .. }, limit) = (*self.lookup, volume(self.modes));
@@ -227,10 +234,23 @@ impl Gatherer<'_> {
         let (mut len, room) = (read(0, now), &mut [0; ENTRIES]);
         for first in (0..count).step_by(height) {
             let following = read(first + height, next);
-            self.fetch(at, [run, outer], (&now[..len], &next[..following]), room);
             let out = out.wrapping_offset(first as isize * to);
-            // SAFETY: the entries have been checked.
-            unsafe { self.block(at, [run, outer], (first, &now[..len]), out, room) };
+            for (k, (piece, start, within)) in cut(run, width, *at).enumerate() {
+                let after = match (k + 1) * width < run.extent {
+                    true => (width as isize, &now[..len]),
+                    false => (-((k * width) as isize), &next[..following]),
+                };
+                self.fetch(
+                    &start,
+                    [Loop { extent: width.min(run.extent), ..piece }, outer],
+                    (&now[..len], after),
+                    room,
+                );
+                self.carry = k * width * outer.extent;
+                let out = out.wrapping_offset(within);
+                // SAFETY: the entries have been checked.
+                unsafe { self.block(&start, [piece, outer], (first, &now[..len]), out, room) };
+            }
             (now, next, len) = (next, now, following);
         }
     }
@@ -249,11 +269,12 @@ impl Gatherer<'_> {
     }
 
     /// Asks for memory ahead of its use, since the processor cannot guess where a run will start.
+    /// The next block has the entries `next`, and is `shift` elements along the runs.
     fn fetch(
         &mut self,
         at: &Position,
         [run, outer]: [Loop; 2],
-        (now, next): (&[usize], &[usize]),
+        (now, (shift, next)): (&[usize], (isize, &[usize])),
         room: &mut [isize],
     ) {
         for input in 0..self.lanes.len() {
@@ -265,7 +286,11 @@ impl Gatherer<'_> {
             if input == 0 && outer.extent == 1 && self.streamer.is_some() {
                 // The next block is fetched while this one's stores drain.
                 let offsets = self.offsets(input, next, size, room);
-                self.stager.ahead.set_runs(start, offsets, bytes);
+                self.stager.ahead.set_runs(
+                    start.wrapping_offset(shift * size as isize),
+                    offsets,
+                    bytes,
+                );
                 self.stager.ahead.pace(now.len() * bytes);
                 continue;
             }
@@ -397,7 +422,10 @@ impl Gatherer<'_> {
                     from.offset(k as isize * planes.from).cast_const(),
                     out.offset(k as isize * planes.to),
                 );
-                streamer.write(rows(ends, bytes, plane, k * plane.extent), self.stager.ahead);
+                streamer.write(
+                    rows(ends, bytes, plane, self.carry + k * plane.extent),
+                    self.stager.ahead,
+                );
             }
         }
     }
