@@ -57,7 +57,7 @@ def draw_numbers(rng: Random, name: str, shape: tuple[int, ...], spoilt: bool) -
 
 def checked(indices: list[int], extent: int) -> Array:
     # NumPy does not look at the indices when the result is empty.
-    return np.arange(extent)[np.array(indices, dtype=int)]
+    return np.asarray(np.arange(extent)[np.array(indices, dtype=int)])
 
 
 def evaluate(step: Step, x: Array) -> Array:
