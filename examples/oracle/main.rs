@@ -5,6 +5,7 @@ mod functions;
 mod moves;
 mod passes;
 mod reductions;
+mod structure;
 mod windows;
 mod wire;
 
