@@ -2,13 +2,13 @@
 
 use axisfuse::{ErrorKind, prelude::*};
 
-/// The error of assigning `expr`, which must leave its destination alone.
+/// The error of assigning `expr`, less the line that it points to. Its destination must be untouched.
 #[track_caller]
 fn refusal(expr: impl Expr<Elem = i32, Rank = Rank<2>>) -> String {
     let mut dst = Tensor::from([[7; 5]; 4]);
     let error = dst.try_assign(expr).unwrap_err();
     assert_eq!((error.kind(), dst), (ErrorKind::Shape, Tensor::from([[7; 5]; 4])));
-    error.to_string()
+    error.to_string().split(" (at ").next().unwrap().to_owned()
 }
 
 #[test]
