@@ -111,10 +111,14 @@ fn fill_lanes(nest: &mut Nest, stride: impl Fn(&Loop) -> isize) -> bool {
             .find(|&i| used >> i & 1 == 0 && stride(&nest.loops[i]) == run as isize);
         let Some(i) = next else { return false };
         used |= 1 << i;
+        // Where windows overlap, the next loop carries on from a part of this one.
+        let steps = nest.loops.iter().map(&stride).filter(|step| step % run as isize == 0);
+        let overlap = steps.map(|step| step / run as isize).filter(|&count| count > 1).min();
         let each = &mut nest.loops[i];
+        let whole = overlap.map_or(each.extent, |count| each.extent.min(count as usize));
         let needed = LANE >> run.trailing_zeros();
-        let short = each.extent <= LANE && !each.extent.is_multiple_of(needed);
-        each.piece = each.piece.max(if short { each.extent } else { needed });
+        let short = whole <= LANE && !whole.is_multiple_of(needed);
+        each.piece = each.piece.max(if short { whole } else { needed });
         run *= each.piece;
     }
     true
