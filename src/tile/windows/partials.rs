@@ -21,21 +21,22 @@ pub const GAP: usize = 16;
 
 /// A block's partial results, without their type. Offsets and dims count elements.
 ///
-/// For both methods, `terms` must be the fold's, the first of `dims` contiguous in them, and all
-/// that is reached inside them and the block.
+/// For both methods, `terms` must be the fold's, and all that is
+/// reached inside them and the block.
 pub trait Merge {
     /// Merges terms into the partial results that `dims` reach from `first`.
     ///
     /// # Safety
     ///
-    /// See the trait.
+    /// See the trait. The first of `dims` must be contiguous in the terms.
     unsafe fn merge(&mut self, terms: *const u8, first: isize, dims: &[Dim]);
 
     /// Sets each partial result to that of a window, whose terms lie at `offsets` from its place.
     ///
     /// # Safety
     ///
-    /// See the trait. The first of `dims` must be contiguous in the block too.
+    /// See the trait. The first of `dims` must be contiguous in the block. It panics unless that
+    /// steps by 1 or 2 terms, which vector loads can take.
     unsafe fn pool(&mut self, terms: *const u8, offsets: &[isize], dims: &[Dim]);
 }
 
@@ -78,7 +79,13 @@ impl<T, F: Fold<T>> Merge for Partials<T, F> {
 
     unsafe fn pool(&mut self, terms: *const u8, offsets: &[isize], dims: &[Dim]) {
         // SAFETY: the caller's contract.
-        unsafe { self.run(terms, 0, dims, Pooling::<F>(offsets, PhantomData)) }
+        unsafe {
+            match dims[0].from {
+                1 => self.run(terms, 0, dims, Pooling::<F, 1>(offsets, PhantomData)),
+                2 => self.run(terms, 0, dims, Pooling::<F, 2>(offsets, PhantomData)),
+                step => unreachable!("rows with a step of {step} are packed first"),
+            }
+        }
     }
 }
 

@@ -71,12 +71,12 @@ fn long_rows(block: &Block, strides: &[isize]) -> Option<Dims> {
     let mut dims: Dims = block.spans.iter().zip(strides).filter_map(dim).collect();
     dims.sort_unstable_by_key(|dim| dim.to);
     while let [row, next, ..] = &mut dims[..]
-        && next.from == row.extent as isize
+        && next.from == row.from * row.extent as isize
     {
         row.extent *= next.extent;
         dims.remove(1);
     }
-    dims.first().is_some_and(|row| row.from == 1 && row.extent >= STRIP).then_some(dims)
+    dims.first().is_some_and(|row| matches!(row.from, 1 | 2) && row.extent >= STRIP).then_some(dims)
 }
 
 /// Folds the windows of `block`: where they lie, or from a packed box for each element of a `window`.

@@ -4,18 +4,18 @@ use core::{array, marker::PhantomData};
 
 use crate::{
     layout::{Dim, MAX_RANK},
-    simd::{Task, Vector},
+    simd::{LINE, Task, Vector, prefetch},
     tile::Fold,
 };
 
-/// Windows whose partial results are held in registers together.
-pub const STRIP: usize = 32;
+/// The fewest windows whose partial results are held in registers together.
+pub const STRIP: usize = 16;
 
 /// What [`Rows`] does to each row.
 pub trait Step<A, B>: Copy {
     /// # Safety
     ///
-    /// There must be `len` contiguous sources, and as many targets `pitch` bytes apart, which are as
+    /// There must be `len` sources, contiguous unless said, and as many targets `pitch` bytes apart, which are as
     /// the implementing type says.
     unsafe fn row(self, from: *const A, to: *mut B, len: usize, pitch: isize);
 }
@@ -83,11 +83,11 @@ impl<T: Copy, F: Fold<T>> Step<F::Partial, F::Item> for Finishing<T, F> {
 }
 
 /// Folds the window that starts at each source, whose elements lie at these offsets from there, in
-/// order. The targets are contiguous.
+/// order. The sources are `STEP` elements apart, and the targets contiguous.
 #[derive(Clone, Copy)]
-pub struct Pooling<'o, F>(pub &'o [isize], pub PhantomData<F>);
+pub struct Pooling<'o, F, const STEP: usize>(pub &'o [isize], pub PhantomData<F>);
 
-impl<F> Pooling<'_, F> {
+impl<F, const STEP: usize> Pooling<'_, F, STEP> {
     #[inline(always)]
     unsafe fn strip<T, const N: usize>(self, from: *const T, to: *mut F::Partial)
     where
@@ -96,39 +96,63 @@ impl<F> Pooling<'_, F> {
         // SAFETY: the caller has `N` windows and targets.
         unsafe {
             let first = from.offset(self.0[0]);
+            fetch_ahead(first, N * STEP);
             let mut partials: [_; N] = array::from_fn(
                 #[inline(always)]
-                |k| F::lift(first.add(k).read(), 0),
+                |k| F::lift(first.add(k * STEP).read(), 0),
             );
             for (index, &offset) in self.0.iter().enumerate().skip(1) {
+                let terms = from.offset(offset);
+                fetch_ahead(terms, N * STEP);
                 for (k, partial) in partials.iter_mut().enumerate() {
-                    *partial =
-                        F::merge(*partial, F::lift(from.offset(offset).add(k).read(), index));
+                    *partial = F::merge(*partial, F::lift(terms.add(k * STEP).read(), index));
                 }
             }
             to.cast::<[F::Partial; N]>().write(partials);
         }
     }
+
+    /// A row of at least `N` windows. The last strip moves back to end with it.
+    #[inline(always)]
+    unsafe fn strips<T, const N: usize>(self, from: *const T, to: *mut F::Partial, len: usize)
+    where
+        F: Fold<T>,
+    {
+        for strip in 0..len.div_ceil(N) {
+            let k = (strip * N).min(len - N);
+            // SAFETY: a part of the caller's row.
+            unsafe { self.strip::<T, N>(from.add(k * STEP), to.add(k)) };
+        }
+    }
 }
 
-impl<T, F: Fold<T>> Step<T, F::Partial> for Pooling<'_, F> {
+/// The hardware's own prefetcher stops at each page, and does not follow short rows.
+#[inline(always)]
+fn fetch_ahead<T>(terms: *const T, count: usize) {
+    const AHEAD: usize = 48 * LINE;
+    for line in 0..count * size_of::<T>() / LINE {
+        prefetch(terms.cast::<u8>().wrapping_add(AHEAD + line * LINE));
+    }
+}
+
+impl<T, F: Fold<T>, const STEP: usize> Step<T, F::Partial> for Pooling<'_, F, STEP> {
     #[inline(always)]
     unsafe fn row(self, from: *const T, to: *mut F::Partial, len: usize, _: isize) {
-        // SAFETY: the caller's contract. The last strip moves back to end with the row.
+        // SAFETY: the caller's contract.
         unsafe {
-            if len < STRIP {
-                return (0..len).for_each(|k| self.strip::<T, 1>(from.add(k), to.add(k)));
-            }
-            for strip in 0..len.div_ceil(STRIP) {
-                let k = (strip * STRIP).min(len - STRIP);
-                self.strip::<T, STRIP>(from.add(k), to.add(k));
+            match len {
+                ..STRIP => self.strips::<T, 1>(from, to, len),
+                _ if STEP == 1 && len >= 2 * STRIP => {
+                    self.strips::<T, { 2 * STRIP }>(from, to, len)
+                }
+                _ => self.strips::<T, STRIP>(from, to, len),
             }
         }
     }
 }
 
 /// Takes a step on each row of a box, all of which must be fit for it. The dims count elements in
-/// the source, where the first is contiguous, and `unit` bytes in the target.
+/// the source, and `unit` bytes in the target.
 pub struct Rows<'d, A, B, S> {
     pub from: *const A,
     pub to: *mut B,
