@@ -173,3 +173,18 @@ fn stepped_parts_of_a_sum() {
         check(part.unwrap(), &expected, &to);
     });
 }
+
+/// Rows around the width of a strip of registers, in place and packed, and the same as columns.
+#[test]
+fn long_rows() {
+    for (positions, step) in [(15, 1), (16, 2), (17, 1), (33, 1), (33, 2), (37, 3)] {
+        let shape = vec![5, (positions - 1) * step + 3];
+        let case = Case { shape, axes: [0, 1], size: [2, 3], stride: [2, step], dilation: [1, 1] };
+        let (x, to) = (Model::<i32>::random(&case.shape, 1), Placement::default());
+        let pooled = x.view().try_sum_pool(case.axes(), case.window()).unwrap();
+        check(pooled, &case.pool(&x, total), &to);
+        let windows = x.view().try_windows(case.axes(), case.window()).unwrap();
+        let expected = case.places().map(|place| x.data[place]).permute(&[2, 3, 0, 1]);
+        check(windows.permute(&[2isize, 3, 0, 1][..]).unwrap(), &expected, &to);
+    }
+}
