@@ -27,8 +27,7 @@ class Window:
         if 0 in self.size:
             raise ValueError("NumPy allows empty windows, but nothing can be pooled from them")
         reach = [(size - 1) * step + 1 for size, step in zip(self.size, self.dilation, strict=True)]
-        # The stubs leave out that `axis` may be a tuple.
-        view: Array = sliding_window_view(source, reach, tuple(self.axes))  # type: ignore[call-overload]
+        view: Array = sliding_window_view(source, reach, tuple(self.axes))
         starts = [slice(None)] * source.ndim
         for axis, stride in zip(self.axes, self.stride, strict=True):
             starts[axis] = slice(None, None, stride)
