@@ -24,6 +24,11 @@ pub enum ErrorKind {
     Element,
     /// Memory could not be allocated.
     Alloc,
+    /// A file is malformed or lacks the array asked for, or its format cannot hold what was given.
+    File,
+    /// The operating system refused to read or write.
+    #[cfg(feature = "std")]
+    Io(std::io::ErrorKind),
     /// An index in a list of them is out of range for its axis.
     Index,
 }
