@@ -188,12 +188,12 @@ fn sources_with_overlapping_and_zero_strides() {
     fn run<T: Sample>() {
         property(
             300,
-            (shapes(1..=4, 6000), prop::collection::vec(-4..5isize, 4), placement()),
+            (shapes(1..=4, 6000), prop::collection::vec(-7..8isize, 4), placement()),
             |(shape, strides, to)| {
                 let (data, strides) =
-                    (Model::<T>::random(&[24_000], 1).data, &strides[..shape.len()]);
+                    (Model::<T>::random(&[48_000], 1).data, &strides[..shape.len()]);
                 let at = |index: &[usize]| {
-                    12_000
+                    24_000
                         + index
                             .iter()
                             .zip(strides)
@@ -202,7 +202,7 @@ fn sources_with_overlapping_and_zero_strides() {
                 };
                 let expected = Model::from_fn(&shape, |index| data[at(index) as usize]);
                 check(
-                    DynView::with_strides(&shape, strides, 12_000, &data).unwrap(),
+                    DynView::with_strides(&shape, strides, 24_000, &data).unwrap(),
                     &expected,
                     &to,
                 );

@@ -40,11 +40,15 @@ impl Default for Pattern {
 impl Pattern {
     /// Takes a group and one loop from `nest`, or leaves it alone if it has no small group.
     pub fn plan(&mut self, nest: &mut Nest) -> bool {
-        let grouped = nest.run < LANE / 2 + 1
+        let size = |nest: &Nest| {
+            nest.loops.iter().fold(nest.run, |bytes, each| bytes.saturating_mul(each.piece))
+        };
+        let grouped = nest.run <= LANE / 2
             && fill_lanes(nest, |each| each.to)
             && fill_lanes(nest, |each| each.from.abs());
-        let bytes =
-            nest.loops.iter().fold(nest.run, |bytes, each| bytes.saturating_mul(each.piece));
+        let bytes = size(nest);
+        // Widening the group for the source must have left it whole lanes in the target.
+        let grouped = grouped && fill_lanes(nest, |each| each.to) && size(nest) == bytes;
         if !grouped || bytes > MAX_GROUP * LANE {
             nest.loops.iter_mut().for_each(|each| each.piece = 1);
             return false;
