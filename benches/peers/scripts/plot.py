@@ -7,6 +7,7 @@ import matplotlib
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter
+
 from results import BEST_PEER, NOISE, PERMUTE_TABLES, Case, Run, speeds
 
 # Markers differ as well as colours, for readers who cannot tell the colours apart.
