@@ -79,7 +79,7 @@ pub mod rank {
         Shrink,
     };
     #[cfg(feature = "matrixmultiply")]
-    pub use crate::ops::dot::DotRank;
+    pub use crate::ops::products::dot::DotRank;
     pub use crate::ops::structure::widths::HasRank;
 }
 
@@ -97,7 +97,7 @@ pub mod bounds {
     //! ```
 
     #[cfg(feature = "matrixmultiply")]
-    pub use crate::ops::dot::DotElement;
+    pub use crate::ops::products::dot::DotElement;
     pub use crate::ops::{
         elementwise::{abs::Signed, floating::Floating},
         moves::{Chain, Strided},

@@ -8,7 +8,7 @@ mod generate;
 mod indices;
 mod lift;
 #[cfg(feature = "matrixmultiply")]
-mod product;
+pub(crate) mod product;
 mod window;
 
 pub(crate) use cascade::{Accumulate, Indices, Panel, Reducing};

@@ -7,8 +7,6 @@
 mod cache;
 mod cast;
 mod custom;
-#[cfg(feature = "matrixmultiply")]
-pub(crate) mod dot;
 pub(crate) mod elementwise;
 mod indexing;
 mod lazy;
@@ -16,6 +14,8 @@ mod map;
 pub(crate) mod moves;
 mod patterns;
 pub(crate) mod permute;
+#[cfg(feature = "matrixmultiply")]
+pub(crate) mod products;
 pub(crate) mod reduce;
 mod reshape;
 pub(crate) mod sources;
@@ -25,9 +25,9 @@ mod windows;
 
 #[cfg(target_has_atomic = "ptr")]
 pub use self::cache::CacheExt;
-#[cfg(feature = "matrixmultiply")]
-pub use self::dot::DotExt;
 pub use self::lazy::{Lazy, LazyExt};
+#[cfg(feature = "matrixmultiply")]
+pub use self::products::*;
 pub use self::{
     cast::CastExt,
     custom::{CustomNode, custom},
