@@ -48,9 +48,13 @@ impl<'g, F> Value<'g, F> {
         Untyped(Some(node), node.shape).typed()
     }
 
+    pub(super) fn node(&self) -> &'g Node<'g> {
+        self.node.expect("it is settled")
+    }
+
     /// The number of a settled value's node.
     pub fn id(&self) -> usize {
-        self.node.expect("it is settled").id
+        self.node().id
     }
 
     #[inline(always)]

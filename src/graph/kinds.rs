@@ -11,7 +11,7 @@ use crate::{
     Element,
     arena::{Fits, Stop},
     layout::{AxisSet, AxisVec, Integer, Remap, shape},
-    loops::{Adding, Elements, Fold, Folding, Formula, Input},
+    loops::{Adding, Elements, Fold, Folding, Formula, Input, TypedRoutine},
     node::{
         pieces::{Beyond, Pieces},
         window::CHAIN,
@@ -256,6 +256,34 @@ impl<'g> Graph<'g> {
             Kind::Scatter { axis, adder: Code((adder, check)), key: list_key(list), checked };
         let zero = self.scalar_node(zero, &[])?;
         self.input(kind, &[operand, zero], &shape)
+    }
+
+    /// A node in `shape` that `routine` computes. Each operand has been settled, and comes with the axis
+    /// of the node that each of its own follows, or `None` for one that is read whole. Routines of one
+    /// type with equal `parameters` must be equal.
+    ///
+    /// If an operand is empty and the node is not, all its elements are `blank`.
+    #[allow(dead_code)]
+    pub fn routine<R: TypedRoutine + Copy>(
+        &mut self,
+        (routine, parameters): (R, &[usize]),
+        operands: &[(Value<'g, Input<R::Operand>>, &[Option<usize>])],
+        (shape, blank): (&[usize], R::Elem),
+    ) -> Lowered<'g, Input<R::Elem>> {
+        let nodes = &*self.arena.collect(operands.iter().map(|(value, _)| value.node()))?;
+        if shape::count(shape)? == 0 || nodes.iter().any(|node| node.count() == 0) {
+            return self.blank(blank, shape);
+        }
+        assert!(routine.fits(self.arena.collect(nodes.iter().map(|node| node.shape))?, shape));
+        let mut follows = self.arena.list(operands.len())?;
+        for (value, axes) in operands {
+            assert!(axes.len() == value.shape().len());
+            follows.push(self.arena.copy(axes)?)?;
+        }
+        let key = (TypeId::of::<R>(), self.arena.copy(parameters)?);
+        let (routine, key) = (self.keep(routine)?, self.keep(key)?);
+        let kind = Kind::Routine { routine: Code(routine), key, follows: follows.into_items() };
+        self.input(kind, nodes, shape)
     }
 
     /// The batch of products, in `shape`. `shapes` are those of the factors and of the product, as

@@ -11,6 +11,8 @@ mod name;
 mod node;
 mod written;
 
+#[allow(unused_imports)]
+pub(crate) use builder::Value;
 pub(crate) use builder::{Body, Graph, Lowered};
 pub(crate) use mention::{Mention, detach, walk};
 pub(crate) use name::Name;

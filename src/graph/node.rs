@@ -9,7 +9,7 @@ use crate::{
     Element, Result,
     element::Format,
     layout::{AxisSet, Mode, Remap, Walk},
-    loops::{Adder, Generate, IndexList, Kernel, Merger, Pooler, Reducing},
+    loops::{Adder, Generate, IndexList, Kernel, Merger, Pooler, Reducing, Routine},
     node::pieces::Pieces,
 };
 
@@ -168,6 +168,13 @@ pub enum Kind<'g> {
         key: ListKey,
         checked: bool,
     },
+    /// For each axis of each operand, `follows` has the axis of the node whose indices it shares.
+    /// Where it has none, every box needs all of that axis.
+    Routine {
+        routine: Code<&'g dyn Routine>,
+        key: &'g (TypeId, &'g [usize]),
+        follows: &'g [&'g [Option<usize>]],
+    },
     /// A batch of matrix products: the shapes of both factors and of the result, at one rank.
     #[cfg(feature = "matrixmultiply")]
     Product {
@@ -182,6 +189,7 @@ impl Kind<'_> {
         match self {
             #[cfg(feature = "matrixmultiply")]
             Self::Product { .. } => true,
+            Self::Routine { .. } => true,
             _ => matches!(self, Self::Reduce { .. } | Self::Pool { .. } | Self::Overlap { .. }),
         }
     }
@@ -240,12 +248,12 @@ impl Node<'_> {
         matches!(self.kind, Kind::Move(_) | Kind::Reshape | Kind::Cache(_) | Kind::Opaque)
     }
 
-    /// Whether it can only be computed all at once.
+    /// Whether it is computed all at once, or in the few large boxes that a plan gives it.
     pub fn is_whole(&self) -> bool {
         match self.kind {
             #[cfg(feature = "matrixmultiply")]
             Kind::Product { .. } => true,
-            kind => matches!(kind, Kind::Scatter { .. }),
+            kind => matches!(kind, Kind::Scatter { .. } | Kind::Routine { .. }),
         }
     }
 }

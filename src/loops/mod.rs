@@ -9,6 +9,7 @@ mod indices;
 mod lift;
 #[cfg(feature = "matrixmultiply")]
 pub(crate) mod product;
+mod routine;
 mod window;
 
 pub(crate) use cascade::{Accumulate, Indices, Panel, Reducing};
@@ -21,4 +22,6 @@ pub(crate) use generate::{Elements, Generate, Run};
 pub(crate) use indices::{Adder, Adding, IndexList, position};
 #[cfg(feature = "matrixmultiply")]
 pub(crate) use product::{Gemm, Multiply, multiply};
+#[allow(unused_imports)]
+pub(crate) use routine::{Engine, Routine, TypedRoutine};
 pub(crate) use window::{Merger, Pooler, STRIP};

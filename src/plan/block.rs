@@ -5,7 +5,7 @@ use super::{
     limits::{BYTE_COST, GAIN, HALO, LONG_RUN, RUN_COST, SHORT_RUN, STEP_COST},
     step::{Keep, Pass, Source, Step},
     trace::Regions,
-    usage::Usage,
+    usage::{Usage, routine_cost},
 };
 use crate::{
     arena::{Arena, Fits},
@@ -35,6 +35,8 @@ pub struct Search<'s, 'g> {
     /// The most bytes to hold, and to read of one tensor.
     pub room: usize,
     pub cache: usize,
+    /// The most elements in a block.
+    pub most: usize,
 }
 
 /// The elements of a request that lie side by side, and all its different ones.
@@ -97,13 +99,23 @@ impl<'g> Search<'_, 'g> {
                 _ => 1usize,
             };
             starting += STEP_COST * rounds.div_ceil(4) as f64;
-            sample.cost += count as f64 * (1.0 + self.usage[step.node.id].cost);
+            sample.cost += self.cost(step, regions);
             sample.held = sample
                 .held
                 .saturating_add(Arena::room(count.saturating_mul(format.size), format.align));
         }
         sample.cramped |= starting > sample.cost;
         Sample { cost: (starting + sample.cost) / volume(dims) as f64, ..sample }
+    }
+
+    /// The cost of the region of a held step.
+    fn cost(&self, step: &Step<'_>, regions: &Regions<'_>) -> f64 {
+        let bounds = regions.of(step).filter(|_| step.is_routine());
+        let extents =
+            bounds.map(|it| it.iter().map(|(first, end)| end - first).collect::<AxisVec<_>>());
+        extents
+            .and_then(|extents| routine_cost(step.node, &extents, self.usage))
+            .unwrap_or_else(|| regions.volume(step) as f64 * (1.0 + self.usage[step.node.id].cost))
     }
 
     /// A typical block. It is a little off the centre, where operands often meet.
@@ -119,7 +131,7 @@ impl<'g> Search<'_, 'g> {
                 let mut chosen: Option<(usize, usize, Sample)> = None;
                 for (k, dim) in self.pass.dims.iter().enumerate() {
                     let (old, new) = (block[k], block[k].saturating_mul(factor).min(dim.extent));
-                    if new > old {
+                    if new > old && block.iter().product::<usize>() / old * new <= self.most {
                         block[k] = new;
                         let sample = self.middle(block, regions);
                         block[k] = old;
@@ -212,6 +224,11 @@ impl<'g> Search<'_, 'g> {
         };
         let excess = |step: &Step<'_>, block: &[usize], regions: &Regions<'_>| {
             let usage = &self.usage[step.node.id];
+            if step.is_routine() {
+                let whole = routine_cost(step.node, step.shape, self.usage).expect("it is one");
+                let each = self.cost(step, regions) / regions.volume(step).max(1) as f64;
+                return self.total(step, block, regions) * each / whole;
+            }
             self.total(step, block, regions)
                 / if step.copies() { step.count() as f64 } else { usage.demand.distinct }
         };

@@ -114,6 +114,10 @@ pub const CACHED_TILES: usize = 32;
 /// A value that may be stored is held only if its halos make it at most this much more work.
 pub const HALO: f64 = 1.3;
 
+/// A block that holds a routine may be this many times larger. A product reads its factors again for
+/// each block, which costs more than the next level of cache does.
+pub const ROUTINE_BLOCKS: usize = 8;
+
 /// The most values that are held for one block.
 pub const HELD: usize = 64;
 

@@ -1,9 +1,10 @@
 //! The working memory of each step, and the direction in which it is fastest.
 
 use super::{
-    limits::{BAND, DIRECT_READ, PIECE},
+    limits::{BAND, DIRECT_READ, MOVE_COST, PIECE},
     step::{Edge, Needs, Pass, Place, Step, Work},
     trace::{Regions, resolve},
+    usage::routine_cost,
 };
 use crate::{
     arena::Arena,
@@ -15,10 +16,14 @@ use crate::{
         window::CHAIN,
     },
     simd::LINE,
+    tuning::Tuning,
 };
 
 /// Room for the lists and the alignment that go with one edge or one argument.
 const BOOKKEEPING: usize = 3 * LINE;
+
+/// More than can be allocated, and yet safe to add to.
+const ABSURD: usize = usize::MAX / 4 * 3;
 
 /// Room for a buffer of one element, and for a list of one entry.
 fn least(format: Format) -> usize {
@@ -63,7 +68,7 @@ fn has_rows(step: &Step<'_>, edge: &Edge<'_>, axis: Option<usize>) -> bool {
 
 impl Step<'_> {
     /// Sets the step's needs, once its sources have theirs.
-    pub fn measure(&self) {
+    pub fn measure(&self, tuning: &Tuning) {
         let (format, edges) = (self.node.format(), self.edges);
         let below = |part: fn(Needs) -> usize| {
             edges.iter().map(|edge| part(edge.source.needs())).max().unwrap_or(0)
@@ -112,12 +117,20 @@ impl Step<'_> {
             }
             (Work::Kind, Kind::Pool { .. }) => floor += 2 * CHAIN * least(term),
             (Work::Kind, Kind::Overlap { .. } | Kind::Scatter { .. }) => floor += 2 * least(term),
+            (Work::Kind, Kind::Routine { routine, .. }) => {
+                floor =
+                    floor.saturating_add(Arena::room(routine.0.scratch(tuning), LINE)).min(ABSURD)
+            }
             _ => {}
         }
         let terms = match self.node.operands.first().filter(|_| !self.copies()) {
             #[cfg(feature = "matrixmultiply")]
             Some(operand) if matches!(self.node.kind, Kind::Product { .. }) => {
                 operand.shape[operand.shape.len() - 1]
+            }
+            _ if self.is_routine() => {
+                let cost = routine_cost(self.node, self.shape, &[]).expect("it is one");
+                (cost / MOVE_COST / self.count() as f64) as usize
             }
             Some(operand) if !matches!(self.node.kind, Kind::Take { .. }) => {
                 operand.count() / self.count()

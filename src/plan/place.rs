@@ -5,7 +5,7 @@ use arrayvec::ArrayVec;
 use super::{
     block::Search,
     build::Builder,
-    limits::{CACHED_TILES, HELD, LEAST_SHARE},
+    limits::{CACHED_TILES, HELD, LEAST_SHARE, ROUTINE_BLOCKS},
     step::{Edge, Keep, Pass, Place, Source, Step},
     trace::Regions,
     usage::Usage,
@@ -54,6 +54,7 @@ pub struct Placer<'p, 'b, 'g> {
     /// The most bytes that a block may hold, and the most that one does.
     pub room: usize,
     pub holds: usize,
+    pub threads: usize,
 }
 
 impl<'g> Placer<'_, '_, 'g> {
@@ -110,6 +111,12 @@ impl<'g> Placer<'_, '_, 'g> {
                 // These run after all that is stored.
                 Place::Destination => Readers::pass(self.steps.len() + step.id),
             };
+            // No block knows what a routine will ask for, so nothing beneath it is held.
+            let passed = if step.is_routine() {
+                Readers { earliest: 0, requests: 2, ..passed }
+            } else {
+                passed
+            };
             step.edges
                 .iter()
                 .filter_map(|edge| edge.source.step())
@@ -147,8 +154,15 @@ impl<'g> Placer<'_, '_, 'g> {
                     step.place.set(Place::Held { slot, bounds: Regions::len(&held[..slot]) });
                 }
                 let (pass, usage) = (&Pass { held: &held, ..*pass }, self.builder.usage);
-                let search =
-                    Search { pass, usage, room: self.room, cache: self.tuning.block_bytes };
+                let (scale, most) = match held.iter().any(|step| step.is_routine()) {
+                    true => {
+                        (ROUTINE_BLOCKS, crate::layout::volume(pass.dims).div_ceil(self.threads))
+                    }
+                    false => (1, usize::MAX),
+                };
+                let [room, cache] =
+                    [self.room, self.tuning.block_bytes].map(|it| it.saturating_mul(scale));
+                let search = Search { pass, usage, room, cache, most };
                 match search.choose(block, &|step| self.may_store(step), arena.lend())? {
                     Ok(bytes) => self.holds = self.holds.max(bytes),
                     Err(step) => refused = Some(self.steps[step.id]),

@@ -54,6 +54,7 @@ fn describe(step: &Step<'_>, out: &mut dyn Write) -> fmt::Result {
         (_, Kind::Pool { .. }) => "pool",
         (_, Kind::Overlap { .. }) => "overlap_add",
         (_, Kind::Scatter { .. }) => "scatter_add",
+        (_, Kind::Routine { routine, .. }) => routine.0.label(),
         _ => "dot",
     })?;
     if let Work::Formula { fused, .. } = step.work {

@@ -2,17 +2,20 @@
 
 use super::{
     limits::{
-        BAND, DIRECT_COPY, DIRECT_READ, LONG_RUN, READING_WEIGHT, REPEATS, SHORT_RUN, UNSTAGED,
+        BAND, DIRECT_COPY, DIRECT_READ, GAIN, LONG_RUN, READING_WEIGHT, REPEATS, SHORT_RUN,
+        UNSTAGED,
     },
-    step::{Pass, Place, Source, Work},
+    step::{Pass, Place, Source, Step, Work},
     streams::{self, Streams},
     sweep,
     tiling::{Tiling, heavy, is_heavy},
+    usage::routine_cost,
 };
 use crate::{
     graph::Kind,
     kernel::{CARRIES, Carry},
     layout::{Access, AxisVec, Space, volume},
+    node::request::axis_of,
     simd::{LINE, PAGE},
     tuning::Tuning,
 };
@@ -88,6 +91,31 @@ fn can_stream(target: &Access, tuning: &Tuning) -> bool {
         && (run * format.size >= SHORT_RUN || run == count)
 }
 
+/// The tile of a step that is computed all at once, which is cut only for threads: along the outermost
+/// axis that costs least to cut, and never along the added axis of a scatter.
+fn shares_of(pass: &Pass<'_>, step: &Step<'_>, shares: usize) -> AxisVec<usize> {
+    let mut tile: AxisVec<usize> = pass.dims.iter().map(|dim| dim.extent).collect();
+    let axis = |k: usize| axis_of(step.shape, pass.dims[k].from).map(|(axis, _)| axis);
+    let cost = |tile: &[usize]| {
+        let mut extents: AxisVec<usize> = step.shape.iter().map(|_| 1).collect();
+        (0..tile.len()).for_each(|k| axis(k).into_iter().for_each(|axis| extents[axis] *= tile[k]));
+        routine_cost(step.node, &extents, &[]).unwrap_or(tile.iter().product::<usize>() as f64)
+    };
+    for _ in 0..shares.next_power_of_two().ilog2() {
+        let is_added = |k| matches!(step.node.kind, Kind::Scatter { axis: added, .. } if axis(k) == Some(added));
+        let halves = (0..tile.len()).rev().filter(|&k| tile[k] > 1 && !is_added(k)).map(|k| {
+            let mut half = tile.clone();
+            half[k] = half[k].div_ceil(2);
+            (cost(&half), half)
+        });
+        match halves.reduce(|a, b| if b.0 < a.0 * (1.0 - GAIN) { b } else { a }) {
+            Some((less, half)) if less < 0.8 * cost(&tile) => tile = half,
+            _ => break,
+        }
+    }
+    tile
+}
+
 impl Schedule {
     /// For working memory of `scratch` bytes, and at least `shares` tiles if threads are to share it.
     pub fn new(pass: &Pass<'_>, (scratch, shares): (usize, usize), tuning: &Tuning) -> Self {
@@ -95,19 +123,7 @@ impl Schedule {
         streams::find(pass, streams);
         let inline = pass.source.step().filter(|step| step.place.get() == Place::Inline);
         if let Some(step) = inline.filter(|step| step.node.is_whole() && !step.copies()) {
-            // Threads cut it along the outermost axis that they can, and never along the added one.
-            let mut tile: AxisVec<usize> = pass.dims.iter().map(|dim| dim.extent).collect();
-            let added = if let Kind::Scatter { axis, .. } = step.node.kind {
-                crate::node::request::pitch(step.shape, axis)
-            } else {
-                0
-            };
-            let mut left = shares;
-            for (extent, _) in
-                tile.iter_mut().zip(pass.dims).rev().filter(|(_, dim)| dim.from != added)
-            {
-                (*extent, left) = (extent.div_ceil(left), left.div_ceil(*extent));
-            }
+            let tile = shares_of(pass, step, shares);
             let tiling = Tiling { tile, ..Tiling::new(streams, usize::MAX, 1) };
             return Self {
                 tiling,

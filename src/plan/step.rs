@@ -4,7 +4,7 @@ use core::cell::Cell;
 
 use crate::{
     element::Format,
-    graph::Node,
+    graph::{Kind, Node},
     layout::Dim,
     node::{order::Order, request::Request},
 };
@@ -154,6 +154,10 @@ impl Step<'_> {
 
     pub fn bytes(&self) -> usize {
         self.count().saturating_mul(self.node.format().size)
+    }
+
+    pub fn is_routine(&self) -> bool {
+        matches!((self.work, self.node.kind), (Work::Kind, Kind::Routine { .. }))
     }
 
     pub fn copies(&self) -> bool {

@@ -34,6 +34,8 @@ pub struct Usage {
     pub fallible: bool,
     /// It must not, even where that saves work: it divides, or calls a closure that is not cached.
     pub strict: bool,
+    /// It is made from a fold or a routine, or is one.
+    pub folded: bool,
     pub demand: Demand,
     pub consumers: usize,
     /// Something that it is made from has another consumer too.
@@ -116,7 +118,16 @@ pub fn analyse(nodes: &[&Node<'_>], root: &Node<'_>, usage: &mut [Usage]) -> boo
             old.inner |= new.inner;
             theirs.consumers += 1;
             if matches!(node.kind, Kind::Cache(_)) && !operand.is_move() && !operand.is_leaf() {
-                theirs.keep = Keep::Once;
+                theirs.keep = theirs.keep.max(Keep::Once);
+            }
+            if matches!(node.kind, Kind::Routine { .. }) && theirs.folded {
+                // A routine reads through axis moves, so what is beneath those is stored.
+                let (mut stored, fallible) = (*operand, theirs.fallible);
+                while stored.is_move() && !fallible && stored.operands[0].count() <= stored.count()
+                {
+                    stored = stored.operands[0];
+                }
+                usage[stored.id].keep = Keep::Whole;
             }
         }
     }
@@ -132,9 +143,17 @@ fn made_from(node: &Node<'_>, usage: &[Usage]) -> Usage {
     let mut own =
         Usage { touches: node.count().saturating_mul(node.format().size), ..Usage::default() };
     let folds = node.kind.folds();
-    for operand in node.operands.iter().filter(|_| !node.is_whole()) {
+    own.folded = folds;
+    for operand in node
+        .operands
+        .iter()
+        .filter(|_| !node.is_whole() || matches!(node.kind, Kind::Routine { .. }))
+    {
         let theirs = &usage[operand.id];
-        own.cost += if folds {
+        own.folded |= theirs.folded;
+        own.cost += if node.is_whole() {
+            0.0
+        } else if folds {
             (theirs.cost + 1.0) * ratio(operand)
         } else {
             theirs.cost * ratio(operand).min(1.0)
@@ -184,6 +203,19 @@ fn made_from(node: &Node<'_>, usage: &[Usage]) -> Usage {
     own
 }
 
+/// The cost of a box of a routine's node, with that of the operands that it computes.
+pub fn routine_cost(node: &Node<'_>, extents: &[usize], usage: &[Usage]) -> Option<f64> {
+    let Kind::Routine { routine, follows, .. } = node.kind else { return None };
+    let reads = node.operands.iter().zip(follows).map(|(operand, follows)| {
+        let own = usage.get(operand.id).filter(|own| !own.folded).map_or(0.0, |own| own.cost);
+        let needed = operand.shape.iter().zip(*follows);
+        needed.fold(own + MOVE_COST, |cost, (&all, axis)| {
+            cost * axis.map_or(all, |axis| extents[axis].min(all)) as f64
+        })
+    });
+    Some(routine.0.cost(extents) + reads.sum::<f64>())
+}
+
 /// Whether a lookup takes only a few elements for each index.
 fn is_narrow(operand: &Node<'_>, axis: Option<usize>) -> bool {
     axis.is_none_or(|axis| (pitch(operand.shape, axis) as usize) < WIDE_SLICE)
@@ -205,6 +237,7 @@ fn is_better_in_bulk(node: &Node<'_>, usage: &Usage) -> bool {
 fn keep(node: &Node<'_>, usage: &Usage) -> Keep {
     let Demand { reads, distinct, repeated, listed, inner, .. } = usage.demand;
     match node.kind {
+        Kind::Routine { .. } => Keep::Once,
         _ if node.is_whole() => Keep::Whole,
         Kind::Cache(_) if node.operands[0].is_move() => Keep::Once,
         kind if kind.folds() && repeated => Keep::Once,

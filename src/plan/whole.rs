@@ -23,6 +23,13 @@ pub struct Terms {
     /// The last pass is asked for boxes of the caller's choice, within the caller's memory. So it
     /// holds nothing, and nothing is stored that need not be.
     pub cut: bool,
+    /// At most. Only a `Sync` body with `Send` elements may have more than one.
+    pub threads: usize,
+}
+
+impl Terms {
+    /// One thread writes memory that exists.
+    pub const PLAIN: Self = Self { fresh: false, cut: false, threads: 1 };
 }
 
 pub struct Plan<'g> {
@@ -82,7 +89,7 @@ impl<'g> Plan<'g> {
                 matches!(step.node.kind, Kind::Scatter { checked: true, .. })
                     && !usage[step.node.operands[0].id].fallible
             };
-            if step.keep.get() == Keep::Whole && (terms.fresh || certain()) {
+            if step.is_routine() || (step.keep.get() == Keep::Whole && (terms.fresh || certain())) {
                 step.keep.set(Keep::No);
             }
         }
@@ -95,23 +102,31 @@ impl<'g> Plan<'g> {
                 (tuning.tile_bytes.min(arena.left() / 3), tuning.block_bytes.min(arena.left() / 2))
             }
         };
-        let mut placer = Placer { builder: &mut builder, steps, tuning, budget, room, holds: 0 };
+        let mut placer = Placer {
+            builder: &mut builder,
+            steps,
+            tuning,
+            budget,
+            room,
+            holds: 0,
+            threads: terms.threads,
+        };
         let (passes, store) = placer.passes(last, arena)?;
 
         // The working memory that all this needs.
-        steps.iter().for_each(|step| step.measure());
+        steps.iter().for_each(|step| step.measure(tuning));
         let mut floor = 0;
         for pass in passes {
-            pass.source.step().inspect(|step| step.measure());
+            pass.source.step().inspect(|step| step.measure(tuning));
             floor = floor.max(pass.floor());
         }
-        let least = floor + placer.holds + tuning.tile_bytes / 2;
+        let least = floor.saturating_add(placer.holds + tuning.tile_bytes / 2);
         let left = arena.left().saturating_sub(if allocates { 0 } else { Arena::room(store, 1) });
-        let spills = allocates && least + placer.holds.min(tuning.tile_bytes) > left;
+        let spills = allocates && least.saturating_add(placer.holds.min(tuning.tile_bytes)) > left;
         if least > left && !spills {
             return Err(Stop::Full);
         }
-        let scratch = if spills { least + STACK[1] } else { left };
+        let scratch = if spills { least.saturating_add(STACK[1]) } else { left };
         Ok(Self { passes, steps, store, scratch, allocates, spills })
     }
 
@@ -131,7 +146,10 @@ fn is_all_of(pass: &Pass<'_>, step: &Step<'_>) -> bool {
     let cuboid = &mut Cuboid::default();
     volume(pass.dims) == step.count()
         && cuboid.fit(step.shape, pass.request())
-        && cuboid.loops.first().is_none_or(|row| row.axis + 2 >= step.shape.len())
+        && cuboid
+            .loops
+            .first()
+            .is_none_or(|row| step.is_routine() || row.axis + 2 >= step.shape.len())
         && cuboid.loops.iter().all(|each| each.step == 1 && each.extent == step.shape[each.axis])
         && (0..step.shape.len())
             .all(|axis| cuboid.loops.iter().filter(|each| each.axis == axis).count() < 2)

@@ -38,8 +38,6 @@ pub type Destination<'d> = (*mut u8, &'d [usize], Option<&'d [isize]>);
 pub struct Call<'c> {
     pub tuning: &'c Tuning,
     pub terms: Terms,
-    /// At most. Only a `Sync` body with `Send` elements may have more than one.
-    pub threads: usize,
     /// A schedule that was made before, if it is one for this pass.
     pub remembered: &'c dyn Fn(&Pass<'_>) -> Option<&'c Schedule>,
     /// Each pass that stores something runs inside a call of this.
@@ -48,8 +46,7 @@ pub struct Call<'c> {
 
 impl<'c> Call<'c> {
     pub fn new(tuning: &'c Tuning) -> Self {
-        let terms = Terms { fresh: false, cut: false };
-        Self { tuning, terms, threads: 1, remembered: &|_| None, around: &|run| run() }
+        Self { tuning, terms: Terms::PLAIN, remembered: &|_| None, around: &|run| run() }
     }
 }
 
@@ -123,7 +120,8 @@ pub unsafe fn run_passes(
     mut arena: Arena<'_>,
     then: &mut dyn FnMut(Memory) -> Result<()>,
 ) -> Fits<()> {
-    let threads = if call.threads > 1 && plan.is_shareable() { call.threads } else { 1 };
+    let threads =
+        if call.terms.threads > 1 && plan.is_shareable() { call.terms.threads } else { 1 };
     let stored = if plan.store > 0 { Arena::room(plan.store, LINE) } else { 0 };
     let spilled = if plan.spills { plan.scratch.saturating_mul(threads) } else { 0 };
     let mut heap = if plan.allocates && stored.max(spilled) > 0 {
@@ -257,7 +255,11 @@ pub fn assign_in_parallel<B: Typed<Elem: Send> + Sync>(
         if evaluate_small(body, destination, tuning) {
             Ok(())
         } else {
-            evaluate(body, destination, &Call { threads, ..Call::new(tuning) })
+            evaluate(
+                body,
+                destination,
+                &Call { terms: Terms { threads, ..Terms::PLAIN }, ..Call::new(tuning) },
+            )
         }
     }
 }
@@ -302,7 +304,7 @@ pub fn create<B: Typed, R: AnyRank>(body: &B) -> Result<TensorOf<B::Elem, R>> {
     Arena::growing(STACK[1], &mut |arena| {
         let (graph, call) = (
             &mut Graph::new(arena),
-            &Call { terms: Terms { fresh: true, cut: false }, ..Call::new(tuning) },
+            &Call { terms: Terms { fresh: true, ..Terms::PLAIN }, ..Call::new(tuning) },
         );
         let root = body.lower(graph, None)?;
         // SAFETY: it is new memory of the root's shape, and a run that succeeds writes all of it.

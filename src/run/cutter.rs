@@ -79,7 +79,7 @@ impl Cutter<'_> {
             (body, Tuning::current(), Layout::default());
         layout.set_row_major(shape);
         Arena::growing(STACK[1], &mut |arena| {
-            let (graph, terms) = (&mut Graph::new(arena), Terms { fresh: false, cut: true });
+            let (graph, terms) = (&mut Graph::new(arena), Terms { cut: true, ..Terms::PLAIN });
             let root = body.lower(graph, Some(shape))?;
             let written = &Written::of(root, apart(shape))?.aligned();
             let plan = &Plan::new(graph, root, &layout, terms, &tuning)?;

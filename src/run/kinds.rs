@@ -132,6 +132,9 @@ impl Worker<'_> {
                         self.failure = Some((adder.0.1)().expect_err("an index is out of range"));
                     }
                 }
+                Kind::Routine { routine, .. } => {
+                    self.routine(arena, step, routine.0, spans, out.at)
+                }
                 #[cfg(feature = "matrixmultiply")]
                 Kind::Product { shapes, multiply } => {
                     self.product(step, (shapes, multiply.0), spans, out.at)

@@ -14,6 +14,7 @@ mod kinds;
 mod pass;
 mod prepared;
 mod reduce;
+mod routine;
 mod small;
 mod stream;
 mod sweep;

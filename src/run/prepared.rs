@@ -50,13 +50,8 @@ impl Blueprint {
             Arena::growing(STACK[1], &mut |arena| {
                 let graph = &mut Graph::new(arena);
                 let root = body.lower(graph, Some(shape))?;
-                let plan = Plan::new(
-                    graph,
-                    root,
-                    &written.accesses[0].layout,
-                    Terms { fresh: false, cut: false },
-                    &tuning,
-                )?;
+                let plan =
+                    Plan::new(graph, root, &written.accesses[0].layout, Terms::PLAIN, &tuning)?;
                 plan.print(&tuning, &mut text).expect("a string takes any text");
                 if let [pass @ Pass { source: Source::Memory(_), .. }] = plan.passes {
                     copy =
