@@ -40,6 +40,39 @@ pub trait ToTensor: Expr {
     fn try_to_tensor(self) -> Result<TensorOf<Self::Elem, Self::Rank>> {
         located(materialise(&self))
     }
+
+    /// [`to_tensor`](Self::to_tensor) on rayon's current pool, with the same result.
+    ///
+    /// # Panics
+    ///
+    /// If extents do not agree, or the tensor cannot be allocated.
+    ///
+    /// ```
+    /// use axisfuse::prelude::*;
+    ///
+    /// let t = Tensor::from_fn([600, 500], |[i, j]| i * 500 + j);
+    /// assert_eq!(t.transpose().par_to_tensor()[[3, 2]], 1003);
+    /// ```
+    #[cfg(feature = "rayon")]
+    #[track_caller]
+    fn par_to_tensor(self) -> TensorOf<Self::Elem, Self::Rank>
+    where
+        Self: Sync,
+        Self::Elem: Send,
+    {
+        or_panic(run::create_in_parallel(&Assign(&self)))
+    }
+
+    /// [`par_to_tensor`](Self::par_to_tensor), with an error in place of the panic.
+    #[cfg(feature = "rayon")]
+    #[track_caller]
+    fn try_par_to_tensor(self) -> Result<TensorOf<Self::Elem, Self::Rank>>
+    where
+        Self: Sync,
+        Self::Elem: Send,
+    {
+        located(run::create_in_parallel(&Assign(&self)))
+    }
 }
 
 impl<E: Expr> ToTensor for E {}

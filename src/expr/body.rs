@@ -17,7 +17,12 @@ fn lower<'g, E: Expr>(
     graph: &mut Graph<'g>,
     shape: Option<&[usize]>,
 ) -> Lowered<'g, E::Formula> {
-    let value = expr.lower(graph)?;
+    let mut value = expr.lower(graph)?;
+    if const { E::EXPANDS }
+        && let Some(shape) = shape
+    {
+        value = E::fit(graph, value, shape)?;
+    }
     shape.filter(|_| !E::SCALAR).map_or(Ok(()), |shape| check_shapes(value.shape(), shape))?;
     Ok(value)
 }
@@ -26,9 +31,13 @@ fn check_shapes(shape: &[usize], target: &[usize]) -> Result<()> {
     if shape == target {
         return Ok(());
     }
+    let repeats = |(&own, &wanted): (&usize, &usize)| own == wanted || own == 1;
+    let fits =
+        shape.len() <= target.len() && shape.iter().rev().zip(target.iter().rev()).all(repeats);
+    let hint = if fits { "; `.expand()` repeats it to fit" } else { "" };
     Err(error!(
         Shape,
-        "cannot assign an expression of shape {shape:?} to a destination of shape {target:?}"
+        "cannot assign an expression of shape {shape:?} to a destination of shape {target:?}{hint}"
     ))
 }
 

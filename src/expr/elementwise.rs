@@ -4,7 +4,7 @@ use super::{BinaryOp, Expr, ShapeOf, UnaryOp, expression};
 use crate::{
     Result,
     graph::{Graph, Lowered},
-    layout::shape,
+    layout::{AnyRank, PerAxis, shape},
     loops::{Apply1, Apply2, Ending},
     run::{Part, Small},
 };
@@ -71,9 +71,22 @@ impl<Op, L, R> Binary<Op, L, R> {
     }
 }
 
+/// The shape of `E` beside an operand of shape `other`.
+fn raised<E: Expr>(own: &[usize], other: &[usize]) -> ShapeOf<E> {
+    let added = if E::EXPANDS { other.len().saturating_sub(own.len()) } else { 0 };
+    PerAxis::build(added + own.len(), |axis| axis.checked_sub(added).map_or(1, |axis| own[axis]))
+}
+
 impl<Op: BinaryOp<L::Elem, R::Elem>, L: Expr, R: Expr<Rank = L::Rank>> Binary<Op, L, R> {
+    /// An operand may gain axes, and how many is known only at run time.
+    const RAISES: bool = (L::EXPANDS || R::EXPANDS) && L::Rank::STATIC.is_none();
+
     #[inline(always)]
-    fn join(mut left: ShapeOf<L>, right: ShapeOf<L>) -> Result<ShapeOf<L>> {
+    fn join(mut left: ShapeOf<L>, mut right: ShapeOf<L>) -> Result<ShapeOf<L>> {
+        if const { Self::RAISES } {
+            left = raised::<L>(left.as_ref(), right.as_ref());
+            right = raised::<R>(right.as_ref(), left.as_ref());
+        }
         if const { L::SCALAR } {
             return Ok(right);
         }
@@ -103,7 +116,12 @@ impl<Op: BinaryOp<L::Elem, R::Elem>, L: Expr, R: Expr<Rank = L::Rank>> Expr for 
     #[inline]
     fn lower<'g>(&'g self, graph: &mut Graph<'g>) -> Lowered<'g, Self::Formula> {
         let left = self.left.lower(graph)?;
-        let (left, right) = (graph.settle(left)?, self.right.lower(graph)?);
+        let (mut left, mut right) = (graph.settle(left)?, self.right.lower(graph)?);
+        if const { Self::RAISES } {
+            let (first, second) = (left.shape(), right.shape());
+            left = L::fit(graph, left, raised::<L>(first, second).as_ref())?;
+            right = R::fit(graph, right, raised::<R>(second, first).as_ref())?;
+        }
         let shape = match left.shape() {
             _ if L::SCALAR => right.shape(),
             shape if R::SCALAR || shape == right.shape() => shape,

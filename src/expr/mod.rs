@@ -33,7 +33,7 @@ pub(crate) use crate::loops::{BinaryOp, UnaryOp};
 use crate::{
     Element, Result,
     error::or_panic,
-    graph::{Graph, Lowered},
+    graph::{Graph, Lowered, Value},
     layout::AnyRank,
     loops::Formula,
     run::{Part, Small},
@@ -107,6 +107,22 @@ pub trait Expr:
     /// The expression is one value, and takes any shape.
     #[doc(hidden)]
     const SCALAR: bool = false;
+
+    /// The expression gains leading axes, and repeats, to fit where it is used. An index into it may
+    /// have those axes too.
+    #[doc(hidden)]
+    const EXPANDS: bool = false;
+
+    /// Gives the value of such an expression the `shape` that it is used in.
+    #[doc(hidden)]
+    #[inline(always)]
+    fn fit<'g>(
+        _: &mut Graph<'g>,
+        value: Value<'g, Self::Formula>,
+        _shape: &[usize],
+    ) -> Lowered<'g, Self::Formula> {
+        Ok(value)
+    }
 
     /// The expression is the operand of the function `swapaxis`, and its tensors are on a device.
     #[doc(hidden)]

@@ -11,9 +11,7 @@ mod name;
 mod node;
 mod written;
 
-#[allow(unused_imports)]
-pub(crate) use builder::Value;
-pub(crate) use builder::{Body, Graph, Lowered};
+pub(crate) use builder::{Body, Graph, Lowered, Value};
 pub(crate) use mention::{Mention, detach, walk};
 pub(crate) use name::Name;
 pub(crate) use node::{Identity, Key, Kind, Node};

@@ -304,11 +304,13 @@ fn passed_on(node: &Node<'_>, k: usize, own: Demand) -> Demand {
         }
         Kind::Cache(_) => Demand { directly: false, ..passed },
         Kind::Reshape | Kind::Opaque => passed,
-        Kind::Pieces(Pieces::Pad { beyond: Beyond::Edge | Beyond::Reflect, .. }) => Demand {
-            repeated: true,
-            distinct: scaled.distinct,
-            ..if own.directly { passed } else { scaled }
-        },
+        Kind::Pieces(Pieces::Pad { beyond, .. }) if beyond != Beyond::Constant && ratio < 1.0 => {
+            Demand {
+                repeated: true,
+                distinct: scaled.distinct,
+                ..if own.directly { passed } else { scaled }
+            }
+        }
         Kind::Pieces(_) | Kind::Embed(_) => scaled,
         Kind::Take { axis, .. } => Demand {
             covered: false,

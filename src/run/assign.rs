@@ -295,7 +295,29 @@ fn create_small<B: Typed, R: AnyRank>(
 }
 
 /// Evaluates `body` into a new tensor.
+#[inline(always)]
 pub fn create<B: Typed, R: AnyRank>(body: &B) -> Result<TensorOf<B::Elem, R>> {
+    // SAFETY: any body may have one thread.
+    unsafe { create_on(body, 1) }
+}
+
+/// [`create`], on several threads if the work is large enough.
+#[cfg(feature = "rayon")]
+#[inline]
+pub fn create_in_parallel<B: Typed<Elem: Send> + Sync, R: AnyRank>(
+    body: &B,
+) -> Result<TensorOf<B::Elem, R>> {
+    // SAFETY: the bounds say so.
+    unsafe { create_on(body, rayon::current_num_threads()) }
+}
+
+/// # Safety
+///
+/// With several `threads`, the body must be `Sync` and its elements `Send`.
+unsafe fn create_on<B: Typed, R: AnyRank>(
+    body: &B,
+    threads: usize,
+) -> Result<TensorOf<B::Elem, R>> {
     let (tuning, mut tensor) = (&Tuning::current(), None);
     assert!(!B::UPDATES);
     if let Some(tensor) = create_small(body, tuning)? {
@@ -304,7 +326,7 @@ pub fn create<B: Typed, R: AnyRank>(body: &B) -> Result<TensorOf<B::Elem, R>> {
     Arena::growing(STACK[1], &mut |arena| {
         let (graph, call) = (
             &mut Graph::new(arena),
-            &Call { terms: Terms { fresh: true, ..Terms::PLAIN }, ..Call::new(tuning) },
+            &Call { terms: Terms { fresh: true, threads, ..Terms::PLAIN }, ..Call::new(tuning) },
         );
         let root = body.lower(graph, None)?;
         // SAFETY: it is new memory of the root's shape, and a run that succeeds writes all of it.

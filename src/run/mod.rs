@@ -23,9 +23,9 @@ mod threads;
 mod window;
 mod worker;
 
-#[cfg(feature = "rayon")]
-pub(crate) use assign::assign_in_parallel;
 pub(crate) use assign::{Typed, assign, create, initialise};
+#[cfg(feature = "rayon")]
+pub(crate) use assign::{assign_in_parallel, create_in_parallel};
 pub(crate) use exchange::exchange;
 pub(crate) use prepared::Blueprint;
 pub(crate) use small::{Part, Small};
