@@ -143,6 +143,13 @@ pub trait Expr:
     #[doc(hidden)]
     fn element_at(&self, index: &[usize]) -> Self::Elem;
 
+    /// The elements, if they lie in memory in row-major order.
+    #[doc(hidden)]
+    #[inline(always)]
+    fn in_memory(&self) -> Option<&[Self::Elem]> {
+        None
+    }
+
     /// Adds its nodes to `graph`. It checks what `try_shape` does.
     #[doc(hidden)]
     fn lower<'g>(&'g self, graph: &mut Graph<'g>) -> Lowered<'g, Self::Formula>;
