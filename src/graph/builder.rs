@@ -63,6 +63,15 @@ impl<'g, F> Value<'g, F> {
     }
 }
 
+impl<T> Value<'_, Input<T>> {
+    /// Another mention of a settled value.
+    #[inline(always)]
+    #[allow(dead_code)]
+    pub fn again(&self) -> Self {
+        Self::of(self.node())
+    }
+}
+
 impl<'g, F: Formula> Value<'g, F> {
     /// Ends the formula here.
     #[inline(always)]

@@ -34,6 +34,17 @@ pub trait UnaryOp<T>: Operation {
 
     #[doc(hidden)]
     fn apply(&self, value: T) -> Self::Output;
+
+    /// Some values take a branch in `apply`, which would keep a loop from vectorising.
+    #[doc(hidden)]
+    const BRANCHES: bool = false;
+
+    /// `apply` without that branch, and whether the value needs it.
+    #[doc(hidden)]
+    #[inline(always)]
+    fn draft(&self, value: T) -> (Self::Output, bool) {
+        (self.apply(value), false)
+    }
 }
 
 /// The function of a binary node. The trait is sealed.
@@ -97,6 +108,8 @@ pub trait Formula: Sealed {
     const INNER: bool = true;
     /// It ends in a function.
     const APPLIES: bool = false;
+    /// That function [branches](UnaryOp::BRANCHES).
+    const BRANCHES: bool = false;
 
     /// Takes its arguments from `lanes`.
     ///
@@ -131,6 +144,16 @@ pub trait Formula: Sealed {
             }
             i += 1;
         }
+    }
+
+    /// The inner loop of a formula that branches.
+    ///
+    /// # Safety
+    ///
+    /// That of `row`.
+    #[inline(always)]
+    unsafe fn drafted_row(_: &Self::Bound, _: &mut [MaybeUninit<Self::Elem>]) {
+        unreachable!("only a function of one element branches")
     }
 }
 
@@ -228,6 +251,7 @@ impl<Op: UnaryOp<F::Elem>, F: Formula> Formula for Apply1<Op, F> {
     type Bound = (F::Bound, Op);
     type Cut = Input<Op::Output>;
     const APPLIES: bool = true;
+    const BRANCHES: bool = Op::BRANCHES;
 
     #[inline(always)]
     unsafe fn bind(lanes: &mut *const Lane) -> Self::Bound {
@@ -244,6 +268,30 @@ impl<Op: UnaryOp<F::Elem>, F: Formula> Formula for Apply1<Op, F> {
     #[inline(always)]
     fn next_row(bound: &mut Self::Bound) {
         F::next_row(&mut bound.0);
+    }
+
+    /// Drafts a stretch, and then goes back for the values that need the branch.
+    #[inline(always)]
+    unsafe fn drafted_row((operand, op): &Self::Bound, out: &mut [MaybeUninit<Op::Output>]) {
+        const STRETCH: usize = 256;
+        let mut values = [MaybeUninit::uninit(); STRETCH];
+        for (first, out) in (0..).step_by(STRETCH).zip(out.chunks_mut(STRETCH)) {
+            let (values, mut unfinished) = (&mut values[..out.len()], false);
+            for i in 0..out.len() {
+                // SAFETY: the caller's contract.
+                let value = unsafe { F::at(operand, first + i, out[i].as_ptr().cast()) };
+                let (result, branches) = op.draft(*values[i].write(value));
+                out[i].write(result);
+                unfinished |= branches;
+            }
+            for i in 0..if unfinished { out.len() } else { 0 } {
+                // SAFETY: the loop above wrote it.
+                let value = unsafe { values[i].assume_init() };
+                if op.draft(value).1 {
+                    out[i].write(op.apply(value));
+                }
+            }
+        }
     }
 }
 
@@ -301,7 +349,12 @@ pub unsafe fn kernel<F: Formula>(isa: Supported, rows: &Rows<'_>) {
             unsafe {
                 let mut bound = F::bind(&mut lanes.as_ptr());
                 while rows > 0 {
-                    F::row(&bound, slice::from_raw_parts_mut(out.cast(), columns));
+                    let row = slice::from_raw_parts_mut(out.cast(), columns);
+                    if const { F::BRANCHES } {
+                        F::drafted_row(&bound, row)
+                    } else {
+                        F::row(&bound, row)
+                    }
                     F::next_row(&mut bound);
                     (rows, out) = (rows - 1, out.wrapping_offset(pitch));
                 }

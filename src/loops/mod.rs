@@ -6,6 +6,8 @@ mod fold;
 mod formula;
 mod generate;
 mod indices;
+#[allow(dead_code)]
+pub(crate) mod lanes;
 mod lift;
 #[cfg(feature = "matrixmultiply")]
 pub(crate) mod product;

@@ -1,0 +1,12 @@
+//! Routines that work on each lane: the elements along one axis, at one index of all the others.
+
+mod bundle;
+mod scan;
+mod sort;
+
+#[allow(unused_imports)]
+pub(crate) use self::{
+    bundle::Lanes,
+    scan::Scan,
+    sort::{Sortable, Sorting},
+};

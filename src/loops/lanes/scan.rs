@@ -1,0 +1,164 @@
+//! Running folds. Each lane is folded in order, so only different lanes share a vector.
+
+use core::{marker::PhantomData, slice};
+
+use super::bundle::{Bundle, Lanes, Spacing};
+use crate::{
+    Element,
+    element::Format,
+    layout::Span,
+    loops::{
+        fold::Fold,
+        routine::{Engine, Routine, TypedRoutine},
+    },
+    simd::LINE,
+    tuning::Tuning,
+};
+
+/// Fewer lanes than this are folded one after another.
+const ABREAST: usize = 8;
+
+/// The lanes in a bundle where each runs along the target's rows: one stream of memory for each.
+const STREAMS: usize = 16;
+
+/// The fold `F` of each element of a lane and all those before it.
+#[derive(Clone, Copy)]
+pub struct Scan<T, F> {
+    lanes: Lanes,
+    fold: F,
+    element: PhantomData<fn(T)>,
+}
+
+impl<T: Element, F: Fold<T, Item = T>> Scan<T, F> {
+    pub fn new(lanes: Lanes, fold: F) -> Self {
+        Self { lanes, fold, element: PhantomData }
+    }
+
+    /// The elements in the buffer, and the most lanes among them.
+    fn room(&self, tuning: &Tuning) -> (usize, usize) {
+        let elements = (tuning.tile_bytes / 2 / size_of::<T>().max(1)).max(ABREAST);
+        (elements, elements.div_ceil(4).max(ABREAST))
+    }
+
+    /// Carries `totals` on through `rows`, which have an element of each lane.
+    #[inline(always)]
+    fn advance(fold: F, totals: &mut [F::Partial], rows: &mut [T]) {
+        let step = |total: &mut F::Partial, value: &mut T| {
+            *total = F::merge(*total, F::lift(*value, 0));
+            *value = fold.finish(*total, 0);
+        };
+        let lanes = totals.len();
+        let (groups, rest) = totals.as_chunks_mut::<STREAMS>();
+        if lanes == STREAMS {
+            let mut held = groups[0];
+            for row in rows.as_chunks_mut::<STREAMS>().0 {
+                let mut values = *row;
+                (0..STREAMS).for_each(|k| step(&mut held[k], &mut values[k]));
+                *row = values;
+            }
+            groups[0] = held;
+        } else if lanes < ABREAST {
+            for (lane, total) in rest.iter_mut().enumerate() {
+                let mut held = *total;
+                rows.iter_mut().skip(lane).step_by(lanes).for_each(|value| step(&mut held, value));
+                *total = held;
+            }
+        } else {
+            for row in rows.chunks_exact_mut(lanes) {
+                totals.iter_mut().zip(row).for_each(|(total, value)| step(total, value));
+            }
+        }
+    }
+
+    /// # Safety
+    ///
+    /// That of [`Routine::fill`], for a bundle of the box that has at most the lanes of `room`.
+    unsafe fn fill_bundle(
+        &self,
+        (engine, tuning): (&mut dyn Engine, &Tuning),
+        scratch: *mut u8,
+        bundle: &Bundle,
+        span: Span,
+    ) {
+        let (lanes, size, elements) = (bundle.count(), size_of::<T>(), self.room(tuning).0);
+        let (end, rows) = (span.start + (span.len - 1) * span.step + 1, elements / lanes);
+        let spacing = Spacing { across: size, along: lanes * size };
+        let totals = scratch.wrapping_add((elements * size).next_multiple_of(LINE));
+        let totals = totals.cast::<F::Partial>();
+        for first in (0..end).step_by(rows) {
+            let len = rows.min(end - first);
+            // SAFETY: the span ends within the lanes. The scratch has room for `len` rows, which the
+            // read fills, and after those for the totals, which the first row gives.
+            let (values, totals) = unsafe {
+                bundle.read(engine, (first, len), (scratch, spacing));
+                let mut values = slice::from_raw_parts_mut(scratch.cast::<T>(), len * lanes);
+                if first == 0 {
+                    (0..lanes).for_each(|k| totals.add(k).write(F::lift(values[k], 0)));
+                    values = &mut values[lanes..];
+                }
+                (values, slice::from_raw_parts_mut(totals, lanes))
+            };
+            tuning.isa.vectorised(
+                #[inline(always)]
+                || Self::advance(self.fold, totals, values),
+            );
+            let steps_before = |row: usize| row.saturating_sub(span.start).div_ceil(span.step);
+            let (done, next) = (steps_before(first), steps_before(first + len));
+            if next > done {
+                let row = span.start + done * span.step - first;
+                let from = scratch.wrapping_add(row * spacing.along).cast_const();
+                let spacing = Spacing { along: spacing.along.wrapping_mul(span.step), ..spacing };
+                let results = (from, spacing, Format::of::<T>());
+                // SAFETY: these are the steps of the span that lie in the buffer's rows.
+                unsafe { bundle.write(engine, results, (span, done, next - done)) }
+            }
+        }
+    }
+}
+
+impl<T: Element, F: Fold<T, Item = T>> Routine for Scan<T, F> {
+    fn label(&self) -> &'static str {
+        "running fold"
+    }
+
+    fn cost(&self, extents: &[usize]) -> f64 {
+        let lanes = self.lanes.crossed_by(extents);
+        // Alone, each addition waits for the one before.
+        self.lanes.len() as f64 * lanes as f64 * if lanes < ABREAST { 16.0 } else { 4.0 }
+    }
+
+    fn scratch(&self, tuning: &Tuning) -> usize {
+        let (elements, lanes) = self.room(tuning);
+        (elements * size_of::<T>()).next_multiple_of(LINE) + lanes * size_of::<F::Partial>()
+    }
+
+    unsafe fn fill(
+        &self,
+        engine: &mut dyn Engine,
+        tuning: &Tuning,
+        scratch: *mut u8,
+        spans: &[Span],
+        out: *mut u8,
+    ) {
+        let (span, most) = (spans[self.lanes.axis()], self.room(tuning).1);
+        let is_row = spans.iter().all(|it| it.len == 1 || it.to.abs() >= span.to.abs());
+        // Short lanes leave room for more.
+        let filling = (self.room(tuning).0 / self.lanes.len() / STREAMS).max(1) * STREAMS;
+        let most = if is_row { most.min(filling) } else { most };
+        self.lanes.for_each_bundle((spans, out), most, &mut |bundle| {
+            // SAFETY: the caller's contract.
+            unsafe { self.fill_bundle((engine, tuning), scratch, bundle, span) }
+        });
+    }
+}
+
+// SAFETY: it reads the lanes that a box crosses, up to the end of the box, and writes each step of it.
+unsafe impl<T: Element, F: Fold<T, Item = T>> TypedRoutine for Scan<T, F> {
+    type Operand = T;
+    type Elem = T;
+
+    fn fits(&self, operands: &[&[usize]], shape: &[usize]) -> bool {
+        self.lanes.fit(operands, shape, self.lanes.len())
+            && align_of::<T>().max(align_of::<F::Partial>()) <= LINE
+    }
+}
