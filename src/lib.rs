@@ -80,7 +80,7 @@ pub mod rank {
     };
     #[cfg(feature = "matrixmultiply")]
     pub use crate::ops::products::dot::DotRank;
-    pub use crate::ops::structure::widths::HasRank;
+    pub use crate::ops::{indexing::lookup::LookupRank, structure::widths::HasRank};
 }
 
 pub mod bounds {
@@ -100,7 +100,7 @@ pub mod bounds {
     pub use crate::ops::products::dot::DotElement;
     pub use crate::ops::{
         elementwise::{abs::Signed, floating::Floating},
-        moves::{Chain, Strided},
+        moves::{Chain, Selection, Strided},
         permute::{AxisOrder, IntoOrder},
         reduce::numbers::{Number, Ordered, Real},
         sources::arange::Countable,

@@ -18,7 +18,7 @@ fn element_of<T: Copy, R: AnyRank>(view: &ViewOf<'_, T, R>, index: &[usize]) -> 
 }
 
 macro_rules! leaf {
-    ([$($generics:tt)*] $Leaf:ty, |$this:ident, $index:ident| $element:expr, |$lowering:ident| $declare:expr) => {
+    ([$($generics:tt)*] $Leaf:ty, |$this:ident, $index:ident| $element:expr, $slice:expr, |$lowering:ident| $declare:expr) => {
         impl<$($generics)*, T: Element, R: AnyRank> Expr for $Leaf {
             type Elem = T;
             type Rank = R;
@@ -33,6 +33,12 @@ macro_rules! leaf {
             fn element_at(&self, $index: &[usize]) -> T {
                 let $this = self;
                 $element
+            }
+
+            #[inline(always)]
+            fn in_memory(&self) -> Option<&[T]> {
+                let $this = self;
+                $slice
             }
 
             #[inline(always)]
@@ -52,10 +58,10 @@ macro_rules! leaf {
     };
 }
 
-leaf!(['t] &'t TensorOf<T, R>, |t, index| t.as_slice()[shape::flatten(t.extents().as_ref(), index)], |into| into.tensor(*t));
-leaf!(['v] ViewOf<'v, T, R>, |view, index| element_of(view, index), |into| into.view(view));
-leaf!(['r, 'v] &'r ViewOf<'v, T, R>, |view, index| element_of(view, index), |into| into.view(view));
-leaf!(['r, 'v] &'r ViewMutOf<'v, T, R>, |view, index| element_of(&view.view(), index), |into| into.view(&view.view()));
+leaf!(['t] &'t TensorOf<T, R>, |t, index| t.as_slice()[shape::flatten(t.extents().as_ref(), index)], Some(t.as_slice()), |into| into.tensor(*t));
+leaf!(['v] ViewOf<'v, T, R>, |view, index| element_of(view, index), view.as_slice(), |into| into.view(view));
+leaf!(['r, 'v] &'r ViewOf<'v, T, R>, |view, index| element_of(view, index), view.as_slice(), |into| into.view(view));
+leaf!(['r, 'v] &'r ViewMutOf<'v, T, R>, |view, index| element_of(&view.view(), index), view.as_slice(), |into| into.view(&view.view()));
 
 // The axis moves of a mutable view give mutable views, and those must be readable too.
 impl<'v, T, R: AnyRank, Needed, NeededRank> Operand<Needed, NeededRank> for ViewMutOf<'v, T, R>

@@ -30,6 +30,8 @@ pub trait Operand<T, R> {
 pub enum Mismatch {
     Rank(usize, usize),
     Element(&'static str, &'static str),
+    /// The ranks of an operand of `expand` and of its context, which is lower.
+    Lowered(usize, usize),
     /// Whether the operand is the one that is on a device.
     Place(bool),
 }
@@ -42,6 +44,12 @@ impl Mismatch {
         match self {
             Self::Rank(found, needed) => {
                 Message::new("rank mismatch: `swapaxis` has an operand of rank ")
+                    .number(found as isize)
+                    .text(", but rank ")
+                    .number(needed as isize)
+            }
+            Self::Lowered(found, needed) => {
+                Message::new("`expand` cannot lower the rank: it has an operand of rank ")
                     .number(found as isize)
                     .text(", but rank ")
                     .number(needed as isize)
@@ -102,7 +110,7 @@ impl<T> SameElement<T> for T {
 #[diagnostic::on_unimplemented(
     message = "rank mismatch: the expression has `{Self}`, but `{R}` is needed",
     label = "this has `{Self}`",
-    note = "a rank changes only explicitly, for example with `.reshape(..)`"
+    note = "to broadcast as NumPy does, call `.expand()` on the operand of the lower rank"
 )]
 pub trait SameRank<R> {
     type Same<E: Expr<Rank = Self>>: Expr<Elem = E::Elem, Rank = R>;

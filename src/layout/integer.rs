@@ -1,10 +1,10 @@
 //! Indices and axes as users have them.
 
-/// An integer type that an index, a bound or an axis may be given in: `i32`, `i64`, `isize`, `u32`,
-/// `u64` or `usize`. The trait is sealed.
+/// An integer type that an index, a bound or an axis may be given in: a primitive one of up to 64
+/// bits. The trait is sealed.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not an integer type for indices and axes",
-    note = "use `i32`, `i64`, `isize`, `u32`, `u64` or `usize`"
+    note = "use an integer of up to 64 bits, such as `usize` or `i32`"
 )]
 pub trait Integer: Widen {}
 
@@ -26,4 +26,4 @@ macro_rules! integer {
         }
     )*};
 }
-integer!(i32, i64, isize, u32, u64, usize);
+integer!(i8, i16, i32, i64, isize, u8, u16, u32, u64, usize);

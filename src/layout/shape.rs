@@ -68,7 +68,10 @@ pub fn resolve(operation: &str, axis: isize, rank: usize) -> Result<usize> {
 /// Widens `left` to the shape that it and `right` broadcast to.
 pub fn broadcast(operation: &str, left: &mut [usize], right: &[usize]) -> Result<()> {
     if left.len() != right.len() {
-        return Err(error!(Axis, "{operation}: shapes {left:?} and {right:?} differ in rank"));
+        return Err(error!(
+            Axis,
+            "{operation}: shapes {left:?} and {right:?} differ in rank; `.expand()` gives the shorter one leading axes"
+        ));
     }
     let clash = |(&a, &b): (&usize, &usize)| a != b && a != 1 && b != 1;
     if let Some(axis) = left.iter().zip(right).position(clash) {
@@ -132,6 +135,22 @@ pub fn check_room(operation: &str, rank: usize) -> Result<()> {
 pub fn from_end(bound: i128, extent: usize) -> Option<usize> {
     let place = if bound < 0 { bound + extent as i128 } else { bound };
     usize::try_from(place).ok().filter(|&place| place <= extent)
+}
+
+/// The place of `index` on `axis` of `shape`, which the user has `given` that number. It counts from
+/// the end if negative.
+pub fn index(
+    operation: &str,
+    index: i128,
+    (given, axis): (isize, usize),
+    shape: &[usize],
+) -> Result<usize> {
+    from_end(index, shape[axis]).filter(|&place| place < shape[axis]).ok_or_else(|| {
+        error!(
+            Index,
+            "{operation}: index {index} is out of range for axis {given} of shape {shape:?}"
+        )
+    })
 }
 
 /// A shape as an argument: `[usize; N]` for rank `N`, or a borrowed slice, array or vector for a

@@ -9,6 +9,7 @@ pub enum Beyond {
     Constant,
     Edge,
     Reflect,
+    Wrap,
 }
 
 /// Where a node's next `len` indices along one axis come from.
@@ -33,6 +34,12 @@ impl Beyond {
         };
         match self {
             Self::Constant => Stretch { operand: 1, ..stretch(len, 0, 0) },
+            Self::Wrap if extent > 1 => {
+                let distance = index.abs_diff(before) % extent;
+                let phase =
+                    if index < before && distance > 0 { extent - distance } else { distance };
+                stretch(extent - phase, phase, 1)
+            }
             Self::Reflect if extent > 1 => {
                 let (last, period) = (extent - 1, 2 * (extent - 1));
                 let distance = index.abs_diff(before) % period;
@@ -43,14 +50,15 @@ impl Beyond {
                     false => stretch(len.min(period - phase), period - phase, -1),
                 }
             }
-            Self::Edge | Self::Reflect => stretch(len, nearest, 0),
+            Self::Edge | Self::Reflect | Self::Wrap => stretch(len, nearest, 0),
         }
     }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Pieces<'g> {
-    /// An operand of shape `inner`, and then the constant if there is one.
+    /// An operand of shape `inner`, and then the constant if there is one. The node may end before
+    /// the operand does, as a roll does.
     Pad { before: &'g [usize], inner: &'g [usize], beyond: Beyond },
     /// Operands one after another along `axis`, each of which ends at one of `ends`.
     Join { axis: usize, ends: &'g [usize] },
@@ -198,6 +206,11 @@ impl Pieces<'_> {
             match beyond {
                 Beyond::Constant if high < 0 || low > last => return,
                 Beyond::Reflect => (low, high) = (low.min(2 * last - high), high.max(-low)),
+                Beyond::Wrap => {
+                    let shift = low - low.rem_euclid(last + 1);
+                    (low, high) =
+                        if high - shift > last { (0, last) } else { (low - shift, high - shift) };
+                }
                 _ => {}
             }
             let [low, high] = [low, high].map(|end| end.clamp(0, last) as usize);

@@ -8,7 +8,7 @@ mod cache;
 mod cast;
 mod custom;
 pub(crate) mod elementwise;
-mod indexing;
+pub(crate) mod indexing;
 mod lazy;
 mod map;
 pub(crate) mod moves;
@@ -35,8 +35,8 @@ pub use self::{
     indexing::*,
     map::MapExt,
     moves::{
-        BroadcastExt, DiagonalExt, FlipExt, GradientExt, IndexAxisExt, InsertAxisExt, IntoViewExt,
-        MergeAxesExt, MoveAxisExt, Slice, SliceExt, SplitAxisExt, SqueezeExt,
+        BroadcastExt, DiagonalExt, Expand, FlipExt, GradientExt, IndexAxisExt, InsertAxisExt,
+        IntoViewExt, MergeAxesExt, MoveAxisExt, Slice, SliceExt, SplitAxisExt, SqueezeExt,
     },
     patterns::*,
     permute::{Permute, PermuteExt, Reversed, permute, transpose},

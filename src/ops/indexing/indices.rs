@@ -19,6 +19,11 @@ fn depth(index: impl Integer) -> u64 {
 }
 
 impl<'i, I: Integer> Indices<'i, I> {
+    /// The least extent that has them all.
+    pub fn needed(&self) -> u64 {
+        self.needed
+    }
+
     pub fn new(list: &'i [I]) -> Self {
         let mut deepest = None;
         Tuning::current().isa.vectorised(

@@ -1,9 +1,12 @@
 //! Reading and writing at lists of indices.
 
 mod indices;
+pub(crate) mod lookup;
 mod pick;
 mod put;
 mod scatter_add;
 mod take;
 
-pub use self::{pick::PickExt, put::PutExt, scatter_add::ScatterAddExt, take::TakeExt};
+pub use self::{
+    lookup::LookupExt, pick::PickExt, put::PutExt, scatter_add::ScatterAddExt, take::TakeExt,
+};

@@ -1,6 +1,6 @@
 //! Repeating an expression to a larger shape.
 
-use super::{AxisMove, Moved, strategy::Repeats};
+use super::{AxisMove, Expand, Moved, strategy::Repeats};
 use crate::{
     Result,
     error::error,
@@ -8,8 +8,28 @@ use crate::{
     layout::{AnyRank, Dyn, IndexMap, IntoShape, Rank, Remap, Walk, shape},
 };
 
-/// Gives every expression [`broadcast`](Self::broadcast).
+/// Gives every expression [`expand`](Self::expand) and [`broadcast`](Self::broadcast).
 pub trait BroadcastExt: Expr {
+    /// Says that the expression is meant to gain leading axes, and to repeat along those and along
+    /// its own of extent 1, to fit where it is used: NumPy's broadcasting.
+    ///
+    /// The result can be assigned, stand on either side of an operator, and be the argument of a
+    /// method such as `maximum` or `select`. It has no methods of its own, so call it last. Where the
+    /// rank that is needed is lower than the expression's, `cargo build` fails.
+    ///
+    /// ```
+    /// use axisfuse::prelude::*;
+    ///
+    /// let (x, gain, bias) = (Tensor::from([[1, 2], [3, 4]]), Tensor::from([10, 100]), Tensor::from([5, 6]));
+    /// let mut y = (&x * gain.expand()).to_tensor();
+    /// y += bias.expand();
+    /// assert_eq!(y, Tensor::from([[15, 206], [35, 406]]));
+    /// ```
+    #[inline(always)]
+    fn expand(self) -> Expand<Self> {
+        Expand(self)
+    }
+
     /// Repeats the axes of extent 1 to their extents in `shape`: NumPy's `broadcast_to`. A longer
     /// shape adds axes at the front.
     ///

@@ -3,7 +3,7 @@
 use super::{AxisMove, Moved, strategy::Selects};
 use crate::{
     Result,
-    error::{error, or_panic},
+    error::or_panic,
     expr::Expr,
     layout::{AnyRank, HasAxis, IndexMap, Integer, Remap, Shrink, shape},
     tensor::ViewMutOf,
@@ -86,14 +86,8 @@ impl<R: Shrink> AxisMove<R> for IndexAxis {
     fn map(&self, shape: &[usize]) -> Result<IndexMap> {
         let Self(given, index) = *self;
         let axis = shape::resolve("index_axis", given, shape.len())?;
-        let position = shape::from_end(index, shape[axis]).filter(|&at| at < shape[axis]);
         let mut remap = Remap::identity(shape);
-        remap.origin[axis] = position.ok_or_else(|| {
-            error!(
-                Index,
-                "index_axis: index {index} is out of range for axis {given} of shape {shape:?}"
-            )
-        })?;
+        remap.origin[axis] = shape::index("index_axis", index, (given, axis), shape)?;
         remap.walks.remove(axis);
         Ok(IndexMap::Affine(remap))
     }

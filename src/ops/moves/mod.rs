@@ -5,6 +5,7 @@
 
 mod broadcast;
 mod diagonal;
+mod expand;
 mod flip;
 mod gradient;
 mod index_axis;
@@ -13,6 +14,7 @@ mod into_view;
 mod merge_axes;
 mod moveaxis;
 mod node;
+mod selection;
 mod slice;
 mod split_axis;
 mod squeeze;
@@ -26,6 +28,7 @@ pub(crate) use self::{
 pub use self::{
     broadcast::BroadcastExt,
     diagonal::DiagonalExt,
+    expand::Expand,
     flip::FlipExt,
     gradient::{Chain, GradientExt},
     index_axis::IndexAxisExt,
@@ -34,7 +37,8 @@ pub use self::{
     merge_axes::MergeAxesExt,
     moveaxis::MoveAxisExt,
     node::Moved,
-    slice::{Slice, SliceExt},
+    selection::{Selection, Slice},
+    slice::SliceExt,
     split_axis::SplitAxisExt,
     squeeze::SqueezeExt,
 };

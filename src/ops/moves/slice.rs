@@ -1,17 +1,15 @@
-//! Taking a range of one axis.
+//! Taking a range of one axis, or ranges and indices of several.
 
-use core::ops::{Bound, Range, RangeFrom, RangeFull, RangeInclusive, RangeTo, RangeToInclusive};
-
-use super::{AxisMove, Moved, strategy::Selects};
+use super::{AxisMove, Moved, Selection, Slice, selection::At, strategy::Selects};
 use crate::{
     Result,
-    error::{error, or_panic},
+    error::or_panic,
     expr::Expr,
-    layout::{AnyRank, HasAxis, IndexMap, Integer, Remap, Walk, shape},
-    tensor::ViewMutOf,
+    layout::{AnyRank, HasAxis, IndexMap, Remap, shape},
+    tensor::{TensorOf, ViewMutOf},
 };
 
-/// Gives every expression [`slice`](Self::slice).
+/// Gives every expression [`slice`](Self::slice) and [`at`](Self::at).
 pub trait SliceExt: Expr {
     /// Takes a range of axis `A`, or with a [`Slice`] every few indices of one, in either direction.
     ///
@@ -48,6 +46,45 @@ pub trait SliceExt: Expr {
     fn try_slice(self, axis: isize, range: impl Into<Slice>) -> Result<Moved<Self, SliceAxis>> {
         Moved::checked(self, SliceAxis(axis, range.into()))
     }
+
+    /// Takes a range, a [`Slice`] or an index of each axis: NumPy's `x[1:-1, :, 2]`. An index drops
+    /// its axis, and axes after the last item stay whole. Bounds are as for [`slice`](Self::slice).
+    ///
+    /// Clippy takes `1..-1` for an empty range, unless `clippy::reversed_empty_ranges` is allowed.
+    ///
+    /// ```
+    /// use axisfuse::prelude::*;
+    ///
+    /// let t = Tensor::from([[0, 1, 2, 3], [4, 5, 6, 7], [8, 9, 10, 11]]);
+    /// assert_eq!(t.at((1.., 1..-1)).to_tensor(), Tensor::from([[5, 6], [9, 10]]));
+    /// assert_eq!(t.at((Slice::new(.., -2), 3)).to_tensor(), Tensor::from([11, 3]));
+    /// assert_eq!(t.at(-1).to_tensor(), Tensor::from([8, 9, 10, 11]));
+    /// ```
+    #[inline(always)]
+    fn at<S: Selection<Self::Rank>>(self, selection: S) -> Moved<Self, At<S::List, S::Rank>> {
+        Moved::new(self, selection.into_move())
+    }
+
+    /// [`at`](Self::at), checked now. For a number of axes known at run time, give a borrowed list
+    /// of [`Slice`]s.
+    ///
+    /// ```
+    /// use axisfuse::prelude::*;
+    ///
+    /// let t = Tensor::<f32, 3>::zeros([4, 5, 6]).into_dyn();
+    /// let inner = vec![Slice::from(1..-1); t.rank()];
+    /// assert_eq!(t.try_at(&inner)?.shape(), [2, 3, 4]);
+    /// assert!(t.try_at((.., 5)).is_err());
+    /// # Ok::<(), axisfuse::Error>(())
+    /// ```
+    #[inline]
+    #[allow(clippy::type_complexity, reason = "an alias would hide the result from the docs")]
+    fn try_at<S: Selection<Self::Rank>>(
+        self,
+        selection: S,
+    ) -> Result<Moved<Self, At<S::List, S::Rank>>> {
+        Moved::checked(self, selection.into_move())
+    }
 }
 
 impl<E: Expr> SliceExt for E {}
@@ -70,72 +107,69 @@ impl<'a, T, R: AnyRank> ViewMutOf<'a, T, R> {
     pub fn try_slice(self, axis: isize, range: impl Into<Slice>) -> Result<ViewMutOf<'a, T, R>> {
         self.moved(SliceAxis(axis, range.into()))
     }
-}
 
-/// A range with a step: Python's `start:end:step`. Any range of [`Integer`]s converts to one with
-/// step 1.
-///
-/// Negative bounds count from the end. With a negative step the slice runs down from `start`, which
-/// is by default the last index, so `Slice::new(3.., -1)` is 3, 2, 1, 0.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Slice {
-    start: Option<i128>,
-    end: Bound<i128>,
-    step: isize,
-}
-
-impl Slice {
-    /// Every `step`th index of `range`. A step of 0 is an error where the slice is used.
-    #[inline]
-    pub fn new(range: impl Into<Self>, step: isize) -> Self {
-        Self { step, ..range.into() }
+    /// [`SliceExt::at`] as a view to write through.
+    ///
+    /// # Panics
+    ///
+    /// Where [`try_at`](Self::try_at) gives an error.
+    #[track_caller]
+    pub fn at<S: Selection<R>>(self, selection: S) -> ViewMutOf<'a, T, S::Rank> {
+        or_panic(self.try_at(selection))
     }
 
-    /// The first index and the number of indices on an axis of `extent`, or the bound that is out of
-    /// range. The step must not be 0.
-    fn resolve(self, extent: usize) -> Result<(usize, usize), i128> {
-        let at = |bound| shape::from_end(bound, extent).map(|at| at as i128).ok_or(bound);
-        let (length, direction) = (extent as i128, self.step.signum() as i128);
-        let (first, past) = if direction > 0 { (0, length) } else { (length - 1, -1) };
-        let start = match self.start {
-            Some(bound) if direction > 0 => at(bound)?,
-            Some(bound) => at(bound)?.min(first),
-            None => first,
-        };
-        let end = match self.end {
-            Bound::Included(bound) if bound == length => return Err(bound),
-            Bound::Included(bound) => at(bound)? + direction,
-            Bound::Excluded(bound) => at(bound)?,
-            Bound::Unbounded => past,
-        };
-        let span = ((end - start) * direction).max(0) as usize;
-        Ok((start.max(0) as usize, span.div_ceil(self.step.unsigned_abs())))
+    /// [`SliceExt::try_at`] as a view to write through.
+    pub fn try_at<S: Selection<R>>(self, selection: S) -> Result<ViewMutOf<'a, T, S::Rank>> {
+        self.moved(selection.into_move())
+    }
+
+    /// [`at`](Self::at), which only borrows this view.
+    ///
+    /// # Panics
+    ///
+    /// Where [`try_at_mut`](Self::try_at_mut) gives an error.
+    #[track_caller]
+    pub fn at_mut<S: Selection<R>>(&mut self, selection: S) -> ViewMutOf<'_, T, S::Rank> {
+        self.view_mut().at(selection)
+    }
+
+    /// [`try_at`](Self::try_at), which only borrows this view.
+    pub fn try_at_mut<S: Selection<R>>(
+        &mut self,
+        selection: S,
+    ) -> Result<ViewMutOf<'_, T, S::Rank>> {
+        self.view_mut().try_at(selection)
     }
 }
 
-impl From<RangeFull> for Slice {
-    #[inline]
-    fn from(_: RangeFull) -> Self {
-        Self { start: None, end: Bound::Unbounded, step: 1 }
+impl<T, R: AnyRank> TensorOf<T, R> {
+    /// [`SliceExt::at`] as a view to write through.
+    ///
+    /// # Panics
+    ///
+    /// Where [`try_at_mut`](Self::try_at_mut) gives an error.
+    ///
+    /// ```
+    /// use axisfuse::prelude::*;
+    ///
+    /// let mut t = Tensor::zeros([2, 3]);
+    /// t.at_mut((0, 1..)).assign(&Tensor::from([1, 2]));
+    /// let mut column = t.at_mut((.., -1));
+    /// column += 10;
+    /// assert_eq!(t, Tensor::from([[0, 1, 12], [0, 0, 10]]));
+    /// ```
+    #[track_caller]
+    pub fn at_mut<S: Selection<R>>(&mut self, selection: S) -> ViewMutOf<'_, T, S::Rank> {
+        self.view_mut().at(selection)
     }
-}
 
-macro_rules! from_range {
-    ($($Range:ident, |$range:ident| $start:expr, $end:expr;)*) => {$(
-        impl<I: Integer> From<$Range<I>> for Slice {
-            #[inline]
-            fn from($range: $Range<I>) -> Self {
-                Self { start: $start.map(I::widen), end: $end.map(I::widen), step: 1 }
-            }
-        }
-    )*};
-}
-from_range! {
-    Range, |range| Some(range.start), Bound::Excluded(range.end);
-    RangeFrom, |range| Some(range.start), Bound::Unbounded;
-    RangeTo, |range| None, Bound::Excluded(range.end);
-    RangeInclusive, |range| Some(*range.start()), Bound::Included(*range.end());
-    RangeToInclusive, |range| None, Bound::Included(range.end);
+    /// [`at_mut`](Self::at_mut), with an error in place of the panic.
+    pub fn try_at_mut<S: Selection<R>>(
+        &mut self,
+        selection: S,
+    ) -> Result<ViewMutOf<'_, T, S::Rank>> {
+        self.view_mut().try_at(selection)
+    }
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -149,21 +183,8 @@ impl<R: AnyRank> AxisMove<R> for SliceAxis {
     fn map(&self, shape: &[usize]) -> Result<IndexMap> {
         let Self(given, slice) = *self;
         let axis = shape::resolve("slice", given, shape.len())?;
-        if slice.step == 0 {
-            return Err(error!(
-                Argument,
-                "slice: the step is 0 for axis {given} of shape {shape:?}"
-            ));
-        }
-        let (start, extent) = slice.resolve(shape[axis]).map_err(|bound| {
-            error!(
-                Shape,
-                "slice: bound {bound} is out of range for axis {given} of shape {shape:?}"
-            )
-        })?;
         let mut remap = Remap::identity(shape);
-        remap.origin[axis] = start;
-        remap.walks[axis] = Walk { step: slice.step, ..Walk::along(axis, extent) };
+        slice.narrow("slice", (given, axis), shape, &mut remap)?;
         Ok(IndexMap::Affine(remap))
     }
 }

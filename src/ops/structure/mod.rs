@@ -1,10 +1,11 @@
-//! Joining, padding, cropping and upsampling.
+//! Joining, padding, rolling, cropping and upsampling.
 
 mod concat;
 mod crop;
 mod node;
 mod pad;
 mod parts;
+mod roll;
 mod stack;
 mod upsample;
 pub(crate) mod widths;
@@ -14,6 +15,7 @@ pub use self::{
     concat::{ConcatAllExt, ConcatExt},
     crop::CropExt,
     pad::{Border, PadExt},
+    roll::RollExt,
     stack::{StackAllExt, StackExt},
     upsample::UpsampleExt,
 };

@@ -26,6 +26,8 @@ pub enum Border<T> {
     /// The mirror image about the nearest element, `3 2 | 1 2 3 | 2 1`, and so on back and forth if
     /// the border is wider than the axis.
     Reflect,
+    /// The other end of the axis, `2 3 | 1 2 3 | 1 2`, and so on round if the border is wider.
+    Wrap,
 }
 
 /// Gives every expression [`pad`](Self::pad).
@@ -33,8 +35,8 @@ pub trait PadExt: Expr {
     /// Adds elements before and after each axis: NumPy's `pad`. Only a constant can extend an empty
     /// axis.
     ///
-    /// With [`Border::Edge`] or [`Border::Reflect`], a reduction in the operand is computed once,
-    /// into a buffer that the assignment may allocate.
+    /// With a border that is not constant, a reduction in the operand is computed once, into a
+    /// buffer that the assignment may allocate.
     ///
     /// ```
     /// use axisfuse::prelude::*;
@@ -94,6 +96,7 @@ impl<T: Copy> Border<T> {
             Self::Constant(value) => (Beyond::Constant, Some(value)),
             Self::Edge => (Beyond::Edge, None),
             Self::Reflect => (Beyond::Reflect, None),
+            Self::Wrap => (Beyond::Wrap, None),
         }
     }
 }

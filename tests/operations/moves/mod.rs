@@ -2,8 +2,10 @@
 
 mod chains;
 mod examples;
+mod expand;
 mod gradients;
 mod in_place;
+mod selections;
 
 /// The text of the error in `result`, without the line that it points to.
 #[track_caller]

@@ -2,7 +2,9 @@
 
 mod errors;
 mod indexing;
+mod lookups;
 mod paths;
+mod periodic;
 mod shapes;
 
 use axisfuse::prelude::*;
