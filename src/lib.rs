@@ -66,8 +66,8 @@ pub use eval::{Prepared, ToTensor};
 pub use expr::{Evaluator, Expr, Inferred, Operand, Plan, ShapeOf};
 pub use layout::{DynPermutation, Permutation, PermutationOf};
 pub use tensor::{
-    DynTensor, DynView, DynViewMut, IndexFor, Iter, IterMut, Tensor, TensorOf, View, ViewMut,
-    ViewMutOf, ViewOf,
+    AxisIter, AxisIterMut, DynTensor, DynView, DynViewMut, IndexFor, Iter, IterMut, Tensor,
+    TensorOf, View, ViewMut, ViewMutOf, ViewOf,
 };
 
 pub mod rank {

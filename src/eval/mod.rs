@@ -7,6 +7,7 @@ mod materialise;
 mod parallel;
 mod permutation;
 mod prepared;
+mod update;
 
 #[cfg(feature = "cuda")]
 pub(crate) use assign::located;

@@ -88,14 +88,14 @@ impl<'a, T> Trail<T, &'a T> {
 }
 
 impl<'a, T, R: AnyRank> ViewMutOf<'a, T, R> {
-    /// The view after an axis move. It is an error if that repeats elements.
+    /// The view after some axis moves. It is an error if they repeat elements.
     pub(crate) fn follow<S: AnyRank>(
         self,
         operation: &str,
-        map: &IndexMap,
+        maps: &[IndexMap],
     ) -> Result<ViewMutOf<'a, T, S>> {
         let mut trail = Trail::<T, &'a mut T>::new(&self.raw);
-        trail.follow(operation, map)?;
+        maps.iter().try_for_each(|map| trail.follow(operation, map))?;
         let raw = trail.finish::<S>(operation)?;
         strides::check_disjoint(raw.shape.as_ref(), raw.strides.as_ref())?;
         // SAFETY: some of the elements of `self`, which gives up its borrow, and each only once.

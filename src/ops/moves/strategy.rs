@@ -45,6 +45,6 @@ pub trait Link: Expr {
 impl<'a, T, R: AnyRank> ViewMutOf<'a, T, R> {
     pub(crate) fn moved<M: AxisMove<R>>(self, how: M) -> Result<ViewMutOf<'a, T, M::Rank>> {
         let map = how.map(self.extents().as_ref())?;
-        self.follow(M::NAME, &map)
+        self.follow(M::NAME, &[map])
     }
 }

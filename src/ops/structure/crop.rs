@@ -3,10 +3,11 @@
 use super::widths::{HasRank, Widths};
 use crate::{
     Result,
-    error::error,
+    error::{error, or_panic},
     expr::Expr,
     layout::{AnyRank, IndexMap, Rank, Remap},
     ops::moves::{AxisMove, Moved, Selects},
+    tensor::ViewMutOf,
 };
 
 /// Gives every expression [`crop`](Self::crop).
@@ -45,6 +46,27 @@ pub trait CropExt: Expr {
 }
 
 impl<E: Expr> CropExt for E {}
+
+impl<T, R: AnyRank> ViewMutOf<'_, T, R> {
+    /// [`CropExt::crop`] as a view to write through.
+    ///
+    /// # Panics
+    ///
+    /// Where [`try_crop`](Self::try_crop) gives an error.
+    #[track_caller]
+    pub fn crop<const N: usize>(self, widths: [(usize, usize); N]) -> Self
+    where
+        R: HasRank<N>,
+    {
+        or_panic(self.try_crop(&widths))
+    }
+
+    /// [`CropExt::try_crop`] as a view to write through.
+    pub fn try_crop(self, widths: &[(usize, usize)]) -> Result<Self> {
+        let widths = Widths::<R>::checked("crop", widths, self.extents().as_ref())?;
+        self.moved(Crop(widths))
+    }
+}
 
 #[derive(Clone, Copy, Debug)]
 pub struct Crop<W: AnyRank>(Widths<W>);

@@ -5,6 +5,7 @@ mod examples;
 mod expand;
 mod gradients;
 mod in_place;
+mod parts;
 mod selections;
 
 /// The text of the error in `result`, without the line that it points to.
