@@ -30,6 +30,17 @@ pub fn check_len(shape: &[usize], len: usize) -> Result<()> {
     }
 }
 
+/// Checks that two shapes have as many elements.
+pub fn check_reshape(from: &[usize], to: &[usize]) -> Result<()> {
+    match (count(from)?, count(to)?) {
+        (old, new) if old == new => Ok(()),
+        (old, new) => Err(error!(
+            Shape,
+            "cannot reshape {from:?}, with {old} elements, to {to:?}, with {new}"
+        )),
+    }
+}
+
 /// Checks that `R` can be the rank of something with `rank` axes.
 #[inline]
 pub fn check_rank<R: AnyRank>(rank: usize) -> Result<()> {
@@ -154,7 +165,7 @@ pub fn index(
 }
 
 /// A shape as an argument: `[usize; N]` for rank `N`, or a borrowed slice, array or vector for a
-/// run-time rank. It cannot be implemented outside the crate.
+/// run-time rank, or the shape of any expression. It cannot be implemented outside the crate.
 pub trait IntoShape {
     /// The shape's rank.
     type Rank: AnyRank;
@@ -183,5 +194,25 @@ impl<A: AsRef<[usize]> + ?Sized> IntoShape for &A {
     #[inline]
     fn into_shape(self) -> Result<DynAxes<usize>> {
         from_slice::<Dyn>(self.as_ref())
+    }
+}
+
+impl<A: AsRef<[usize]> + ?Sized> IntoShape for &mut A {
+    type Rank = Dyn;
+    const SEAL: Seal = Seal;
+
+    #[inline]
+    fn into_shape(self) -> Result<DynAxes<usize>> {
+        (&*self).into_shape()
+    }
+}
+
+impl IntoShape for DynAxes<usize> {
+    type Rank = Dyn;
+    const SEAL: Seal = Seal;
+
+    #[inline]
+    fn into_shape(self) -> Result<Self> {
+        Ok(self)
     }
 }

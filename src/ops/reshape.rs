@@ -3,7 +3,7 @@
 use super::moves::{AxisMove, Link, Rearranges};
 use crate::{
     Result,
-    error::{error, or_panic},
+    error::or_panic,
     expr::{Expr, expression},
     graph::{Graph, Lowered},
     layout::{AnyRank, IndexMap, IntoShape, Rank, shape},
@@ -74,16 +74,6 @@ impl<'a, T, R: AnyRank> ViewMutOf<'a, T, R> {
     }
 }
 
-fn check(from: &[usize], to: &[usize]) -> Result<()> {
-    match (shape::count(from)?, shape::count(to)?) {
-        (old, new) if old == new => Ok(()),
-        (old, new) => Err(error!(
-            Shape,
-            "cannot reshape {from:?}, with {old} elements, to {to:?}, with {new}"
-        )),
-    }
-}
-
 impl<E: Expr, R: AnyRank> Expr for Reshape<E, R> {
     type Elem = E::Elem;
     type Rank = R;
@@ -91,7 +81,7 @@ impl<E: Expr, R: AnyRank> Expr for Reshape<E, R> {
 
     #[inline]
     fn try_shape(&self) -> Result<R::Shape> {
-        check(self.operand.try_shape()?.as_ref(), self.shape.as_ref())?;
+        shape::check_reshape(self.operand.try_shape()?.as_ref(), self.shape.as_ref())?;
         Ok(self.shape)
     }
 
@@ -110,7 +100,7 @@ impl<E: Expr, R: AnyRank> Expr for Reshape<E, R> {
     #[inline]
     fn lower<'g>(&'g self, graph: &mut Graph<'g>) -> Lowered<'g, Self::Formula> {
         let value = self.operand.lower(graph)?;
-        check(value.shape(), self.shape.as_ref())?;
+        shape::check_reshape(value.shape(), self.shape.as_ref())?;
         graph.reshape(value, self.shape.as_ref())
     }
 }
@@ -136,7 +126,7 @@ impl<R: AnyRank, S: AnyRank> AxisMove<R> for Regroup<S> {
     fn map(&self, shape: &[usize]) -> Result<IndexMap> {
         let to = self.0.as_ref();
         shape::check_rank::<S>(to.len())?;
-        check(shape, to)?;
+        shape::check_reshape(shape, to)?;
         Ok(IndexMap::Regrouped(to.iter().copied().collect()))
     }
 }

@@ -1,4 +1,4 @@
-//! Conversions that copy no elements: between ranks, to views, and from nested arrays.
+//! Conversions that copy no elements: between ranks and shapes, to views, and from nested arrays.
 
 use alloc::vec::Vec;
 
@@ -6,10 +6,26 @@ use super::{DynTensor, DynView, DynViewMut, Tensor, TensorOf, View, ViewMut, Vie
 use crate::{
     Element, Error, Result,
     error::or_panic,
-    layout::{AnyRank, Dyn, Rank},
+    layout::{AnyRank, Dyn, IntoShape, Rank, shape},
 };
 
 impl<T, R: AnyRank> TensorOf<T, R> {
+    /// The same buffer in `shape`, which must hold as many elements. An array gives a static rank,
+    /// and a borrowed slice a run-time rank.
+    ///
+    /// ```
+    /// use axisfuse::prelude::*;
+    ///
+    /// let t = Tensor::from([0, 1, 2, 3, 4, 5]).into_shape([2, 3])?;
+    /// assert_eq!(t, Tensor::from([[0, 1, 2], [3, 4, 5]]));
+    /// # Ok::<(), axisfuse::Error>(())
+    /// ```
+    pub fn into_shape<S: IntoShape>(self, shape: S) -> Result<TensorOf<T, S::Rank>> {
+        let shape = shape.into_shape()?;
+        shape::check_reshape(self.shape.as_ref(), shape.as_ref())?;
+        Ok(TensorOf { shape, data: self.data })
+    }
+
     fn with_rank<S: AnyRank>(self) -> Result<TensorOf<T, S>> {
         TensorOf::from_parts(self.shape.as_ref(), self.data)
     }

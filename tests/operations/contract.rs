@@ -2,7 +2,7 @@
 
 use std::mem::MaybeUninit;
 
-use axisfuse::{ErrorKind, Result, prelude::*};
+use axisfuse::{ErrorKind, Result, TensorOf, prelude::*};
 
 use crate::common::panic_message;
 
@@ -187,5 +187,48 @@ fn uninitialised_memory_with_gaps() -> Result<()> {
     assert_eq!(written, Tensor::from([[2, 6, 10], [4, 8, 12]]));
     // SAFETY: every element was initialised from the start.
     assert_eq!(unsafe { memory[3].assume_init() }, -1);
+    Ok(())
+}
+
+#[test]
+fn zeros_take_the_shape_of_an_expression_of_any_rank() {
+    fn doubled<E: Expr<Elem = f32>>(e: E) -> Vec<f32> {
+        let mut sum = TensorOf::zeros(e.shape());
+        sum += e;
+        sum += &TensorOf::<f32, E::Rank>::full(e.shape(), 1.0) * e;
+        sum.into_shape(e.shape()).unwrap().into_vec()
+    }
+    let expected = (&cube() * 2.0).to_tensor().into_vec();
+    assert_eq!([doubled(&cube()), doubled(&cube().into_dyn())], [&expected[..]; 2]);
+}
+
+#[test]
+fn the_type_of_a_shape_is_inferred_or_borrowed() {
+    let (mut list, shared) = (vec![2, 3], std::rc::Rc::<[usize]>::from([2, 3]));
+    let fixed: [Tensor<u8, 2>; 3] = [
+        Tensor::zeros(list.clone().try_into().unwrap()),
+        Tensor::full((2, 3).into(), 0),
+        [[2, 3]].map(Tensor::zeros)[0].clone(),
+    ];
+    let dynamic: [DynTensor<u8>; 4] = [
+        DynTensor::zeros(list.as_slice()),
+        DynTensor::zeros(&mut list),
+        DynTensor::full(&shared, 0),
+        DynTensor::zeros(&[2, 3]),
+    ];
+    assert!(
+        fixed.iter().all(|t| t.shape() == [2, 3]) && dynamic.iter().all(|t| t.shape() == [2, 3])
+    );
+    assert_eq!(DynTensor::<u8>::zeros(&[]).len(), 1);
+}
+
+#[test]
+fn a_tensor_changes_shape_in_its_own_buffer() -> Result<()> {
+    let t = cube();
+    let (address, expected) = (t.as_slice().as_ptr(), t.reshape([6, 4]).to_tensor());
+    let t = t.into_shape(&[2, 12])?.into_shape([6, 4])?;
+    assert_eq!((t.as_slice().as_ptr(), &t), (address, &expected));
+    let error = t.into_shape([5, 5]).unwrap_err();
+    assert_eq!(error.to_string(), "cannot reshape [6, 4], with 24 elements, to [5, 5], with 25");
     Ok(())
 }
