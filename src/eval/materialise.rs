@@ -6,7 +6,7 @@ use super::assign::located;
 use crate::{
     Element, Result,
     error::or_panic,
-    expr::{Assign, Expr, Inferred, Operand, check_operand},
+    expr::{Assign, Expr, Operand, check_operand},
     layout::AnyRank,
     run,
     tensor::{TensorOf, ViewMutOf},
@@ -76,39 +76,6 @@ pub trait ToTensor: Expr {
 }
 
 impl<E: Expr> ToTensor for E {}
-
-impl<D> Inferred<D> {
-    /// Evaluates the expression into a new tensor, whose type the context must give.
-    ///
-    /// # Panics
-    ///
-    /// If extents do not agree, or the tensor cannot be allocated.
-    ///
-    /// ```
-    /// use axisfuse::prelude::*;
-    ///
-    /// let t: Tensor<i32, 2> = swapaxis::<1, 0>(&Tensor::from([[1, 2]])).to_tensor();
-    /// assert_eq!(t.shape(), [2, 1]);
-    /// ```
-    #[track_caller]
-    pub fn to_tensor<T, R: AnyRank>(self) -> TensorOf<T, R>
-    where
-        Self: Operand<T, R>,
-    {
-        check_operand!(Self, T, R);
-        or_panic(materialise(&self.into_typed()))
-    }
-
-    /// [`to_tensor`](Self::to_tensor), with an error in place of the panic.
-    #[track_caller]
-    pub fn try_to_tensor<T, R: AnyRank>(self) -> Result<TensorOf<T, R>>
-    where
-        Self: Operand<T, R>,
-    {
-        check_operand!(Self, T, R);
-        located(materialise(&self.into_typed()))
-    }
-}
 
 impl<'a, T: Element, R: AnyRank> ViewMutOf<'a, MaybeUninit<T>, R> {
     /// Evaluates `source` into uninitialised memory, and returns a view of the new elements.

@@ -2,11 +2,13 @@
 
 mod assign;
 mod in_place;
+mod inferred;
 mod materialise;
 #[cfg(feature = "rayon")]
 mod parallel;
 mod permutation;
 mod prepared;
+mod read_only;
 mod update;
 
 #[cfg(feature = "cuda")]

@@ -146,12 +146,12 @@ pub trait NeedsMethodForm {}
 
 /// Declares methods that can never be called, so that trying to gives advice.
 macro_rules! refuse {
-    ($($method:ident [$($generics:tt)*] ($($argument:tt)*);)*) => {
+    (impl[$($types:ident),*] $D:ty: $($method:ident [$($generics:tt)*] ($($argument:tt)*);)*) => {
         #[doc(hidden)]
-        impl<D> Inferred<D> {$(
+        impl<$($types),*> Inferred<$D> {$(
             pub fn $method<$($generics)*>(self, $($argument)*) -> Self
             where
-                D: NeedsMethodForm,
+                $D: NeedsMethodForm,
             {
                 self
             }
@@ -160,6 +160,7 @@ macro_rules! refuse {
 }
 
 refuse! {
+    impl[D] D:
     map[F](_: F);
     cast[U]();
     reshape[S](_: S);
@@ -178,8 +179,20 @@ refuse! {
     broadcast[S](_: S);
     into_view[]();
     gradient[U](_: U);
-    shape[]();
     plan[]();
+    at[](_: impl Sized);
+    roll[const A: isize](_: impl Sized);
+    sum_axis[const A: isize]();
+    expand[]();
+    lazy[]();
+}
+
+refuse! {
+    impl[Op, L, R] Pending<Op, L, R>:
+    shape[]();
+    sum[]();
+    min[]();
+    max[]();
 }
 
 /// A hidden expression, with the element type and rank that its context gave it.

@@ -37,6 +37,19 @@ pub enum Mismatch {
 }
 
 impl Mismatch {
+    /// Panics if there is one. With `panic!` the compiler would point into `core`.
+    #[track_caller]
+    pub const fn refuse(found: Option<Self>) {
+        if let Some(mismatch) = found {
+            #[expect(
+                clippy::unnecessary_literal_unwrap,
+                clippy::expect_fun_call,
+                reason = "see above"
+            )]
+            None::<()>.expect(mismatch.describe().as_str());
+        }
+    }
+
     pub const fn describe(self) -> Message {
         const fn name(tag: &str) -> &str {
             if tag.is_empty() { "a type of your own" } else { tag }
@@ -77,11 +90,7 @@ impl Mismatch {
 /// compiler's note names the line that instantiated that function and no other.
 macro_rules! check_operand {
     ($O:ty, $T:ty, $R:ty) => {
-        const {
-            if let Some(mismatch) = <$O as $crate::expr::Operand<$T, $R>>::MISMATCH {
-                panic!("{}", mismatch.describe().as_str())
-            }
-        }
+        const { $crate::expr::Mismatch::refuse(<$O as $crate::expr::Operand<$T, $R>>::MISMATCH) }
     };
 }
 pub(crate) use check_operand;
@@ -110,7 +119,9 @@ impl<T> SameElement<T> for T {
 #[diagnostic::on_unimplemented(
     message = "rank mismatch: the expression has `{Self}`, but `{R}` is needed",
     label = "this has `{Self}`",
-    note = "to broadcast as NumPy does, call `.expand()` on the operand of the lower rank"
+    note = "an operand that lacks leading axes gains them, as in NumPy, with `.expand()`",
+    note = "a reduction keeps the axes that it reduces with `.keep_axes()`",
+    note = "any other change of rank is explicit too, as with `.reshape(..)`"
 )]
 pub trait SameRank<R> {
     type Same<E: Expr<Rank = Self>>: Expr<Elem = E::Elem, Rank = R>;

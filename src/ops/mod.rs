@@ -48,8 +48,8 @@ pub use self::{
     windows::*,
 };
 #[cfg(feature = "cuda")]
-pub(crate) use self::{cast::CastTo, patterns::node::Rearrange, reshape::Reshape, swapaxis::Swap};
-pub(crate) use self::{map::Closure, moves::Moved};
+pub(crate) use self::{cast::CastTo, swapaxis::Swap};
+pub(crate) use self::{map::Closure, moves::Moved, patterns::node::Rearrange, reshape::Reshape};
 
 /// Why evaluation may unwrap what `try_shape` checks.
 pub(crate) const CHECKED: &str = "the node was checked before it is evaluated";

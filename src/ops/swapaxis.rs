@@ -79,8 +79,8 @@ impl<T, R: AnyRank> ViewMutOf<'_, T, R> {
 ///
 /// The result takes its element type and rank from where it is used, as a scalar does, and a
 /// mismatch fails `cargo build`. It can be assigned, stand on either side of an operator, be swapped
-/// again, and be materialised into a variable of a stated type. A literal on its left may need a
-/// suffix. For anything else use the method, [`SwapAxisExt::swapaxis`].
+/// again, give its shape, and be materialised or summed into a variable of a stated type. A literal
+/// on its left may need a suffix. For anything else use the method, [`SwapAxisExt::swapaxis`].
 ///
 /// ```
 /// use axisfuse::prelude::*;

@@ -3,35 +3,29 @@
 use core::ops::{Index, IndexMut};
 
 use super::{TensorOf, ViewMutOf, ViewOf};
-use crate::layout::{AnyRank, Dyn, Rank, shape};
+use crate::{
+    layout::{AnyRank, Dyn, Rank, shape},
+    sealed::Seal,
+};
 
 /// An index into a tensor of rank `R`: `[usize; N]`, or for [`Dyn`] any array, slice or vector of `usize`.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not an index for a tensor of `{R}`",
     label = "expected one `usize` for each axis"
 )]
-pub trait IndexFor<R>: private::Indices<R> {}
-
-impl<R, I: private::Indices<R>> IndexFor<R> for I {}
-
-mod private {
-    pub trait Indices<R> {
-        fn indices(&self) -> &[usize];
-    }
+pub trait IndexFor<R>: AsRef<[usize]> {
+    #[doc(hidden)]
+    const SEAL: Seal;
 }
 
-impl<const N: usize> private::Indices<Rank<N>> for [usize; N] {
-    #[inline]
-    fn indices(&self) -> &[usize] {
-        self
-    }
+#[diagnostic::do_not_recommend]
+impl<const N: usize> IndexFor<Rank<N>> for [usize; N] {
+    const SEAL: Seal = Seal;
 }
 
-impl<I: AsRef<[usize]>> private::Indices<Dyn> for I {
-    #[inline]
-    fn indices(&self) -> &[usize] {
-        self.as_ref()
-    }
+#[diagnostic::do_not_recommend]
+impl<I: AsRef<[usize]>> IndexFor<Dyn> for I {
+    const SEAL: Seal = Seal;
 }
 
 impl<T, R: AnyRank> TensorOf<T, R> {
@@ -89,18 +83,20 @@ macro_rules! index {
             /// The element at `index`, or `None` if that is out of bounds.
             #[inline]
             pub fn get(&self, index: impl IndexFor<R>) -> Option<$Element> {
-                self.element(index.indices())
+                self.element(index.as_ref())
             }
         }
 
-        impl<'a, T, R: AnyRank, I: IndexFor<R>> Index<I> for $Type {
+        // The second bound makes literals `usize` while the rank is unknown. As `i32` they would be
+        // refused by a message about `Dyn`.
+        impl<'a, T, R: AnyRank, I: IndexFor<R> + AsRef<[usize]>> Index<I> for $Type {
             type Output = T;
             #[inline]
             #[track_caller]
             fn index(&self, index: I) -> &T {
-                match self.element(index.indices()) {
+                match self.element(index.as_ref()) {
                     Some(element) => element,
-                    None => out_of_bounds(index.indices(), self.extents().as_ref()),
+                    None => out_of_bounds(index.as_ref(), self.extents().as_ref()),
                 }
             }
         }
@@ -109,7 +105,7 @@ macro_rules! index {
             /// The element at `index`, mutably, or `None` if that is out of bounds.
             #[inline]
             pub fn get_mut(&mut self, index: impl IndexFor<R>) -> Option<&mut T> {
-                self.element_mut(index.indices())
+                self.element_mut(index.as_ref())
             }
         }
 
@@ -118,9 +114,9 @@ macro_rules! index {
             #[track_caller]
             fn index_mut(&mut self, index: I) -> &mut T {
                 let shape = *self.extents();
-                match self.element_mut(index.indices()) {
+                match self.element_mut(index.as_ref()) {
                     Some(element) => element,
-                    None => out_of_bounds(index.indices(), shape.as_ref()),
+                    None => out_of_bounds(index.as_ref(), shape.as_ref()),
                 }
             }
         })?

@@ -12,7 +12,10 @@ use crate::{
 
 /// An owned, contiguous, row-major tensor. Use it through [`Tensor`] or [`DynTensor`].
 #[derive(PartialEq, Eq, Hash)]
-pub struct TensorOf<T, R: AnyRank> {
+// The compiler quotes the next line for `a + b`. An impl of `Add` that only gives advice would take
+// `a.add(&b)` away from the borrowed tensor.
+#[rustfmt::skip]
+pub struct TensorOf<T, R: AnyRank> { // help: borrow a tensor beside an operator: `&a + &b`
     // `shape` passes `shape::count`, which gives `data.len()`.
     pub(super) shape: R::Shape,
     pub(super) data: Vec<T>,

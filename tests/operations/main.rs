@@ -10,6 +10,7 @@ mod contract;
 mod display;
 mod elementwise;
 mod errors;
+mod hints;
 mod interop;
 mod moves;
 mod patterns;
