@@ -31,7 +31,7 @@ def joined(x: Node, axis: int, y: Node) -> Node:
 
 def padded(rng: Random, x: Node, widths: list[tuple[int, int]]) -> Node:
     zero = "0.0" if x.element.startswith("f") else "0"
-    border = rng.choice([f"Constant({zero})", "Edge", "Reflect"])
+    border = rng.choice([f"Constant({zero})", "Edge", "Reflect", "Wrap"])
     shape = tuple(n + sum(pair) for n, pair in zip(x.shape, widths, strict=True))
     return moved(x, f"pad({widths}, Border::{border})", shape)
 
@@ -70,7 +70,7 @@ def flip(rng: Random, x: Node) -> Node:
 def part(rng: Random, x: Node) -> Node:
     axis = rng.randrange(x.rank)
     n = x.shape[axis]
-    match rng.randrange(5):
+    match rng.randrange(6):
         case 0:
             step = rng.choice([2, 3])
             shape = replaced(x.shape, axis, math.ceil(n / step))
@@ -80,6 +80,10 @@ def part(rng: Random, x: Node) -> Node:
         case 2:
             require(x.rank > 2 and x.shape[-2] == x.shape[-1])
             return moved(x, "diagonal::<-2, -1>()", x.shape[:-1])
+        case 3:
+            require(axis > 0)
+            items = ", ".join(["1..-1", *[".."] * (axis - 1), str(n // 2)])
+            return moved(x, f"at(({items}))", (x.shape[0] - 2, *replaced(x.shape, axis)[1:]))
         case _:
             return sliced(x, axis, rng.choice([0, 1, n // 4]), n - rng.choice([1, 3, n // 2]))
 
@@ -99,6 +103,9 @@ def reshape(rng: Random, x: Node) -> Node:
 
 
 def broadcast(rng: Random, x: Node) -> Node:
+    if x.rank < MAX_RANK and rng.random() < 0.3:
+        larger = tensor(rng, (rng.choice([2, 8, 64]), *x.shape), x.element)
+        return moved(larger, "maximum({1}.expand())", larger.shape, x)
     if 1 not in x.shape:
         axis = rng.randint(0, x.rank)
         x = moved(x, f"insert_axis::<{axis}>()", (*x.shape[:axis], 1, *x.shape[axis:]))
@@ -129,6 +136,8 @@ def roll(rng: Random, x: Node) -> Node:
     axis = rng.randrange(x.rank)
     n = x.shape[axis]
     cut = rng.choice([1, n // 2, n - 1])
+    if rng.random() < 0.7:
+        return moved(x, f"roll::<{axis}>({-cut})", x.shape)
     return joined(sliced(x, axis, cut, n), axis, sliced(x, axis, 0, cut))
 
 
@@ -152,6 +161,11 @@ def upsample(rng: Random, x: Node) -> Node:
 def take(rng: Random, x: Node) -> Node:
     axis = rng.randrange(x.rank)
     count = math.ceil(x.shape[axis] * rng.choice([1 / 16, 1 / 2, 1, 1, 4]))
+    if count > 8 and rng.random() < 0.3:
+        extents = [8, count // 8]
+        at = indices(rng, math.prod(extents), x.shape[axis])
+        text = f"lookup::<{axis}>(View::from_slice({extents}, {{1}}).unwrap())"
+        return moved(x, text, replaced(x.shape, axis, *extents), at)
     at = indices(rng, count, x.shape[axis])
     return moved(x, f"take::<{axis}>({{1}})", replaced(x.shape, axis, count), at)
 
