@@ -10,7 +10,8 @@ use crate::layout::Message;
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not an operand with the element type `{T}`",
     label = "expected an expression or a scalar of `{T}`",
-    note = "borrow an owned tensor with `&`, and convert elements with `.cast::<{T}>()`"
+    note = "borrow an owned tensor with `&`",
+    note = "multiply or divide complex elements `z` by real ones with `z.scale(x)` or `z.unscale(x)`"
 )]
 pub trait Operand<T, R> {
     /// The expression that it becomes.
@@ -100,7 +101,8 @@ pub(crate) use check_operand;
 #[diagnostic::on_unimplemented(
     message = "element type mismatch: the expression has `{Self}`, but `{T}` is needed",
     label = "this has elements of `{Self}`",
-    note = "convert them with `.cast::<{T}>()`"
+    note = "convert one real type to another by naming it in the method `cast`",
+    note = "combine complex elements `z` with real ones `x` by `z.scale(x)`, `z.unscale(x)` or `x.with_im(0.0)`"
 )]
 pub trait SameElement<T> {
     type Same<E: Expr<Elem = Self>>: Expr<Elem = T, Rank = E::Rank>;

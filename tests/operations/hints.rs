@@ -26,6 +26,16 @@ fn an_owned_tensor_is_borrowed() {
 }
 
 #[test]
+fn real_elements_are_cast() {
+    advises!("element_operator", "the method `cast`");
+    let halves = Tensor::full([2, 2], 0.5f32);
+    assert_eq!(
+        (&halves * matrix().cast::<f32>()).to_tensor(),
+        Tensor::from([[0.5, 1.0], [1.5, 2.0]])
+    );
+}
+
+#[test]
 fn a_part_is_assigned_through_a_mutable_view() {
     advises!("assign_to_expression", "`t.view_mut().slice::<0>(1..).assign(e)`");
     advises!("assign_to_expression", "`t.at_mut(1..).assign(e)`");
