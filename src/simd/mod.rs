@@ -6,7 +6,7 @@
 mod caches;
 pub(crate) mod convert;
 mod isa;
-mod math;
+pub(crate) mod math;
 #[cfg(all(target_arch = "aarch64", target_feature = "neon"))]
 mod neon;
 mod portable;

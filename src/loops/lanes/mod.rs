@@ -4,7 +4,6 @@ mod bundle;
 mod scan;
 mod sort;
 
-#[allow(unused_imports)]
 pub(crate) use self::{
     bundle::Lanes,
     scan::Scan,

@@ -28,7 +28,10 @@ impl<E: Expr> AbsExt for E {}
 function!(Abs "abs" [T: Signed] (x: T) -> T { x.without_sign() });
 
 /// The signed integers and the [`Floating`] types. The trait is sealed.
-#[diagnostic::on_unimplemented(message = "elements of `{Self}` have no sign to remove")]
+#[diagnostic::on_unimplemented(
+    message = "elements of `{Self}` have no sign to remove",
+    note = "the absolute value of a complex number is `.norm()`"
+)]
 pub trait Signed: Element {
     #[doc(hidden)]
     const SEAL: Seal;

@@ -2,7 +2,8 @@
 
 /// `function!(Name "method" [generics] (a: A, ..) -> Output { .. })`, with one to three arguments.
 ///
-/// A costly function of one element says `costing` and its cost in additions, and ends its formula.
+/// A costly function says `costing` and its cost in additions. If it has one argument it ends its
+/// formula, and further items of its `UnaryOp` may follow the body.
 macro_rules! function {
     (@marker $Name:ident $method:literal $($cost:literal)?) => {
         #[doc = concat!("The function of `", $method, "`.")]
@@ -14,7 +15,7 @@ macro_rules! function {
     };
     (@ending) => { $crate::loops::GoesOn };
     (@ending $cost:literal) => { $crate::loops::Ends };
-    ($Name:ident $method:literal $(costing $cost:literal)? [$($generics:tt)*] ($a:ident: $A:ty) -> $Output:ty $body:block) => {
+    ($Name:ident $method:literal $(costing $cost:literal)? [$($generics:tt)*] ($a:ident: $A:ty) -> $Output:ty $body:block $($more:tt)*) => {
         super::define::function!(@marker $Name $method $($cost)?);
 
         impl<$($generics)*> $crate::expr::UnaryOp<$A> for $Name {
@@ -22,10 +23,11 @@ macro_rules! function {
             type Ending = super::define::function!(@ending $($cost)?);
             #[inline(always)]
             fn apply(&self, $a: $A) -> $Output $body
+            $($more)*
         }
     };
-    ($Name:ident $method:literal [$($generics:tt)*] ($a:ident: $A:ty, $b:ident: $B:ty) -> $Output:ty $body:block) => {
-        super::define::function!(@marker $Name $method);
+    ($Name:ident $method:literal $(costing $cost:literal)? [$($generics:tt)*] ($a:ident: $A:ty, $b:ident: $B:ty) -> $Output:ty $body:block) => {
+        super::define::function!(@marker $Name $method $($cost)?);
 
         impl<$($generics)*> $crate::expr::BinaryOp<$A, $B> for $Name {
             type Output = $Output;
@@ -63,18 +65,22 @@ macro_rules! unary_method {
 pub(super) use unary_method;
 
 /// A method that applies `$Name` to the expression and an operand, if their elements are `$Bound`.
+/// The operand's are of the same type, or of the one after `with`.
 macro_rules! binary_method {
     ($(#[$doc:meta])* $method:ident: $Name:ident if $Bound:path) => {
+        super::define::binary_method!($(#[$doc])* $method: $Name if $Bound, with Self::Elem);
+    };
+    ($(#[$doc:meta])* $method:ident: $Name:ident if $Bound:path, with $Other:ty) => {
         $(#[$doc])*
         #[inline(always)]
-        fn $method<O: $crate::expr::Operand<Self::Elem, Self::Rank>>(
+        fn $method<O: $crate::expr::Operand<$Other, Self::Rank>>(
             self,
             other: O,
         ) -> $crate::expr::Binary<$Name, Self, O::Typed>
         where
             Self::Elem: $Bound,
         {
-            $crate::expr::check_operand!(O, Self::Elem, Self::Rank);
+            $crate::expr::check_operand!(O, $Other, Self::Rank);
             $crate::expr::Binary::new($Name, self, other.into_typed())
         }
     };

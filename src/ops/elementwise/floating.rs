@@ -1,14 +1,22 @@
 //! The elements that functions of real numbers take.
 
-use crate::{ops::reduction::Ordered, simd::Math};
+use crate::{
+    ops::reduce::numbers::{Number, Ordered},
+    simd::Math,
+};
 
 /// `f32`, `f64`, `f16` and `bf16`. The 16-bit types compute in `f32`, and round that result. The
 /// trait is sealed.
 #[diagnostic::on_unimplemented(
     message = "elements of `{Self}` are not floating-point numbers",
-    note = "convert them with `.cast::<f32>()`"
+    note = "convert integers with `.cast::<f32>()`",
+    note = "complex numbers have `.norm()` and `.exp()`; apply other functions with a closure, as in `.map(|z| z.sqrt())`"
 )]
-pub trait Floating: Ordered<Key: Math> {
+pub trait Floating: Ordered<Key = <Self as Floating>::Computed> {
+    /// `f32` or `f64`.
+    #[doc(hidden)]
+    type Computed: Math + Number + Floating;
+
     /// `x * factor + addend`, as the key that `from_key` turns into the correctly rounded result.
     #[doc(hidden)]
     #[inline(always)]
@@ -17,13 +25,20 @@ pub trait Floating: Ordered<Key: Math> {
     }
 }
 
-impl Floating for f32 {}
-impl Floating for f64 {}
+impl Floating for f32 {
+    type Computed = Self;
+}
+
+impl Floating for f64 {
+    type Computed = Self;
+}
 
 #[cfg(feature = "half")]
 macro_rules! halves {
     ($($T:ty),*) => {$(
         impl Floating for $T {
+            type Computed = f32;
+
             #[inline(always)]
             fn fused_key(x: f32, factor: f32, addend: f32) -> f32 {
                 crate::simd::convert::half::mul_add_to_odd_f32(x, factor, addend)

@@ -2,23 +2,22 @@
 
 pub(crate) mod abs;
 mod compare;
-#[cfg(feature = "num-complex")]
 mod complex;
 mod define;
 mod extrema;
 pub(crate) mod floating;
+mod inexact;
 mod mul_add;
 mod power;
 mod round;
 mod select;
-mod transcendental;
+pub(crate) mod transcendental;
 mod zip;
 
-#[cfg(feature = "num-complex")]
-pub use self::complex::ComplexExt;
 pub use self::{
-    abs::AbsExt, compare::CompareExt, extrema::ExtremaExt, mul_add::MulAddExt, power::PowerExt,
-    round::RoundExt, select::SelectExt, transcendental::TranscendentalExt, zip::ZipExt,
+    abs::AbsExt, compare::CompareExt, complex::ComplexExt, extrema::ExtremaExt, mul_add::MulAddExt,
+    power::PowerExt, round::RoundExt, select::SelectExt, transcendental::TranscendentalExt,
+    zip::ZipExt,
 };
 pub(crate) use self::{compare::Equal, select::Select};
 #[cfg(feature = "cuda")]

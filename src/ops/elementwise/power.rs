@@ -1,20 +1,21 @@
-//! Square roots and integer powers.
+//! Square roots and powers.
 
 use core::any::TypeId;
 
 use num_traits::Float;
 
 use super::{
-    define::unary_method,
+    define::{binary_method, function, unary_method},
     floating::{Floating, of_float},
 };
 use crate::{
     expr::{Expr, Unary, UnaryOp},
     loops::{GoesOn, Operation},
     sealed::Sealed,
+    simd::math,
 };
 
-/// Gives expressions [`sqrt`](Self::sqrt) and [`powi`](Self::powi).
+/// Gives expressions [`sqrt`](Self::sqrt), [`powi`](Self::powi) and [`powf`](Self::powf).
 pub trait PowerExt: Expr {
     unary_method! {
         /// The square root of each element, correctly rounded. It is NaN below zero.
@@ -44,11 +45,32 @@ pub trait PowerExt: Expr {
     {
         Unary::new(Powi(exponent), self)
     }
+
+    binary_method! {
+        /// Each element to the power `other`, an expression or a scalar, within 1 unit in the last
+        /// place. It is vectorised, and gives the same bits on every processor.
+        ///
+        /// The special cases are those of `f32::powf`: a negative number to a power that is not
+        /// whole is NaN, and anything to the power 0 is 1.
+        ///
+        /// ```
+        /// use axisfuse::prelude::*;
+        ///
+        /// let t = Tensor::from([4.0f32, -3.0]);
+        /// assert_eq!(t.powf(2.0).to_tensor(), Tensor::from([16.0, 9.0]));
+        /// assert_eq!(t.powf(&Tensor::from([-0.5, 3.0])).to_tensor(), Tensor::from([0.5, -27.0]));
+        /// ```
+        powf: Powf if Floating
+    }
 }
 
 impl<E: Expr> PowerExt for E {}
 
 of_float!(Sqrt "sqrt" Float::sqrt, costing 8;);
+
+function!(Powf "powf" costing 64 [T: Floating] (x: T, y: T) -> T {
+    T::from_key(math::powf(x.to_key(), y.to_key()))
+});
 
 /// The function of `powi`.
 #[derive(Clone, Copy, Debug)]

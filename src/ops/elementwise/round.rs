@@ -4,9 +4,10 @@ use super::{
     define::unary_method,
     floating::{Floating, of_float},
 };
-use crate::{expr::Expr, simd::Math};
+use crate::{expr::Expr, simd::math};
 
-/// Gives expressions [`round`](Self::round) and [`round_ties_even`](Self::round_ties_even).
+/// Gives expressions [`round`](Self::round), [`round_ties_even`](Self::round_ties_even),
+/// [`floor`](Self::floor) and [`ceil`](Self::ceil). They are exact, and keep the sign of a zero.
 pub trait RoundExt: Expr {
     unary_method! {
         /// The nearest whole number, with halves going away from zero, as `f32::round`.
@@ -31,19 +32,37 @@ pub trait RoundExt: Expr {
         /// ```
         round_ties_even: RoundTiesEven if Floating
     }
+
+    unary_method! {
+        /// The greatest whole number that is not above each element.
+        ///
+        /// ```
+        /// use axisfuse::prelude::*;
+        ///
+        /// let t = Tensor::from([-2.5f32, 0.4, 2.0]);
+        /// assert_eq!(t.floor().to_tensor(), Tensor::from([-3.0, 0.0, 2.0]));
+        /// ```
+        floor: Floor if Floating
+    }
+
+    unary_method! {
+        /// The least whole number that is not below each element.
+        ///
+        /// ```
+        /// use axisfuse::prelude::*;
+        ///
+        /// let t = Tensor::from([-2.5f32, 0.4, 2.0]);
+        /// assert_eq!(t.ceil().to_tensor(), Tensor::from([-2.0, 1.0, 2.0]));
+        /// ```
+        ceil: Ceil if Floating
+    }
 }
 
 impl<E: Expr> RoundExt for E {}
 
-/// Unlike `Float::round`, this calls no library on any instruction set.
-#[inline(always)]
-fn nearest_away<F: Math>(x: F) -> F {
-    let (even, one) = (x.abs().nearest_even(), F::one());
-    let fell_half = x.abs() - even == (one + one).recip();
-    (if fell_half { even + one } else { even }).copysign(x)
-}
-
 of_float! {
-    Round "round" nearest_away;
-    RoundTiesEven "round_ties_even" Math::nearest_even;
+    Round "round" math::round;
+    RoundTiesEven "round_ties_even" math::round_ties_even;
+    Floor "floor" math::floor;
+    Ceil "ceil" math::ceil;
 }

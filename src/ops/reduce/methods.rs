@@ -165,7 +165,7 @@ pub trait ReduceExt: Expr {
     );
     methods!(
         Var, "The population variance of",
-        "It reads them twice, for the mean and for the distances from it. Integers give an `f64`. See also [`ddof`](Reduce::ddof).",
+        "It reads them twice, for the mean and for the distances from it. Integers give an `f64`, and complex numbers a real one. See also [`ddof`](Reduce::ddof).",
         var try_var var_axis try_var_axis var_axes try_var_axes,
         "[[1.0f32, 2.0], [3.0, 4.0]]" => "[0.25, 0.25]", "1.25"
     );

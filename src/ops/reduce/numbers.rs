@@ -2,7 +2,7 @@
 
 use core::{
     convert::identity as same,
-    ops::{Add, Mul},
+    ops::{Add, Mul, Sub},
 };
 
 use num_traits::Float;
@@ -23,7 +23,10 @@ pub trait Number: Element + Sync {
     const SEAL: Seal;
     /// What sums and products accumulate in.
     #[doc(hidden)]
-    type Wide: Element + Add<Output = Self::Wide> + Mul<Output = Self::Wide>;
+    type Wide: Element
+        + Add<Output = Self::Wide>
+        + Sub<Output = Self::Wide>
+        + Mul<Output = Self::Wide>;
     #[doc(hidden)]
     const ZERO: Self::Wide;
     #[doc(hidden)]
@@ -39,21 +42,38 @@ pub trait Number: Element + Sync {
     fn to_term(self) -> Term<Self>;
     #[doc(hidden)]
     fn per(total: Term<Self>, count: usize) -> Term<Self>;
+
+    /// The type of the real part.
+    #[doc(hidden)]
+    type RealPart: Element + Sync;
+    #[doc(hidden)]
+    fn real_part_of(wide: Self::Wide) -> Self::RealPart;
+    #[doc(hidden)]
+    fn size_squared(wide: Self::Wide) -> Self::Wide;
+    #[doc(hidden)]
+    #[inline(always)]
+    fn conjugated(self) -> Self {
+        self
+    }
 }
 
 /// What a mean of `T` accumulates in.
 pub(super) type Term<T> = <<T as Number>::Mean as Number>::Wide;
 
-/// Elements with a variance: every [`Number`] but the complex ones. The trait is sealed.
-#[diagnostic::on_unimplemented(message = "elements of `{Self}` have no variance")]
-pub trait Real: Number<Mean: Number<Wide: Float>> {}
+/// The variance of elements of `T`.
+pub(super) type Spread<T> = <<T as Number>::Mean as Number>::RealPart;
 
-impl<T: Number<Mean: Number<Wide: Float>>> Real for T {}
+/// Every [`Number`] but the complex ones. Its variance has the type of its mean. The trait is sealed.
+#[diagnostic::on_unimplemented(message = "elements of `{Self}` are not real numbers")]
+pub trait Real: Number<Mean: Number<Wide: Float, RealPart = <Self as Number>::Mean>> {}
+
+impl<T: Number<Mean: Number<Wide: Float, RealPart = <T as Number>::Mean>>> Real for T {}
 
 /// Elements with a least and a greatest: the real numbers and `bool`. The trait is sealed.
 #[diagnostic::on_unimplemented(
     message = "elements of `{Self}` have no minimum or maximum",
-    note = "convert them to a built-in real number with `.cast()` or `.map(..)`"
+    note = "complex numbers have no order, but their `.norm()`, `.re()` and `.im()` do",
+    note = "convert a type of your own to a built-in real number with `.map(..)`"
 )]
 pub trait Ordered: Element + Sync {
     #[doc(hidden)]
@@ -68,10 +88,27 @@ pub trait Ordered: Element + Sync {
     fn to_key(self) -> Self::Key;
     #[doc(hidden)]
     fn from_key(key: Self::Key) -> Self;
+    /// An unsigned number of the key's size and in its order. Zeros are equal, and NaN is greatest.
+    #[doc(hidden)]
+    fn ordinal_of(key: Self::Key) -> u128;
 }
 
 macro_rules! number {
     ($T:ty: $Wide:ty, $Mean:ty, [$zero:expr, $one:expr], $rounds:literal, $widen:expr, $narrow:expr, $term:expr, $Count:ty) => {
+        number!($T: $Wide, $Mean, [$zero, $one], $rounds, $widen, $narrow, $term, $Count, {
+            type RealPart = Self;
+
+            #[inline(always)]
+            fn real_part_of(wide: $Wide) -> Self {
+                $narrow(wide)
+            }
+            #[inline(always)]
+            fn size_squared(wide: $Wide) -> $Wide {
+                Element::element_mul(wide, wide)
+            }
+        });
+    };
+    ($T:ty: $Wide:ty, $Mean:ty, [$zero:expr, $one:expr], $rounds:literal, $widen:expr, $narrow:expr, $term:expr, $Count:ty, { $($parts:tt)* }) => {
         impl Number for $T {
             type Mean = $Mean;
             type Wide = $Wide;
@@ -96,12 +133,13 @@ macro_rules! number {
             fn per(total: Term<Self>, count: usize) -> Term<Self> {
                 total / count as $Count
             }
+            $($parts)*
         }
     };
 }
 
 macro_rules! ordered {
-    ($T:ty: $Key:ty, $bounds:expr, $widen:expr, $narrow:expr) => {
+    ($T:ty: $Key:ty, $bounds:expr, $widen:expr, $narrow:expr, $ordinal:expr) => {
         impl Ordered for $T {
             type Key = $Key;
             const SEAL: Seal = Seal;
@@ -115,6 +153,10 @@ macro_rules! ordered {
             fn from_key(key: $Key) -> Self {
                 $narrow(key)
             }
+            #[inline(always)]
+            fn ordinal_of(key: $Key) -> u128 {
+                $ordinal(key)
+            }
         }
     };
 }
@@ -122,16 +164,21 @@ macro_rules! ordered {
 macro_rules! integers {
     ($($T:ty),*) => {$(
         number!($T: $T, f64, [0, 1], false, same, same, num_traits::AsPrimitive::<f64>::as_, f64);
-        ordered!($T: $T, [<$T>::MIN, <$T>::MAX], same, same);
+        ordered!($T: $T, [<$T>::MIN, <$T>::MAX], same, same, |x: $T| x.abs_diff(<$T>::MIN) as u128);
     )*};
 }
 integers!(i8, i16, i32, i64, i128, isize, u8, u16, u32, u64, u128, usize);
-ordered!(bool: bool, [false, true], same, same);
+ordered!(bool: bool, [false, true], same, same, u128::from);
 
 macro_rules! float {
     ($T:ty: $Wide:ty, $widen:expr, $narrow:expr) => {
         number!($T: $Wide, $T, [0.0, 1.0], true, $widen, $narrow, $widen, $Wide);
-        ordered!($T: $Wide, [<$Wide>::NEG_INFINITY, <$Wide>::INFINITY], $widen, $narrow);
+        ordered!($T: $Wide, [<$Wide>::NEG_INFINITY, <$Wide>::INFINITY], $widen, $narrow, |x: $Wide| {
+            // Adding 0 makes a negative zero positive.
+            let (bits, sign) = ((x + 0.0).to_bits(), (-0.0 as $Wide).to_bits());
+            let ordinal = bits ^ ((bits / sign).wrapping_neg() | sign);
+            u128::from(if x.is_nan() { !0 } else { ordinal })
+        });
     };
 }
 float!(f32: f32, same, same);
@@ -156,7 +203,22 @@ mod complex {
 
     macro_rules! complex {
         ($($Part:ty),*) => {$(
-            number!(Complex<$Part>: Self, Self, [Self::new(0.0, 0.0), Self::new(1.0, 0.0)], true, same, same, same, $Part);
+            number!(Complex<$Part>: Self, Self, [Self::new(0.0, 0.0), Self::new(1.0, 0.0)], true, same, same, same, $Part, {
+                type RealPart = $Part;
+
+                #[inline(always)]
+                fn real_part_of(wide: Self) -> $Part {
+                    wide.re
+                }
+                #[inline(always)]
+                fn size_squared(wide: Self) -> Self {
+                    wide.norm_sqr().into()
+                }
+                #[inline(always)]
+                fn conjugated(self) -> Self {
+                    self.conj()
+                }
+            });
         )*};
     }
     complex!(f32, f64);

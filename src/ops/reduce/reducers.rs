@@ -1,6 +1,6 @@
 //! What each reduction computes.
 
-use super::numbers::{Number, Ordered, Real, Term};
+use super::numbers::{Number, Ordered, Spread, Term};
 use crate::{Element, loops::Fold};
 
 /// The function of a [`Reduce`](super::Reduce) node over elements of `T`. The trait is sealed.
@@ -41,7 +41,7 @@ reducers! {
     /// The mean.
     Mean, "mean", [T: Number] T => T::Mean, false;
     /// The variance.
-    Var { ddof }, "var", [T: Real] T => T::Mean, false;
+    Var { ddof }, "var", [T: Number] T => Spread<T>, false;
     /// The least element.
     Min, "min", [T: Ordered] T => T, true;
     /// The greatest element.
@@ -104,14 +104,14 @@ impl<T: Number> Fold<T> for Mean {
 }
 
 /// Two passes, as in NumPy: squares of distances from the mean lose nothing to cancellation.
-impl<T: Real> Fold<T> for Var {
+impl<T: Number> Fold<T> for Var {
     type Partial = Term<T>;
-    type Item = T::Mean;
+    type Item = Spread<T>;
     const IDENTITY: Term<T> = T::Mean::ZERO;
     const ROUNDS: bool = true;
     const CENTRED: bool = true;
     steps!(T, |x, _| x.to_term(), |a, b| a + b, |this, total, count| {
-        T::Mean::from_wide(T::per(total, count.saturating_sub(this.ddof)))
+        T::Mean::real_part_of(T::per(total, count.saturating_sub(this.ddof)))
     });
 
     fn parameter(self) -> usize {
@@ -125,8 +125,7 @@ impl<T: Real> Fold<T> for Var {
 
     #[inline(always)]
     fn lift_about(value: T, centre: Term<T>) -> Term<T> {
-        let distance = value.to_term() - centre;
-        distance * distance
+        T::Mean::size_squared(value.to_term() - centre)
     }
 }
 

@@ -1,0 +1,126 @@
+//! The softmax and its logarithm, from two reductions and the arithmetic between them.
+
+use core::marker::PhantomData;
+
+use super::{
+    node::Reduce,
+    numbers::Number,
+    reducers::{Max, Sum},
+};
+use crate::{
+    Result,
+    expr::{Binary, Divide, Expr, Minus, ShapeOf, Unary, UnaryOp, operation},
+    graph::{Graph, Lowered, Value},
+    layout::{AxisSet, AxisVec, shape},
+    loops::{GoesOn, Input},
+    ops::{
+        CHECKED,
+        elementwise::{
+            floating::Floating,
+            transcendental::{Exp, Ln},
+        },
+        structure::Arrangement,
+    },
+    simd::Math,
+};
+
+#[derive(Clone, Copy, Debug)]
+pub struct Softmax<E, const LOG: bool> {
+    operand: E,
+    axis: isize,
+}
+
+impl<E, const LOG: bool> Softmax<E, LOG> {
+    const NAME: &str = if LOG { "log_softmax" } else { "softmax" };
+
+    pub(super) fn new(operand: E, axis: isize) -> Self {
+        Self { operand, axis }
+    }
+}
+
+impl<T: Floating, E: Expr<Elem = T>, const LOG: bool> Arrangement for Softmax<E, LOG> {
+    type Elem = T;
+    type Rank = E::Rank;
+
+    fn try_shape(&self) -> Result<ShapeOf<E>> {
+        let shape = self.operand.try_shape()?;
+        shape::resolve(Self::NAME, self.axis, shape.as_ref().len()).map(|_| shape)
+    }
+
+    fn element_at(&self, index: &[usize]) -> T {
+        let axis = shape::resolve(Self::NAME, self.axis, index.len()).expect(CHECKED);
+        let (x, axes) = (Unary::new(Widen, self.operand), AxisSet::only(axis));
+        let shifted = Binary::new(Minus, x, Reduce::keeping(x, Max::default(), axes));
+        let power = Unary::new(Exp, shifted);
+        let total = Reduce::keeping(power, Sum::default(), axes);
+        Narrow::<T>(PhantomData).apply(match LOG {
+            true => Binary::new(Minus, shifted, Unary::new(Ln, total)).element_at(index),
+            false => Binary::new(Divide, power, total).element_at(index),
+        })
+    }
+
+    /// The operand is lowered once, so that it is one node even if it has a closure.
+    fn lower<'g>(&'g self, graph: &mut Graph<'g>) -> Lowered<'g, Input<T>> {
+        let value = self.operand.lower(graph)?.into_input::<T>();
+        let axis = shape::resolve(Self::NAME, self.axis, value.shape().len())?;
+        if value.shape().contains(&0) {
+            return Ok(value);
+        }
+        if const { size_of::<T>() == size_of::<T::Computed>() } {
+            return Ok(normalise::<T::Computed, LOG>(graph, value.into_input(), axis)?.into_input());
+        }
+        let wide = graph.unary(&Widen, value)?.into_input();
+        let result = normalise::<T::Computed, LOG>(graph, wide, axis)?;
+        Ok(graph.unary(&Narrow::<T>(PhantomData), result)?.into_input())
+    }
+}
+
+fn normalise<'g, T: Floating + Number + Math, const LOG: bool>(
+    graph: &mut Graph<'g>,
+    x: Value<'g, Input<T>>,
+    axis: usize,
+) -> Lowered<'g, Input<T>> {
+    let (shape, axes, x) = (x.shape(), AxisSet::only(axis), graph.settle(x)?);
+    let mut kept = AxisVec::from_iter(shape.iter().copied());
+    kept[axis] = 1;
+    let greatest = graph.reduce(x.again(), (Max::default(), axes), &kept)?;
+    let shifted = graph.binary(&Minus, (x.again(), greatest.again()), shape)?;
+    let power = graph.unary(&Exp, shifted)?;
+    let total = graph.reduce(power.again(), (Sum::default(), axes), &kept)?;
+    if !LOG {
+        return Ok(graph.binary(&Divide, (power, total), shape)?.into_input());
+    }
+    let (shifted, log) = (graph.binary(&Minus, (x, greatest), shape)?, graph.unary(&Ln, total)?);
+    Ok(graph.binary(&Minus, (shifted, log), shape)?.into_input())
+}
+
+/// To the type that an element computes in.
+#[derive(Clone, Copy)]
+struct Widen;
+
+/// Back to `T`.
+#[derive(Clone, Copy)]
+struct Narrow<T>(PhantomData<T>);
+
+operation!(Widen, "cast");
+operation!([T: Floating] Narrow<T>, "cast");
+
+impl<T: Floating> UnaryOp<T> for Widen {
+    type Output = T::Computed;
+    type Ending = GoesOn;
+
+    #[inline(always)]
+    fn apply(&self, value: T) -> T::Computed {
+        value.to_key()
+    }
+}
+
+impl<T: Floating> UnaryOp<T::Computed> for Narrow<T> {
+    type Output = T;
+    type Ending = GoesOn;
+
+    #[inline(always)]
+    fn apply(&self, value: T::Computed) -> T {
+        T::from_key(value)
+    }
+}
