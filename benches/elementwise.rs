@@ -57,6 +57,9 @@ fn functions(count: usize) {
     }
     let n = black_box(3);
     compare("f32 powi", x.powi(n), each(&x, |x| x.powi(n)));
+    compare("f32 sin", x.sin(), each(&x, f32::sin));
+    compare("f32 powf", x.powf(0.7), each(&x, |x| x.powf(0.7)));
+    compare("f32 floor", x.floor(), each(&x, f32::floor));
     compare("f32 round", x.round(), each(&x, f32::round));
     compare("f32 mul_add", x.mul_add(&x, 1.0), each(&x, |x| x.mul_add(x, 1.0)));
     let leaky = x.greater(5.0).select(&x, &x * 0.1);
@@ -65,6 +68,8 @@ fn functions(count: usize) {
     compare("f64 exp", x.exp(), each(&x, f64::exp));
     compare("f64 ln", x.ln(), each(&x, f64::ln));
     compare("f64 tanh", x.tanh(), each(&x, f64::tanh));
+    compare("f64 sin", x.sin(), each(&x, f64::sin));
+    compare("f64 powf", x.powf(0.7), each(&x, |x| x.powf(0.7)));
 }
 
 fn sources(rows: usize) {

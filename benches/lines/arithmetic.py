@@ -64,15 +64,41 @@ def cheap(rng: Random, x: Node) -> Node:
 
 
 def costly(rng: Random, x: Node) -> Node:
-    match rng.choice(["exp", "tanh", "sigmoid", "sqrt", "ln"]):
+    names = ["exp", "exp", "tanh", "sigmoid", "sqrt", "ln", "sin", "cos", "erf", "gelu", "powf"]
+    match rng.choice(names):
         case "exp":
             require(x.bound <= 4)
             return applied(x, "{0}.exp()", math.exp(x.bound), math.exp(x.bound))
         case "sqrt" | "ln" as name:
             positive = applied(applied(x, "{0}.abs()", x.bound), "{0} + 1.0", x.bound + 1)
             return applied(positive, f"{{0}}.{name}()", math.sqrt(positive.bound))
+        case "powf":
+            positive = applied(applied(x, "{0}.abs()", x.bound), "{0} + 1.0", x.bound + 1)
+            return applied(positive, "{0}.powf(0.7)", positive.bound)
+        case "erf" | "gelu" as name:
+            return applied(x, f"{{0}}.{name}()", 1 if name == "erf" else x.bound, 1.2)
         case name:
             return applied(x, f"{{0}}.{name}()", 1)
+
+
+def whole(rng: Random, x: Node) -> Node:
+    # The least error could tip the result.
+    require(x.error == 0)
+    scaled = applied(x, "{0} * 10.0", x.bound * 10)
+    return applied(scaled, rng.choice(["{0}.floor()", "{0}.ceil()"]), scaled.bound + 1)
+
+
+def through_complex(rng: Random, x: Node) -> Node:
+    """Makes complex numbers of `x` and another operand, and comes back to real ones."""
+    require(is_float(x) and x.bound <= 4)
+    y = beside(rng, x.shape, x.element)
+    z = combined(x, "{0}.with_im({1})", y, x.bound + y.bound, x.error + y.error)
+    match rng.randrange(3):
+        case 0:
+            z = applied(z, "{0}.exp()", math.exp(x.bound), math.exp(x.bound))
+        case 1:
+            z = applied(z, rng.choice(["{0}.scale(0.7)", "{0}.unscale(1.5)"]), z.bound)
+    return applied(z, rng.choice(["{0}.norm()", "{0}.im()"]), z.bound)
 
 
 def cast(rng: Random, x: Node) -> Node:

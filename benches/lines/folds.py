@@ -62,6 +62,10 @@ def with_own_reduction(rng: Random, x: Node) -> Node:
 
 def softmax(rng: Random, x: Node) -> Node:
     axes = [rng.choice([x.rank - 1, rng.randrange(x.rank)])]
+    if rng.random() < 0.5:
+        name, bound = rng.choice([("softmax", 1.0), ("log_softmax", 2 * x.bound + 20)])
+        node = applied(x, f"{{0}}.{name}::<{axes[0]}>()", bound, 2)
+        return replace(node, error=node.error + ROUNDING * bound)
     raised = applied(added(x, "-", reduced(x, "max", axes, keep=True)), "{0}.exp()", 1)
     total = reduced(raised, "sum", axes, keep=True)
     return combined(raised, "{0} / {1}", total, 1, 2 * raised.error + ROUNDING)
@@ -74,6 +78,25 @@ def layer_norm(rng: Random, x: Node) -> Node:
     # So large an epsilon keeps a constant row from magnifying its error more than tenfold.
     deviation = applied(applied(variance, "{0} + 0.01", variance.bound), "{0}.sqrt()", x.bound)
     return combined(centred, "{0} / {1}", deviation, x.shape[axes[0]] ** 0.5, 20 * centred.error)
+
+
+def cumsum(rng: Random, x: Node) -> Node:
+    axis = rng.randrange(x.rank)
+    return folded(x, "sum", f"cumsum::<{axis}>()", x.shape, x.shape[axis])
+
+
+def sort(rng: Random, x: Node) -> Node:
+    axis = rng.randrange(x.rank)
+    n, shape, by_position = x.shape[axis], x.shape, rng.random() < 0.4
+    method = f"{'argsort' if by_position else 'sort'}::<{axis}>()"
+    if rng.random() < 0.5:
+        k = min(n, rng.choice([1, 5, 50, math.ceil(n / 4)]))
+        method, shape = f"top_k::<{axis}>({k}).{int(by_position)}", replaced(shape, axis, k)
+    if not by_position:
+        return moved(x, method, shape)
+    require(x.error == 0)
+    positions = Node(f"{{0}}.{method}", (x,), shape, "usize", n)
+    return Node("{0}.cast::<f32>()", (positions,), shape, "f32", n)
 
 
 def scatter_add(rng: Random, x: Node) -> Node:

@@ -1,10 +1,16 @@
 //! The nodes that strides cannot express, over a tree.
 
+#[path = "../operations/elementwise/by_lane.rs"]
+mod by_lane;
+
+use self::by_lane::{by_lane, order};
 use super::{
+    erased::Erased,
     grower::{Grower, Tree},
     values::{Value, greatest, mix_zeros, sum_exactly, total},
 };
 use crate::{
+    bounds::Floating,
     common::{Model, Sliding, signed},
     prelude::*,
 };
@@ -23,7 +29,7 @@ impl Grower {
         let (axis, kept) = (self.dice.below(rank.max(1)), self.dice.one_in(2));
         let filled = rank > 0 && !model.data.is_empty();
         let small = model.data.len() <= 2 * self.limit;
-        match (self.dice.below(13), Sliding::drawn(shape, &mut self.dice)) {
+        match (self.dice.below(16), Sliding::drawn(shape, &mut self.dice)) {
             (0 | 1, _) if small => self.pad(&operand),
             (2, _) if rank > 0 && small => {
                 let mut other = shape.clone();
@@ -82,8 +88,46 @@ impl Grower {
                 self.signed_zeros &= !mix_zeros(&model.data);
                 self.tree(node, model.reduce(&some_axes, greatest))
             }
+            (11..14, _) if filled => self.along(&operand, axis),
             _ => self.sum(operand, &some_axes, kept),
         }
+    }
+
+    /// An operation on each lane along `axis`, or a function of floats.
+    fn along<T: Value>(&mut self, operand: &Tree<T>, axis: usize) -> Tree<T> {
+        let (Tree { expr, model }, along) = (operand, axis as isize);
+        let (choice, len) = (self.dice.below(7), model.shape[axis]);
+        match choice {
+            0 | 1 if self.signed_zeros => {
+                if let Some(tree) = T::of_floats(self, operand, axis) {
+                    return tree;
+                }
+            }
+            2 | 3 => {
+                self.note(format_args!("cumsum on {axis}"));
+                self.exact &= sum_exactly(&model.data);
+                let sums = by_lane(model, axis, len, |lane| {
+                    let mut sums = lane.to_vec();
+                    (1..len).for_each(|k| sums[k] = sums[k - 1].plus(sums[k]));
+                    sums
+                });
+                return self.tree(expr.try_cumsum(along).unwrap(), sums);
+            }
+            _ => {}
+        }
+        let top = self.dice.one_in(2).then(|| self.dice.below(len + 1));
+        self.note(format_args!("sort on {axis}, top {top:?}"));
+        let nodes = match top {
+            Some(k) => expr.try_top_k(along, k).unwrap(),
+            None => (expr.try_sort(along).unwrap(), expr.try_argsort(along).unwrap()),
+        };
+        let (len, order) = (top.unwrap_or(len), |lane: &[T]| order(lane, top.is_some()));
+        if choice % 2 == 0 {
+            let positions = by_lane(model, axis, len, order).map(T::counted);
+            return self.tree(nodes.1.map(T::counted), positions);
+        }
+        let values = |lane: &[T]| order(lane).iter().map(|&k| lane[k]).collect();
+        self.tree(nodes.0, by_lane(model, axis, len, values))
     }
 
     fn indices(&mut self, count: usize, extent: usize) -> &'static [usize] {
@@ -116,6 +160,33 @@ impl Grower {
         let mut shape = operand.model.shape;
         axes.iter().for_each(|&axis| shape[axis] = 1);
         self.tree(node.keep_axes(), sums.reshape(&shape))
+    }
+
+    /// A function of floats, made whole again so that sums stay exact. Other tests check the functions
+    /// themselves, so the reference is the same one on a plain copy of the operand.
+    pub fn of_floats<T: Value + Floating>(&mut self, operand: &Tree<T>, axis: usize) -> Tree<T> {
+        let (choice, model) = (self.dice.below(7), &operand.model);
+        let plain = self.keep(model.clone()).view();
+        let plain = self.tree(plain, model.clone());
+        self.note(format_args!("function {choice} on {axis}"));
+        let [expr, reference] = [operand.expr, plain.expr].map(|x| {
+            // Every power is then 0 or 1, so the order of their sum does not matter.
+            let (apart, along) = (x * T::counted(1 << 10), axis as isize);
+            let y = match choice {
+                0 => Erased(self.keep(x.sin())),
+                1 => Erased(self.keep(x.cos())),
+                2 => Erased(self.keep(x.erf())),
+                3 => Erased(self.keep(x.gelu())),
+                4 => Erased(self.keep(x.powf(T::counted(2)))),
+                5 => Erased(self.keep(apart.try_softmax(along).unwrap())),
+                _ => Erased(self.keep(apart.try_log_softmax(along).unwrap())),
+            };
+            (y * T::counted(8)).floor() - y.ceil()
+        });
+        self.tree(
+            expr,
+            Model { shape: model.shape.clone(), data: reference.to_tensor().into_vec() },
+        )
     }
 
     fn pad<T: Value>(&mut self, Tree { expr, model }: &Tree<T>) -> Tree<T> {

@@ -29,6 +29,14 @@ pub trait Value:
     /// Its bits, except that every NaN has the same.
     fn key(self) -> u64;
 
+    /// A position or another small count.
+    fn counted(count: usize) -> Self;
+
+    /// A function of `operand` that only floats have.
+    fn of_floats(_: &mut Grower, _: &Tree<Self>, _axis: usize) -> Option<Tree<Self>> {
+        None
+    }
+
     /// The share that it takes of the range in which sums are exact.
     fn weight(self) -> f64 {
         0.0
@@ -63,6 +71,10 @@ macro_rules! integers {
 
             fn key(self) -> u64 {
                 self.into()
+            }
+
+            fn counted(count: usize) -> Self {
+                count as $T
             }
         }
     )*};
@@ -109,6 +121,14 @@ macro_rules! floats {
 
             fn key(self) -> u64 {
                 if self.is_nan() { u64::MAX } else { self.to_bits().into() }
+            }
+
+            fn counted(count: usize) -> Self {
+                count as $T
+            }
+
+            fn of_floats(grower: &mut Grower, operand: &Tree<Self>, axis: usize) -> Option<Tree<Self>> {
+                Some(grower.of_floats(operand, axis))
             }
 
             fn weight(self) -> f64 {

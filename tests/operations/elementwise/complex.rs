@@ -1,6 +1,7 @@
-//! Complex products and quotients, up to the ends of the range.
+//! Complex arithmetic, up to the ends of the range, and code that is generic over it.
 
 use axisfuse::{
+    bounds::{Floating, Number, Real},
     prelude::*,
     tuning::{Isa, Tuning},
 };
@@ -89,4 +90,67 @@ fn the_schoolbook_formulas_keep_their_bits_where_they_hold() {
         assert_eq!(bits(*product), bits(z * w), "{z:e} * {w:e}");
         assert!(w.norm_sqr() == 0.0 || bits(*quotient) == bits(z / w), "{z:e} / {w:e}");
     }
+}
+
+#[test]
+fn exp_and_norm_have_the_special_cases_of_c() {
+    let (inf, nan) = (f64::INFINITY, f64::NAN);
+    for (z, power, norm) in [
+        (c64(0.0, -0.0), c64(1.0, -0.0), 0.0),
+        (c64(inf, 0.0), c64(inf, 0.0), inf),
+        (c64(nan, 0.0), c64(nan, 0.0), nan),
+        (c64(inf, 3.0), c64(-inf, inf), inf),
+        (c64(-inf, 3.0), c64(-0.0, 0.0), inf),
+        (c64(-inf, inf), c64(0.0, 0.0), inf),
+        (c64(inf, nan), c64(inf, nan), inf),
+        (c64(1.0, inf), c64(nan, nan), inf),
+        (c64(1.0, nan), c64(nan, nan), nan),
+    ] {
+        let actual = (one(z).exp().to_tensor()[[0]], one(z).norm().to_tensor()[[0]]);
+        assert_eq!(format!("{actual:?}"), format!("{:?}", (power, norm)), "{z}");
+    }
+}
+
+#[test]
+fn the_variance_is_real() {
+    let z = Tensor::from([[c32(1.0, 2.0), c32(3.0, -2.0)], [c32(1e4, 1e4), c32(1e4, 1e4 + 2.0)]]);
+    assert_eq!(z.var_axis::<1>().to_tensor(), Tensor::from([5.0f32, 1.0]));
+    assert_eq!(z.transpose().var_axis::<0>().ddof(1).to_tensor(), Tensor::from([10.0, 2.0]));
+    let long = Tensor::from_fn([1000], |[k]| c64(k as f64, (k % 7) as f64));
+    assert!((long.var() - (long.re().var() + long.im().var())).abs() < 1e-9);
+}
+
+/// Each line is what the notes of a compile error say to write.
+#[test]
+fn the_hints_compile_and_give_the_right_answers() {
+    let (z, x, counts) = (one(c64(3.0, 4.0)), one(2.0), one(4));
+    // `&z * 0.5` and `&z / 2.0`.
+    assert_eq!(z.scale(0.5).to_tensor(), one(c64(1.5, 2.0)));
+    assert_eq!(z.unscale(2.0).to_tensor(), one(c64(1.5, 2.0)));
+    // `&z * &x`, `&z / &x` and `&x + &z`.
+    assert_eq!(z.scale(&x).to_tensor(), one(c64(6.0, 8.0)));
+    assert_eq!(z.unscale(&x).to_tensor(), one(c64(1.5, 2.0)));
+    assert_eq!((x.with_im(0.0) + &z).to_tensor(), one(c64(5.0, 4.0)));
+    // `&x * &counts` and `counts.sqrt()`.
+    assert_eq!((&x * counts.cast::<f64>()).to_tensor(), one(8.0));
+    assert_eq!(counts.cast::<f32>().sqrt().to_tensor(), one(2.0));
+    // `z.abs()`, `z.max()` and `z.sqrt()`.
+    assert_eq!((z.norm().max(), z.re().max(), z.im().max()), (5.0, 3.0, 4.0));
+    assert_eq!(z.map(|z| z.sqrt()).to_tensor(), one(c64(2.0, 1.0)));
+    // `z.exp()` needs no hint.
+    assert!((z.exp().sum() - c64(3.0, 4.0).exp()).norm() < 1e-13);
+}
+
+#[test]
+fn bounds_for_real_numbers_keep_what_they_imply() {
+    fn power<T: Floating>(x: &Tensor<T, 1>) -> Tensor<T, 1> {
+        x.exp().to_tensor()
+    }
+    fn variance<T: Real>(x: &Tensor<T, 1>) -> T::Mean {
+        x.var()
+    }
+    fn of_integers<T: Number<Mean = f64>>(x: &Tensor<T, 1>) -> [f64; 2] {
+        [x.var(), variance(x)]
+    }
+    assert_eq!((power(&one(0.0)), of_integers(&Tensor::from([1u8, 5]))), (one(1.0), [4.0; 2]));
 }

@@ -1,11 +1,14 @@
 //! Functions of elements, sources and matrix products.
 
 mod accuracy;
+mod by_lane;
 #[cfg(feature = "num-complex")]
 mod complex;
+mod double;
 mod functions;
 #[cfg(feature = "half")]
 mod halves;
+mod lanes;
 mod paths;
 #[cfg(feature = "matrixmultiply")]
 mod products;

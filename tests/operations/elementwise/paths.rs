@@ -27,6 +27,7 @@ fn functions_of_elements_stay_in_the_fused_loop() {
     let a = Tensor::full([SIDE; 2], 0.5f32);
     let (a, b) = (&a, a.transpose());
     assert_fused(a.exp().ln().tanh().sigmoid().sqrt().powi(3).abs().round().round_ties_even());
+    assert_fused(a.sin().cos().erf().gelu().floor().ceil().powf(b));
     assert_fused(a.minimum(b).maximum(0.0).clamp(b, 1.0).mul_add(b, 2.0));
     assert_fused(a.zip(b, f32::copysign).zip3(b, 2.0f32, |a, b, c| a - b * c));
     let (low, high) = (a.less(b) & a.less_equal(1.0), a.greater(b) | a.greater_equal(1.0));

@@ -1,0 +1,180 @@
+//! The softmax, running sums and sorting, against index loops.
+
+use axisfuse::{ErrorKind, prelude::*, rank::AnyRank};
+use proptest::prelude::*;
+
+use super::{
+    assert_refused,
+    by_lane::{by_lane, order as positions},
+};
+use crate::common::*;
+
+#[test]
+fn running_sums_match_for_any_axis_layout_and_part() {
+    let cases = (shapes(1..=4, 3000), any::<usize>(), placement(), placement());
+    property(300, cases, |(shape, choice, from, to)| {
+        let (model, axis) = (Model::<u32>::random(&shape, 1), choice % shape.len());
+        let running = |lane: &[u32]| {
+            let add = |sum: &mut u32, &x: &u32| {
+                *sum = sum.wrapping_add(x);
+                Some(*sum)
+            };
+            lane.iter().scan(0, add).collect()
+        };
+        let (buffer, sums) =
+            (Buffer::of(&model, &from), by_lane(&model, axis, shape[axis], running));
+        let node = buffer.view().try_cumsum(axis as isize).unwrap();
+        check(node, &sums, &to);
+        let (first, step) = (choice / 8 % shape[axis], 1 + choice / 64 % 3);
+        let part = node.try_slice(axis as isize, Slice::new(first as isize.., step as isize));
+        let steps: Vec<_> = (first..shape[axis]).step_by(step).collect();
+        check(part.unwrap(), &sums.take(axis, &steps), &to);
+    });
+}
+
+#[test]
+fn running_sums_of_floats_add_in_order() {
+    let x = Tensor::from_fn([37, 300], |[i, j]| if j == 0 { -0.0 } else { (i * j) as f32 / 7.0 });
+    let mut wanted = x.clone();
+    for row in wanted.as_mut_slice().chunks_mut(300) {
+        (1..300).for_each(|j| row[j] += row[j - 1]);
+    }
+    for tuning in tunings() {
+        let (sums, _) = tuning.scope(|| x.cumsum::<1>().to_tensor());
+        assert!(sums.iter().map(|x| x.to_bits()).eq(wanted.iter().map(|x| x.to_bits())));
+    }
+    #[cfg(feature = "half")]
+    assert_eq!(
+        Tensor::full([1000], half::bf16::ONE).cumsum::<0>().to_tensor()[[999]].to_f32(),
+        1e3
+    );
+}
+
+#[test]
+fn sorting_matches_for_any_axis_and_layout() {
+    let cases = (shapes(1..=4, 1000), any::<usize>(), placement(), placement());
+    property(200, cases, |(shape, choice, from, to)| {
+        // Ties, and differences that only the last digits show.
+        let kept = [u64::MAX, 7, 1 << 63 | 0xff][choice / 4 % 3];
+        let (model, axis) =
+            (Model::<u64>::random(&shape, 1).map(|x| x & kept), choice % shape.len());
+        let (buffer, len) = (Buffer::of(&model, &from), shape[axis]);
+        let expected = |len: usize, descending| {
+            let at = |lane: &[u64]| positions(lane, descending);
+            let values = |lane: &[u64]| at(lane).iter().map(|&i| lane[i]).collect();
+            (by_lane(&model, axis, len, values), by_lane(&model, axis, len, at).map(|i| i as u64))
+        };
+        let (x, (values, at)) = (buffer.view(), expected(len, false));
+        check(x.try_sort(axis as isize).unwrap(), &values, &to);
+        check(x.try_argsort(axis as isize).unwrap().cast::<u64>(), &at, &to);
+        let k = choice / 16 % [len + 1, len.min(5) + 1][choice / 2 % 2];
+        let (top, (values, at)) = (x.try_top_k(axis as isize, k).unwrap(), expected(k, true));
+        check(top.0, &values, &to);
+        check(top.1.cast::<u64>(), &at, &to);
+    });
+}
+
+/// Long lanes of `values`, in no order and in both orders.
+fn assert_ordered<T: axisfuse::bounds::Ordered + PartialOrd + std::fmt::Debug>(values: &[T]) {
+    let mixed: Vec<_> = (0..700).map(|k| values[k * k / 3 % values.len()]).collect();
+    let sorted = |descending| positions(&mixed, descending).iter().map(|&i| mixed[i]).collect();
+    for lane in [sorted(false), sorted(true), mixed.clone()] {
+        let x = Tensor::from_vec([700], lane.clone()).unwrap();
+        let order = positions(&lane, false);
+        assert_eq!(x.argsort::<0>().to_tensor().as_slice(), order);
+        // The text tells zeros apart.
+        let wanted: Vec<_> = order.iter().map(|&i| lane[i]).collect();
+        assert_eq!(format!("{:?}", x.sort::<0>().to_tensor().as_slice()), format!("{wanted:?}"));
+        for (k, tuning) in
+            [1, 2, 40, 150, 333, 334, 699, 700].into_iter().zip(tunings().iter().cycle())
+        {
+            let (top, _) = tuning.scope(|| x.top_k::<0>(k).1.to_tensor());
+            assert_eq!(top.as_slice(), &positions(&lane, true)[..k]);
+        }
+    }
+}
+
+#[test]
+fn nan_is_greatest_and_ties_keep_their_order() {
+    let inf = f32::INFINITY;
+    assert_ordered(&[0.0, -0.0, f32::NAN, -f32::NAN, inf, -inf, 1e-45, -1e-45, 2.5, -2.5, 0.0]);
+    assert_ordered(&[0.0, -0.0, -f64::NAN, 1.0, 1.0f64.next_up(), -1.0, -1.0f64.next_up()]);
+    assert_ordered(&[i128::MIN, -1, 0, 1, 2, 1 << 70, i128::MAX]);
+    assert_ordered(&[i8::MIN, -1, 0, 1, i8::MAX]);
+}
+
+#[test]
+fn the_softmax_matches_double_precision_for_any_axis_and_layout() {
+    property(100, (shapes(1..=3, 600), any::<usize>(), placement()), |(shape, choice, from)| {
+        let model = Model::<u8>::random(&shape, 1).map(|x| f32::from(x) / 8.0 + 1e4);
+        let (buffer, axis) = (Buffer::of(&model, &from), choice % shape.len());
+        let logs = by_lane(&model, axis, shape[axis], |lane| {
+            let total: f64 = lane.iter().map(|&x| (f64::from(x) - 1e4).exp()).sum();
+            lane.iter().map(|&x| f64::from(x) - 1e4 - total.ln()).collect()
+        });
+        let x = buffer.view();
+        let (shares, log) =
+            (x.try_softmax(axis as isize).unwrap(), x.try_log_softmax(axis as isize).unwrap());
+        let (actual, actual_logs) = (shares.to_tensor(), log.to_tensor());
+        for ((&share, &log), exact) in actual.iter().zip(&actual_logs).zip(logs.data) {
+            assert!((f64::from(share) / exact.exp() - 1.0).abs() < 1e-6, "{share} for {exact}");
+            assert!(
+                (f64::from(log) - exact).abs() < 1e-6 * exact.abs().max(1.0),
+                "{log} for {exact}"
+            );
+        }
+        // The definition has the same bits.
+        let last = (actual.len() / shape[shape.len() - 1] - 1, shape[shape.len() - 1] - 1);
+        assert_eq!(Some(&shares.plan().eval(last.0, last.1)), actual.iter().last());
+        assert_eq!(Some(&log.plan().eval(last.0, last.1)), actual_logs.iter().last());
+    });
+}
+
+#[test]
+fn the_softmax_serves_any_rank_and_any_scores() {
+    fn last<R: AnyRank + HasAxis<-1>>(x: impl Expr<Elem = f32, Rank = R>) -> Vec<f32> {
+        x.softmax::<-1>().to_tensor().into_vec()
+    }
+    let inf = f32::INFINITY;
+    assert_eq!(last(&Tensor::from([3e38, -3e38, -inf])), [1.0, 0.0, 0.0]);
+    let undefined = Tensor::from([[-inf, -inf], [inf, 0.0], [f32::NAN, 0.0]]);
+    assert!(last(&undefined).iter().all(|x| x.is_nan()));
+    assert_eq!(last(Tensor::full([50, 2, 4], 1.0f32).map(f32::sin)), [0.25; 400]);
+    // A sum in f16 would overflow.
+    #[cfg(feature = "half")]
+    assert_eq!(
+        Tensor::full([1 << 17], half::f16::ONE).softmax::<0>().to_tensor()[[7]].to_f32(),
+        0.5f32.powi(17)
+    );
+}
+
+#[test]
+fn empty_lanes_give_empty_results() {
+    let x = Tensor::<f32, 2>::zeros([3, 0]);
+    assert_eq!(x.softmax::<1>().to_tensor(), x);
+    assert_eq!(x.log_softmax::<0>().to_tensor(), x);
+    assert_eq!(x.cumsum::<1>().sort::<0>().sort::<1>().to_tensor(), x);
+    assert_eq!(x.top_k::<0>(2).1.to_tensor().shape(), [2, 0]);
+}
+
+#[test]
+fn mistakes_are_named() {
+    let x = Tensor::<f32, 2>::zeros([2, 3]);
+    let too_many = "top_k: k is 4, but axis 1 of shape [2, 3] has only 3 elements";
+    assert_refused(x.top_k::<1>(4).0, [2, 4], (ErrorKind::Shape, too_many));
+    assert_eq!(x.try_top_k(-1, 4).unwrap_err().to_string(), too_many);
+    for (name, error) in [
+        ("softmax", x.try_softmax(2).unwrap_err()),
+        ("log_softmax", x.try_log_softmax(2).unwrap_err()),
+        ("cumsum", x.try_cumsum(2).unwrap_err()),
+        ("sort", x.try_sort(2).unwrap_err()),
+        ("argsort", x.try_argsort(2).unwrap_err()),
+        ("top_k", x.try_top_k(2, 1).unwrap_err()),
+    ] {
+        assert!(error.kind() == ErrorKind::Axis && error.to_string().starts_with(name), "{error}");
+    }
+    // A lane that no memory could hold is refused before anything is written.
+    let (endless, mut dst) = (constant([usize::MAX / 16], 1.0f32), Tensor::from([7.0]));
+    let error = dst.try_assign(endless.sort::<0>().slice::<0>(..1)).unwrap_err();
+    assert_eq!((error.kind(), dst[[0]]), (ErrorKind::Alloc, 7.0));
+}
