@@ -118,15 +118,13 @@ where
     Const<N>: ToUInt,
     Signed<A>: Place<U<N>>,
     Signed<B>: Place<U<N>>,
-    <Signed<A> as Place<U<N>>>::Value: IsEqual<<Signed<B> as Place<U<N>>>::Value, Output: IsFalse>,
+    <Signed<A> as Place<U<N>>>::Value:
+        IsEqual<<Signed<B> as Place<U<N>>>::Value, Output = typenum::False>,
 {
 }
 
 #[diagnostic::do_not_recommend]
 impl<const A: isize, const B: isize> DistinctAxes<A, B> for Dyn {}
-
-pub trait IsFalse {}
-impl IsFalse for typenum::False {}
 
 /// An axis's position in rank `N`, plus the highest rank. An axis out of range has one too, so it
 /// is not also reported as repeated.

@@ -78,37 +78,33 @@ pub trait PerAxis<X>:
     fn build(rank: usize, value: impl FnMut(usize) -> X) -> Self;
 }
 
-macro_rules! per_axis {
-    ($X:ty) => {
-        impl<const N: usize> PerAxis<$X> for [$X; N] {
-            #[inline(always)]
-            fn build(rank: usize, mut value: impl FnMut(usize) -> $X) -> Self {
-                const { assert!(N <= MAX_RANK, "the highest rank is 32") };
-                debug_assert_eq!(rank, N);
-                let mut values = [0; N];
-                let mut axis = 0;
-                while axis < N {
-                    values[axis] = value(axis);
-                    axis += 1;
-                }
-                values
-            }
+impl<X: Copy + Debug + Default + Eq + Hash + Send + Sync + 'static, const N: usize> PerAxis<X>
+    for [X; N]
+{
+    #[inline(always)]
+    fn build(rank: usize, mut value: impl FnMut(usize) -> X) -> Self {
+        const { assert!(N <= MAX_RANK, "the highest rank is 32") };
+        debug_assert_eq!(rank, N);
+        let mut values = [X::default(); N];
+        let mut axis = 0;
+        while axis < N {
+            values[axis] = value(axis);
+            axis += 1;
         }
-
-        impl PerAxis<$X> for DynAxes<$X> {
-            #[inline]
-            fn build(rank: usize, mut value: impl FnMut(usize) -> $X) -> Self {
-                let mut values = [0; MAX_RANK];
-                for (axis, slot) in values[..rank].iter_mut().enumerate() {
-                    *slot = value(axis);
-                }
-                Self { rank, values }
-            }
-        }
-    };
+        values
+    }
 }
-per_axis!(usize);
-per_axis!(isize);
+
+impl<X: Copy + Debug + Default + Eq + Hash + Send + Sync + 'static> PerAxis<X> for DynAxes<X> {
+    #[inline]
+    fn build(rank: usize, mut value: impl FnMut(usize) -> X) -> Self {
+        let mut values = [X::default(); MAX_RANK];
+        for (axis, slot) in values[..rank].iter_mut().enumerate() {
+            *slot = value(axis);
+        }
+        Self { rank, values }
+    }
+}
 
 /// A shape or strides of run-time rank. It reads as a slice, and is `Copy` because it is held inline.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
