@@ -49,6 +49,11 @@ impl<E: Expr> Expr for Lazy<E> {
     }
 
     #[inline(always)]
+    fn in_memory(&self) -> Option<&[E::Elem]> {
+        self.0.in_memory()
+    }
+
+    #[inline(always)]
     fn lower<'g>(&'g self, graph: &mut Graph<'g>) -> Lowered<'g, Self::Formula> {
         self.0.lower(graph)
     }

@@ -14,7 +14,7 @@ pub trait BroadcastExt: Expr {
     /// its own of extent 1, to fit where it is used: NumPy's broadcasting.
     ///
     /// The result can be assigned, stand on either side of an operator, and be the argument of a
-    /// method such as `maximum` or `select`. It has no methods of its own, so call it last. Where the
+    /// method such as `maximum` or `select`. Its only method is [`select`](Expand::select), so call it last. Where the
     /// rank that is needed is lower than the expression's, `cargo build` fails.
     ///
     /// ```

@@ -3,11 +3,12 @@
 use core::{marker::PhantomData, ops};
 
 use crate::{
-    Result,
+    Element, Result,
     error::error,
     expr::{
-        And, Binary, Divide, Expr, Invert, Minus, Mismatch, Negate, Operand, Or, Plus, SameElement,
-        Scalar, ShapeOf, Times, Unary, Xor, for_each_operator, for_each_scalar, operand,
+        And, Binary, BinaryOp, Both, Divide, Expr, Invert, Minus, Mismatch, Negate, Operand, Or,
+        Plus, SameElement, Scalar, ShapeOf, Ternary, Threefold, Times, Unary, Xor, check_operand,
+        for_each_operator, for_each_scalar, operand, operation, ternary,
     },
     graph::{Graph, Lowered, Value},
     layout::{AnyRank, Dyn, IndexMap, PerAxis, Remap, Walk},
@@ -25,6 +26,48 @@ impl<E: Expr> Expand<E> {
     #[inline(always)]
     fn to<R>(self) -> Expanded<E, R> {
         Expanded(self.0, PhantomData)
+    }
+}
+
+impl<E: Expr<Elem = bool>> Expand<E> {
+    /// [`select`](crate::ops::SelectExt::select) by a mask that fits itself to `then` and `otherwise`.
+    ///
+    /// ```
+    /// use axisfuse::prelude::*;
+    ///
+    /// let (scores, valid) = (Tensor::from([[1, 2], [3, 4]]), Tensor::from([true, false]));
+    /// assert_eq!(valid.expand().select(&scores, -9).to_tensor(), Tensor::from([[1, -9], [3, -9]]));
+    /// ```
+    #[inline(always)]
+    pub fn select<T: Element, R: AnyRank, A: Operand<T, R>, B: Operand<T, R>>(
+        self,
+        then: A,
+        otherwise: B,
+    ) -> Ternary<Choose, A::Typed, B::Typed, Expanded<E, R>> {
+        check_operand!(Self, bool, R);
+        check_operand!(A, T, R);
+        check_operand!(B, T, R);
+        ternary(Choose, then.into_typed(), otherwise.into_typed(), self.to())
+    }
+}
+
+/// `select` with its mask last, so that the mask meets the shape of both the others.
+#[derive(Clone, Copy, Debug)]
+pub struct Choose;
+
+operation!(Choose, "select");
+
+impl Threefold for Choose {
+    const CALLED: &'static str = "select";
+}
+
+impl<T: Element> BinaryOp<Both<T, T>, bool> for Choose {
+    type Output = T;
+    const NAME: &'static str = Self::CALLED;
+
+    #[inline(always)]
+    fn apply(&self, Both(then, otherwise): Both<T, T>, mask: bool) -> T {
+        if mask { then } else { otherwise }
     }
 }
 
@@ -141,7 +184,7 @@ macro_rules! operator {
             type Output = Binary<$Op, Expanded<E, Right::Rank>, Right>;
             #[inline(always)]
             fn $method(self, right: Right) -> Self::Output {
-                crate::expr::check_operand!(Self, E::Elem, Right::Rank);
+                check_operand!(Self, E::Elem, Right::Rank);
                 Binary::new($Op, self.to(), right)
             }
         }

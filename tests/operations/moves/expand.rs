@@ -39,6 +39,11 @@ fn it_is_an_argument_of_methods() {
     assert_eq!(x.clamp(row.expand(), column.expand()).to_tensor(), each(|x, r, c| x.max(r).min(c)));
     let chosen = x.greater(column.expand()).select(row.expand(), -1);
     assert_eq!(chosen.to_tensor(), each(|x, r, c| if x > c { r } else { -1 }));
+    assert_eq!(x.flip::<2>().gradient(row.expand()).to_tensor(), each(|_, r, _| 5 - r));
+
+    let (mask, expected) = (row.greater(2).expand(), each(|x, r, _| if r > 2 { -1 } else { x }));
+    assert_eq!(mask.select(-1, &x).to_tensor(), expected);
+    assert_eq!(mask.select(-1, &x.into_dyn()).to_tensor(), expected.into_dyn());
 }
 
 #[test]

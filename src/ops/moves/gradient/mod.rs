@@ -69,7 +69,7 @@ pub trait GradientExt: Expr {
     {
         check_operand!(U, Self::Elem, Self::Rank);
         let route = self.route();
-        let arrival = Arrival { route, scalar: U::Typed::SCALAR };
+        let arrival = Arrival { route, repeats: U::Typed::SCALAR || U::Typed::EXPANDS };
         Traced::new(route.back(Moved::new(upstream.into_typed(), arrival)), Transposed(route))
     }
 

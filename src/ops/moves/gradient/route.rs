@@ -116,11 +116,11 @@ impl<P: Route> Route for Transposed<P> {
 }
 
 /// The first move of a gradient. It checks the route, and that the upstream gradient has the shape
-/// at its end, which a scalar is given.
+/// at its end, which one that `repeats` is given.
 #[derive(Clone, Copy, Debug)]
 pub struct Arrival<P> {
     pub(super) route: P,
-    pub(super) scalar: bool,
+    pub(super) repeats: bool,
 }
 
 impl<P: Route> AxisMove<P::To> for Arrival<P> {
@@ -130,7 +130,7 @@ impl<P: Route> AxisMove<P::To> for Arrival<P> {
 
     fn map(&self, shape: &[usize]) -> Result<IndexMap> {
         let (_, needed) = self.route.ends()?;
-        if self.scalar {
+        if self.repeats {
             return AxisMove::<P::To>::map(&Broadcast::<P::To>(needed), shape);
         }
         if shape != needed.as_ref() {
