@@ -99,7 +99,7 @@ pub mod bounds {
     #[cfg(feature = "matrixmultiply")]
     pub use crate::ops::products::dot::DotElement;
     pub use crate::ops::{
-        elementwise::{abs::Signed, floating::Floating},
+        elementwise::{abs::Signed, field::Field, floating::Floating},
         moves::{Chain, Selection, Strided},
         permute::{AxisOrder, IntoOrder},
         reduce::numbers::{Number, Ordered, Real},

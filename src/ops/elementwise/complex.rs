@@ -15,7 +15,7 @@ use crate::{
 /// Gives expressions the methods of complex numbers, under the names that `num_complex` has for them.
 ///
 /// They also take real floats, whose imaginary part is 0, so that one function can serve any
-/// of them. Complex elements need the feature `num-complex`.
+/// [`Field`](crate::bounds::Field). Complex elements need the feature `num-complex`.
 pub trait ComplexExt: Expr {
     unary_method! {
         /// The real part of each element.

@@ -5,6 +5,7 @@ mod compare;
 mod complex;
 mod define;
 mod extrema;
+pub(crate) mod field;
 pub(crate) mod floating;
 mod inexact;
 mod mul_add;

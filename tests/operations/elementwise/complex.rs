@@ -1,7 +1,7 @@
 //! Complex arithmetic, up to the ends of the range, and code that is generic over it.
 
 use axisfuse::{
-    bounds::{Floating, Number, Real},
+    bounds::{Field, Floating, Number, Real},
     prelude::*,
     tuning::{Isa, Tuning},
 };
@@ -153,4 +153,18 @@ fn bounds_for_real_numbers_keep_what_they_imply() {
         [x.var(), variance(x)]
     }
     assert_eq!((power(&one(0.0)), of_integers(&Tensor::from([1u8, 5]))), (one(1.0), [4.0; 2]));
+}
+
+#[test]
+fn one_bound_serves_real_and_complex_elements() {
+    fn work<T: Field>(v: &Tensor<T, 1>) -> (T, T::Real, T::Real) {
+        let mut w = Tensor::<T, 1>::zeros(v.shape());
+        w -= -(v.conj() * v) / T::from_f64(2.0).unwrap() + (v - v).exp() - T::one();
+        let length = v.norm_sqr().sum_axis::<0>().keep_axes().sqrt();
+        (w.cumsum::<0>().mean(), v.unscale(length).scale(v.re().abs()).norm().max(), v.var())
+    }
+    assert_eq!(work(&Tensor::from([3.0f32, 4.0])), (8.5, 3.2, 0.25));
+    assert_eq!(work(&Tensor::from([c64(0.0, 3.0), c64(4.0, 0.0)])), (c64(8.5, 0.0), 3.2, 6.25));
+    assert_eq!(one(-3).conj().to_tensor(), one(-3));
+    assert_eq!((one(-3.0f32).norm().sum(), one(-3.0f32).im().sum()), (3.0, 0.0));
 }
