@@ -12,7 +12,7 @@ pub(crate) trait Floats<const N: usize>: Expr<Elem = f32, Rank = Rank<N>> {}
 impl<const N: usize, E: Expr<Elem = f32, Rank = Rank<N>>> Floats<N> for E {}
 
 pub(crate) fn linear(x: impl Floats<3>, matrix: &Tensor<f32, 2>) -> impl Floats<3> {
-    x.dot(matrix.insert_axis::<0>())
+    x.dot(matrix)
 }
 
 /// Taking off each row's maximum keeps `exp` from overflowing.

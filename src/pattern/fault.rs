@@ -20,9 +20,13 @@ impl<'t> Fault<'t> {
         Self::new("axis", name, complaint)
     }
 
-    /// The culprit comes before the pattern, which may be long enough to be cut.
     pub const fn describe(self, operation: Operation, pattern: &str) -> Message {
-        let message = Message::new(operation.name()).text(": ").text(self.before);
+        self.describe_in(operation.name(), pattern)
+    }
+
+    /// The culprit comes before the pattern, which may be long enough to be cut.
+    pub(super) const fn describe_in(self, operation: &str, pattern: &str) -> Message {
+        let message = Message::new(operation).text(": ").text(self.before);
         let message = message.text(" `").text(self.culprit).text("` ").text(self.after);
         message.text(", in the pattern \"").text(pattern).text("\"")
     }

@@ -5,13 +5,25 @@
 //! together. So everything but the extents is known without a shape.
 //!
 //! A reduction is a rearrangement that merges the axes to reduce into one more axis, the last.
+//!
+//! The pattern of an `einsum` has the same words, in a term for each operand.
 
 mod fault;
+#[cfg(feature = "matrixmultiply")]
+pub(crate) mod network;
+#[cfg(feature = "matrixmultiply")]
+mod order;
 mod parse;
 mod steps;
+#[cfg(feature = "matrixmultiply")]
+mod subscripts;
 mod token;
 
 pub(crate) use steps::Steps;
+#[cfg(feature = "matrixmultiply")]
+pub(crate) use subscripts::MAX_OPERANDS;
+#[cfg(feature = "matrixmultiply")]
+pub use subscripts::Subscripts;
 
 use crate::layout::MAX_RANK;
 

@@ -7,7 +7,7 @@ use super::{
 };
 use crate::layout::MAX_RANK;
 
-type Checked<'t, T = ()> = Result<T, Fault<'t>>;
+pub(super) type Checked<'t, T = ()> = Result<T, Fault<'t>>;
 
 /// `?`, which const code cannot write.
 macro_rules! attempt {
@@ -18,6 +18,8 @@ macro_rules! attempt {
         }
     };
 }
+#[cfg(feature = "matrixmultiply")]
+pub(super) use attempt;
 
 const TOO_MANY: &str = "is one more than the 32 axes that a pattern can have";
 
@@ -227,7 +229,7 @@ impl Side {
 }
 
 /// Checks that `word` is a name, a number or `...`.
-const fn extent_of(word: &str) -> Checked<'_, Extent> {
+pub(super) const fn extent_of(word: &str) -> Checked<'_, Extent> {
     let complaint = match word.as_bytes() {
         b"..." => return Ok(Extent::Inferred),
         _ if token::count(word, b'0', b'9') == word.len() => {

@@ -38,6 +38,19 @@ pub(super) const fn next(text: &str) -> (Token<'_>, &str) {
     (token, text.split_at(len).1)
 }
 
+/// [`next`], where each character of a word is a word of its own, and so is `...`.
+#[cfg(feature = "matrixmultiply")]
+pub(super) const fn letter(text: &str) -> (Token<'_>, &str) {
+    let (Token::Word(word), _) = next(text) else { return next(text) };
+    let len = match word.as_bytes() {
+        [b'.', b'.', b'.', ..] => ELLIPSIS.len(),
+        [first @ 0x80..=0xff, ..] => first.leading_ones() as usize,
+        _ => 1,
+    };
+    let (letter, rest) = text.trim_ascii_start().split_at(len);
+    (Token::Word(letter), rest)
+}
+
 /// `a == b`, which const code cannot write.
 pub(super) const fn same(a: &str, b: &str) -> bool {
     let (a, b) = (a.as_bytes(), b.as_bytes());

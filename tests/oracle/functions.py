@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.random import Generator
 
-from driver import Array, Driver, Refused, Step, difference
+from driver import Array, Driver, Outcome, Refused, Step, difference
 
 Draw = Callable[[Generator, str], Sequence[Array]]
 
@@ -68,8 +68,9 @@ def factors(rng: Generator, dtype: str) -> list[Array]:
         [*variant_of(rng, batch), m, k],
         [*variant_of(rng, batch), *variant_of(rng, [k]), n],
     )
-    if not batch:
-        left, right = left[rng.integers(2) :], right[: 1 + rng.integers(2)]
+    left, right = left[rng.integers(len(left)) :], right[rng.integers(len(right) - 1) :]
+    if len(right) == 2:
+        right = right[: 1 + rng.integers(2)]
     return [rng.integers(-9, 10, shape).astype(dtype) for shape in (left, right)]
 
 
@@ -135,21 +136,28 @@ CALLS = [
         "arange", "int64 float64", bounds, lambda *numbers: np.arange(*(x.item() for x in numbers))
     ),
     Call("one_hot", "int64", labels, lambda at, classes: np.eye(classes, dtype=np.float32)[at]),
-    Call("dot", FLOATS, factors, np.matmul),
+    Call("dot", f"{FLOATS} int64", factors, np.matmul),
 ]
 
 
-def fault_of(driver: Driver, call: Call, seed: int) -> str | None:
-    rng = np.random.default_rng(seed)
-    dtype = str(rng.choice(call.dtypes.split()))
-    operands = call.draw(rng, dtype)
+def send(
+    driver: Driver, rng: Generator, name: str, operands: Sequence[Array], variant: int
+) -> Outcome:
+    """Sends each operand with its axes in a random order."""
     stored, numbers = [], []
     for operand in operands:
         order = rng.permutation(operand.ndim)
         stored.append(operand.transpose(np.argsort(order)))
         numbers += [operand.ndim, *stored[-1].shape, *order]
     source = np.concatenate([array.ravel() for array in stored])
-    actual = driver.run(source, [Step("call", numbers, call.name)], seed)
+    return driver.run(source, [Step("call", numbers, name)], variant)
+
+
+def fault_of(driver: Driver, call: Call, seed: int) -> str | None:
+    rng = np.random.default_rng(seed)
+    dtype = str(rng.choice(call.dtypes.split()))
+    operands = call.draw(rng, dtype)
+    actual = send(driver, rng, call.name, operands, seed)
 
     expected: Array | Refused
     try:

@@ -16,6 +16,7 @@ from pathlib import Path
 from random import Random
 
 import chains
+import einsums
 import functions
 import onnx_cases
 import windows
@@ -99,6 +100,7 @@ def main() -> int:
     for verdicts in (
         check_chains(driver, seeds),
         functions.check(driver, seeds),
+        einsums.check(driver, seeds),
         windows.check(driver, seeds),
         check_onnx(driver),
     ):

@@ -1,14 +1,18 @@
 //! Matrix products.
 
-use num_traits::Zero;
+use core::ops::Add;
 
+use num_traits::Float;
+use typenum::{Const, Max, Maximum, Min, Minimum, Sub1, Sum, ToUInt, U, U1};
+
+use super::factor::{Factor, Multiplier};
 use crate::{
     Result,
     error::error,
     expr::{Expr, ShapeOf, expression},
     graph::{Graph, Lowered},
-    layout::{AnyRank, AxisVec, Dyn, Rank, shape},
-    loops::{Gemm, Input},
+    layout::{AnyRank, AxisVec, Dyn, Rank, ToRank, shape},
+    loops::Input,
     ops::CHECKED,
     sealed::Seal,
 };
@@ -21,27 +25,27 @@ pub struct Dot<L, R> {
     right: R,
 }
 
-/// Gives expressions of `f32` and `f64` [`dot`](Self::dot).
+/// Gives expressions of numbers [`dot`](Self::dot).
 pub trait DotExt: Expr {
     /// The matrix product: NumPy's `@`.
     ///
     /// | `self` | `right` | result |
     /// | --- | --- | --- |
     /// | `[k]` | `[k]` | `[]` |
-    /// | `[m, k]` | `[k]` | `[m]` |
-    /// | `[k]` | `[k, n]` | `[n]` |
+    /// | `[.., m, k]` | `[k]` | `[.., m]` |
+    /// | `[k]` | `[.., k, n]` | `[.., n]` |
     /// | `[.., m, k]` | `[.., k, n]` | `[.., m, n]` |
     ///
-    /// Batches have equal ranks, and broadcast their extent-1 axes.
+    /// Batch axes are matched from the last, and broadcast where one is missing or has extent 1. A batch
+    /// against one matrix is a single product. [`einsum!`](crate::einsum) takes axes in any order.
     ///
-    /// The product is computed before anything is written, into a buffer that the assignment
-    /// allocates and frees, and the rest of the expression reads that. An operand that is a tensor
-    /// under axis moves is read in place through its strides, unless a reshape has merged axes that
-    /// no one stride steps through, or neither axis of a matrix is contiguous. Any other is first evaluated into a buffer too.
+    /// Operands are read in blocks that fit the cache, whatever their strides, and arithmetic on them or on
+    /// the result is done block by block. The assignment may allocate the blocks. An operand that holds a
+    /// reduction or another product is first evaluated whole.
     ///
-    /// The `matrixmultiply` crate does the arithmetic, and allocates working space of its own. Its
-    /// rounding depends on the processor, so results can differ in the last places between machines,
-    /// and from those of [`Plan::eval`](crate::Plan::eval).
+    /// Integers wrap, and `f16` and `bf16` are summed in `f32`. The order of a float sum, and whether its
+    /// multiplications are fused, depend on the processor, the strides and the threads. So results can
+    /// differ in the last places, between machines and from those of [`Plan::eval`](crate::Plan::eval).
     ///
     /// ```
     /// use axisfuse::prelude::*;
@@ -55,7 +59,7 @@ pub trait DotExt: Expr {
     #[inline(always)]
     fn dot<R: Expr<Elem = Self::Elem>>(self, right: R) -> Dot<Self, R>
     where
-        Self::Elem: DotElement,
+        Self::Elem: Factor,
         Self::Rank: DotRank<R::Rank>,
     {
         Dot { left: self, right }
@@ -64,22 +68,21 @@ pub trait DotExt: Expr {
 
 impl<E: Expr> DotExt for E {}
 
-/// The elements that [`dot`](DotExt::dot) takes: `f32` and `f64`. The trait is sealed.
+/// `f32` and `f64`: the [`Factor`]s of processors' own floating point, which are [`Float`]s. The trait is sealed.
 #[diagnostic::on_unimplemented(
-    message = "`dot` needs elements of `f32` or `f64`, not `{Self}`",
+    message = "elements of `f32` or `f64` are needed, not `{Self}`",
     note = "convert them with `.cast::<f32>()`"
 )]
-pub trait DotElement: Gemm {}
+pub trait DotElement: Factor + Float {}
 
 impl DotElement for f32 {}
 impl DotElement for f64 {}
 
-/// Ranks that have a [`dot`](DotExt::dot) with `Right`. Two [`Dyn`]s pass, and are checked at run
-/// time. The trait is sealed.
+/// Ranks that have a [`dot`](DotExt::dot) with `Right`: any but 0. [`Dyn`] passes, and is checked at
+/// run time. The trait is sealed.
 #[diagnostic::on_unimplemented(
     message = "rank mismatch: `dot` cannot multiply an expression of `{Self}` by one of `{Right}`",
-    note = "it takes vectors and matrices, or two batches of one rank",
-    note = "to use one matrix for a whole batch, give it an axis with `.insert_axis::<0>()`"
+    note = "it takes vectors, matrices and batches of matrices; multiply by a scalar with `*`"
 )]
 pub trait DotRank<Right>: AnyRank {
     /// The rank of the product.
@@ -89,110 +92,123 @@ pub trait DotRank<Right>: AnyRank {
     const SEAL: Seal;
 }
 
-macro_rules! ranks {
-    ($($Left:ty, $Right:ty => $Product:ty;)*) => {$(
-        #[diagnostic::do_not_recommend]
-        impl DotRank<$Right> for $Left {
-            type Product = $Product;
-            const SEAL: Seal = Seal;
-        }
-    )*};
-    (@batches $($rank:literal)*) => {
-        ranks!($(Rank<$rank>, Rank<$rank> => Rank<$rank>;)*);
-    };
-}
-ranks! {
-    Rank<1>, Rank<1> => Rank<0>;
-    Rank<2>, Rank<1> => Rank<1>;
-    Rank<1>, Rank<2> => Rank<1>;
-    Dyn, Dyn => Dyn;
-}
-ranks!(@batches 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19 20 21 22 23 24 25 26 27 28 29 30 31 32);
+/// The axes beside the summed one.
+type Free<const N: usize> = Sub1<U<N>>;
 
-/// The shapes of a product, with a vector on the left as a row and one on the right as a column.
+/// The higher rank, less one if either is a vector's.
+#[diagnostic::do_not_recommend]
+impl<const A: usize, const B: usize> DotRank<Rank<B>> for Rank<A>
+where
+    Const<A>: ToUInt<Output: core::ops::Sub<typenum::B1>>,
+    Const<B>: ToUInt<Output: core::ops::Sub<typenum::B1>>,
+    Free<A>: Max<Free<B>> + Min<Free<B>, Output: Min<U1>>,
+    Maximum<Free<A>, Free<B>>: Add<Minimum<Minimum<Free<A>, Free<B>>, U1>, Output: ToRank>,
+{
+    type Product =
+        <Sum<Maximum<Free<A>, Free<B>>, Minimum<Minimum<Free<A>, Free<B>>, U1>> as ToRank>::Rank;
+    const SEAL: Seal = Seal;
+}
+
+#[diagnostic::do_not_recommend]
+impl<const A: usize> DotRank<Dyn> for Rank<A> {
+    type Product = Dyn;
+    const SEAL: Seal = Seal;
+}
+
+#[diagnostic::do_not_recommend]
+impl<Right: AnyRank> DotRank<Right> for Dyn {
+    type Product = Self;
+    const SEAL: Seal = Seal;
+}
+
+/// How the axes of two operands meet.
 struct Shapes {
-    left: AxisVec<usize>,
-    right: AxisVec<usize>,
-    product: AxisVec<usize>,
-    /// The product without the axes that vectors gained.
     result: AxisVec<usize>,
+    terms: usize,
+    /// For each axis of each operand, the result's, or for the summed one the result's rank. An axis
+    /// that broadcasts has none.
+    axes: [AxisVec<Option<usize>>; 2],
 }
 
 impl Shapes {
     fn new(left: &[usize], right: &[usize]) -> Result<Self> {
-        let matrices = |shape: &[usize], gained: usize| {
-            let mut matrices: AxisVec<usize> = shape.iter().copied().collect();
-            if shape.len() == 1 {
-                matrices.insert(gained, 1);
-            }
-            matrices
-        };
-        let (a, b) = (matrices(left, 0), matrices(right, 1));
-        let (true, [batch @ .., _, columns], [other @ .., rows, n]) =
-            (a.len() == b.len(), &a[..], &b[..])
-        else {
+        if left.is_empty() || right.is_empty() {
             return Err(error!(
                 Axis,
-                "dot: shapes {left:?} and {right:?} are not vectors, matrices, or batches of one rank"
-            ));
-        };
-        if columns != rows {
-            return Err(error!(
-                Shape,
-                "dot: shapes {left:?} and {right:?} differ on the summed axis, {columns} against {rows}"
+                "dot: shapes {left:?} and {right:?} are not vectors, matrices or batches of them"
             ));
         }
-        let (mut product, row) = (a.clone(), batch.len());
-        shape::broadcast("dot's batch axes", &mut product[..row], other)?;
-        product[row + 1] = *n;
-        shape::count(&product)?;
-        let kept = usize::from(left.len() == 1)..product.len() - usize::from(right.len() == 1);
-        let result = product[kept].iter().copied().collect();
-        Ok(Self { left: a, right: b, product, result })
+        let (a, matrix) = left.split_at(left.len().saturating_sub(2));
+        let (b, other) = right.split_at(right.len().saturating_sub(2));
+        let ((rows, terms), columns) = (matrix.split_at(matrix.len() - 1), &other[1..]);
+        if terms[0] != other[0] {
+            return Err(error!(
+                Shape,
+                "dot: shapes {left:?} and {right:?} differ on the summed axis, {} against {}",
+                terms[0],
+                other[0]
+            ));
+        }
+        let batches = a.len().max(b.len());
+        let padded = |own: &[usize]| -> AxisVec<usize> {
+            core::iter::repeat_n(1, batches - own.len()).chain(own.iter().copied()).collect()
+        };
+        let mut result = padded(a);
+        shape::broadcast("dot's batch axes", &mut result, &padded(b))?;
+        result.extend(rows.iter().chain(columns).copied());
+        shape::count(&result)?;
+
+        let mut axes = [a, b].map(|own| {
+            let numbered = own.iter().zip(batches - own.len()..);
+            numbered
+                .map(|(&extent, axis)| (extent == result[axis]).then_some(axis))
+                .collect::<AxisVec<_>>()
+        });
+        let rank = result.len();
+        axes[0].extend(rows.iter().map(|_| Some(batches)).chain([Some(rank)]));
+        axes[1].extend([Some(rank)].into_iter().chain(columns.iter().map(|_| Some(rank - 1))));
+        Ok(Self { result, terms: terms[0], axes })
+    }
+
+    /// An operand's index in one `term` of the element at `index`.
+    fn source(&self, operand: usize, index: &[usize], term: usize) -> AxisVec<usize> {
+        let at = |axis: usize| index.get(axis).copied().unwrap_or(term);
+        self.axes[operand].iter().map(|axis| axis.map_or(0, at)).collect()
     }
 }
 
 impl<L: Expr, R: Expr> Dot<L, R> {
-    fn shapes(&self) -> Result<(ShapeOf<L>, ShapeOf<R>, Shapes)> {
-        let (left, right) = (self.left.try_shape()?, self.right.try_shape()?);
-        Ok((left, right, Shapes::new(left.as_ref(), right.as_ref())?))
+    fn shapes(&self) -> Result<Shapes> {
+        Shapes::new(self.left.try_shape()?.as_ref(), self.right.try_shape()?.as_ref())
     }
 }
 
-impl<L: Expr<Elem: DotElement, Rank: DotRank<R::Rank>>, R: Expr<Elem = L::Elem>> Expr
-    for Dot<L, R>
-{
+impl<L: Expr<Elem: Factor, Rank: DotRank<R::Rank>>, R: Expr<Elem = L::Elem>> Expr for Dot<L, R> {
     type Elem = L::Elem;
     type Rank = <L::Rank as DotRank<R::Rank>>::Product;
     type Formula = Input<Self::Elem>;
 
     fn try_shape(&self) -> Result<ShapeOf<Self>> {
-        shape::from_slice::<Self::Rank>(&self.shapes()?.2.result)
+        shape::from_slice::<Self::Rank>(&self.shapes()?.result)
     }
 
     fn element_at(&self, index: &[usize]) -> L::Elem {
-        // Each operand's shape becomes an index into it.
-        let (mut left, mut right, _) = self.shapes().expect(CHECKED);
-        let (left, right) = (left.as_mut(), right.as_mut());
-        let (last, summed) = (left.len() - 1, right.len().saturating_sub(2));
-        let terms = left[last];
-        left[..last].copy_from_slice(&index[..last]);
-        right[..summed].copy_from_slice(&index[..summed]);
-        if let Some(column) = right.get_mut(summed + 1) {
-            *column = index[index.len() - 1];
-        }
-        (0..terms).fold(L::Elem::zero(), |sum, k| {
-            (left[last], right[summed]) = (k, k);
-            sum + self.left.element_at(left) * self.right.element_at(right)
-        })
+        let shapes = self.shapes().expect(CHECKED);
+        let mut factors = (0..shapes.terms).flat_map(|term| {
+            let [left, right] = [0, 1].map(|operand| shapes.source(operand, index, term));
+            [self.left.element_at(&left), self.right.element_at(&right)]
+        });
+        <L::Elem as Factor>::Multiplier::total(2, &mut || factors.next())
     }
 
     #[inline]
     fn lower<'g>(&'g self, graph: &mut Graph<'g>) -> Lowered<'g, Self::Formula> {
-        let left = self.left.lower(graph)?.into_input();
-        let (left, right) = (graph.settle(left)?, self.right.lower(graph)?.into_input());
-        let shapes = Shapes::new(left.shape(), right.shape())?;
-        graph.product((left, right), [&shapes.left, &shapes.right, &shapes.product], &shapes.result)
+        let Shapes { result, terms, axes: [left, right] } = &self.shapes()?;
+        let operands = &|graph: &mut Graph<'g>, operand| match operand {
+            0 => Ok(self.left.lower(graph)?.into_input()),
+            _ => Ok(self.right.lower(graph)?.into_input()),
+        };
+        <L::Elem as Factor>::Multiplier::pair(graph, (operands, [left, right]), [result, &[*terms]])
     }
 }
 

@@ -63,6 +63,36 @@ fn vectors_lose_their_axis() {
 }
 
 #[test]
+fn ranks_mix_as_in_numpy() {
+    let (x, w, v) = (matrix([2, 3, 4, 5], 1), matrix([5, 4], 2), matrix([4], 3));
+    let rows = by_sums(x.reshape([24, 5]).to_tensor().view(), w.view());
+    assert_eq!(x.dot(&w).to_tensor(), rows.reshape([2, 3, 4, 4]).to_tensor());
+    assert_eq!(w.dot(&x).to_tensor(), w.broadcast([2, 3, 5, 4]).dot(&x).to_tensor());
+    assert_eq!(
+        v.dot(&x).to_tensor(),
+        v.reshape([1, 1, 1, 4]).dot(&x).reshape([2, 3, 5]).to_tensor()
+    );
+    assert_eq!(x.dot(&w).dot(&v).to_tensor(), rows.dot(&v).reshape([2, 3, 4]).to_tensor());
+    let three = matrix([3, 5, 2], 4);
+    assert_eq!(x.dot(&three).to_tensor(), x.dot(three.insert_axis::<0>()).to_tensor());
+    assert_eq!(x.dot(&three).plan().eval(23, 1), x.dot(&three).to_tensor()[[1, 2, 3, 1]]);
+    let dynamic: DynTensor<f32> = x.try_reshape(&[6, 4, 5]).unwrap().dot(&w).to_tensor();
+    assert_eq!(dynamic.as_slice(), rows.as_slice());
+}
+
+#[test]
+fn the_released_bounds_imply_what_they_did() {
+    use axisfuse::{bounds::DotElement, rank::DotRank};
+    fn corner<T: DotElement, const N: usize>(a: &Tensor<T, N>) -> impl Send + Sync + PartialEq<T>
+    where
+        Rank<N>: DotRank<Rank<N>, Product = Rank<N>>,
+    {
+        a.dot(a).to_tensor().as_slice()[0].sqrt() + T::one()
+    }
+    assert!(corner(&Tensor::full([4, 4], 3.0f32)) == 7.0);
+}
+
+#[test]
 fn empty_products_are_zero_or_empty() {
     let (a, b) = (Tensor::<f32, 2>::zeros([3, 0]), Tensor::<f32, 2>::zeros([0, 2]));
     assert_eq!((a.dot(&b) + 1.0).to_tensor(), Tensor::full([3, 2], 1.0));
@@ -124,15 +154,14 @@ fn mismatches_are_refused() {
     assert_refused(a.dot(&a), [2, 3, 4], (ErrorKind::Shape, message));
     let message = "dot's batch axes: shapes [2] and [3] differ on axis 0, and neither extent is 1";
     assert_refused(a.dot(&b), [2, 3, 5], (ErrorKind::Shape, message));
-    for (left, right) in [(&[][..], &[][..]), (&[2, 2, 2], &[2, 2]), (&[2], &[])] {
+    for (left, right) in [(&[][..], &[][..]), (&[], &[2, 2]), (&[2], &[])] {
         let error = constant(left, 1.0f32).dot(constant(right, 1.0)).try_shape().unwrap_err();
         assert_eq!(error.kind(), ErrorKind::Axis);
     }
     let one = matrix([1, 1], 3);
     let (tall, wide) = (one.broadcast([1 << 30, 1]), one.broadcast([1, 1 << 30]));
-    let corner = tall.dot(wide).slice::<0>(..1).slice::<1>(..1);
     assert!(matches!(
-        corner.try_to_tensor().unwrap_err().kind(),
+        tall.dot(wide).try_to_tensor().unwrap_err().kind(),
         ErrorKind::Alloc | ErrorKind::Overflow
     ));
     let labels = Tensor::from([0, 4]);

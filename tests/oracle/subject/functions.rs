@@ -14,6 +14,16 @@ use crate::{
 pub fn run(source: &Value, steps: &[Step]) -> Option<Result<(Value, usize)>> {
     let [step] = steps else { return None };
     let name = (step.name == "call").then_some(&*step.text)?;
+    #[cfg(feature = "matrixmultiply")]
+    if let Some(pattern) = name.strip_prefix("einsum ") {
+        let result = match source {
+            Value::F32(data) => try_einsum(pattern, &operands(data, step)[..]).and_then(finish),
+            Value::F64(data) => try_einsum(pattern, &operands(data, step)[..]).and_then(finish),
+            Value::I64(data) => try_einsum(pattern, &operands(data, step)[..]).and_then(finish),
+            Value::Bool(_) => unknown(name),
+        };
+        return Some(result.map(|value| (value, 1)));
+    }
     let result = match source {
         Value::F32(data) => of_f32(name, &operands(data, step)),
         Value::F64(data) => of_f64(name, &operands(data, step)),
@@ -117,6 +127,8 @@ fn of_i64(name: &str, operands: &[DynView<'_, i64>]) -> Result<Value> {
             finish(indices.one_hot::<f32>(scalar(classes) as usize))
         }
         ("logic", &[a, b, c]) => finish((a & b) ^ (!c | b)),
+        #[cfg(feature = "matrixmultiply")]
+        ("dot", &[a, b]) => finish(a.dot(b)),
         _ => unknown(name),
     }
 }

@@ -1,0 +1,83 @@
+"""Times TBLIS, PyTorch and NumPy on one thread, for main.rs beside it.
+
+Each line of stdin is an element type, a pattern and extents, with tabs between. The answer is a
+line of the three best times in milliseconds, then the real and imaginary parts of a weighted sum
+of the result. The peers must agree on every element.
+"""
+
+import math
+import os
+import sys
+import time
+from collections.abc import Callable
+from typing import Any
+
+for variable in ("OMP", "MKL", "OPENBLAS", "TBLIS", "BLIS"):
+    os.environ[f"{variable}_NUM_THREADS"] = "1"
+
+import numpy as np  # noqa: E402
+import pytblis  # noqa: E402
+import torch  # noqa: E402
+from numpy.typing import NDArray  # noqa: E402
+
+Array = NDArray[Any]
+
+TYPES = {"f32": np.float32, "f64": np.float64, "c64": np.complex64, "c128": np.complex128}
+ROUNDS = 3
+SECONDS = 0.15
+
+
+def whole_numbers(count: int, seed: int) -> Array:
+    """From -3 to 4, as in main.rs. Sums of their products are exact in any order."""
+    hashed = (np.arange(count, dtype=np.uint32) + np.uint32(seed)) * np.uint32(2654435761)
+    return ((hashed ^ hashed >> 15) * np.uint32(2246822519) >> 29).astype(np.int8) - 3
+
+
+def operand(element: str, shape: list[int], seed: int) -> Array:
+    values = whole_numbers(math.prod(shape), seed).astype(TYPES[element])
+    if element.startswith("c"):
+        values += 1j * whole_numbers(values.size, seed + 77)
+    return values.reshape(shape)
+
+
+def best_time(work: Callable[[], object]) -> float:
+    times: list[float] = []
+    while len(times) < ROUNDS or sum(times) < SECONDS:
+        start = time.perf_counter()
+        work()
+        times.append(time.perf_counter() - start)
+    return min(times) * 1e3
+
+
+def measure(element: str, pattern: str, sizes: str) -> list[float]:
+    extents = {name: int(n) for name, n in (size.split("=") for size in sizes.split(","))}
+    letters = pattern.replace(" ", "")
+    shapes = [[extents[axis] for axis in term] for term in letters.replace("->", ",").split(",")]
+    a, b = operand(element, shapes[0], 1), operand(element, shapes[1], 1000)
+    first, second, third = (np.zeros(shapes[2], a.dtype) for _ in range(3))
+    x, y, z = map(torch.from_numpy, (a, b, second))
+
+    def pytorch() -> None:
+        """Its result has any strides that suit it, and the others write a row-major one."""
+        torch.einsum(letters, x, y).contiguous()
+
+    times = [
+        best_time(lambda: pytblis.contract(letters, a, b, out=first)),
+        best_time(pytorch),
+        best_time(lambda: np.einsum(letters, a, b, out=third, optimize=True)),
+    ]
+    z.copy_(torch.einsum(letters, x, y))
+    assert np.array_equal(second, third), "PyTorch and NumPy disagree"
+    assert not shapes[2] or np.array_equal(first, third), "TBLIS and NumPy disagree"
+    total = np.sum(third.ravel().astype(np.complex128) * whole_numbers(third.size, 5))
+    return [*times, total.real, total.imag]
+
+
+def main() -> None:
+    torch.set_num_threads(1)
+    for line in sys.stdin:
+        print(*measure(*line.rstrip("\n").split("\t")), flush=True)
+
+
+if __name__ == "__main__":
+    main()

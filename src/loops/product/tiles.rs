@@ -1,0 +1,237 @@
+//! The innermost loops of a product, which keep a tile of the result in registers.
+//!
+//! They find their elements through tables of offsets. So one loop serves any number of axes with any
+//! strides, in a tensor or in a packed copy. Only the *row*, which the registers lie along, must be
+//! contiguous. There is a loop for each kind of axis that the row can be.
+
+#![allow(
+    clippy::needless_range_loop,
+    reason = "iterator adaptors are not reliably inlined into `target_feature` functions"
+)]
+
+use super::registers::{Register, Scalar};
+use crate::kernel::Prefetcher;
+
+/// Bytes into the first factor, the second and the result.
+pub type Offsets = [isize; 3];
+
+/// The results that [`Dots`] computes at once.
+pub const DOTS: usize = 4;
+
+/// The terms between two reports to the prefetcher.
+const STRETCH: usize = 16;
+
+/// What one multiplication of registers counts as for the prefetcher: the bytes that a copy moves in
+/// the same time.
+pub const PROGRESS: usize = 8;
+
+/// The work of one call.
+pub struct Tile<'t> {
+    /// Where the offsets count from.
+    pub starts: [*mut u8; 3],
+    /// The rows of the result, or for [`Dots`] its elements. There is at least one.
+    pub rows: &'t [Offsets],
+    /// What is summed over, beside the row of [`Dots`].
+    pub terms: &'t [Offsets],
+    /// The scalars in the row.
+    pub width: usize,
+    /// The result holds the sum of earlier terms.
+    pub adds: bool,
+    pub ahead: &'t mut Prefetcher,
+}
+
+/// A loop for elements of one scalar or, if they are `COMPLEX`, of two.
+pub trait Loop {
+    /// # Safety
+    ///
+    /// The processor must have `R`, and the tile have the size that the type documents. The factors
+    /// must hold an element at each row and term, with the whole width where the row runs through
+    /// them. The result must be likewise writable, apart from them, and initialised if it is added to.
+    unsafe fn run<R: Register, const COMPLEX: bool>(tile: &mut Tile<'_>);
+}
+
+/// Loads register `v` of a row. The last of several is moved back to end with the row.
+#[inline(always)]
+unsafe fn load<R: Register, const V: usize>(row: *const u8, v: usize, width: usize) -> R {
+    let row = row.cast::<R::Scalar>();
+    // SAFETY: the caller's row has `width` scalars, which need `V` registers.
+    unsafe {
+        match V {
+            1 => R::load_first(row, width),
+            _ => R::load(row.add(if v + 1 == V { width - R::LANES } else { v * R::LANES })),
+        }
+    }
+}
+
+/// Writes a row, or adds to it. All is read before anything is written, as registers may overlap.
+#[inline(always)]
+unsafe fn finish<R: Register, const V: usize>(
+    mut sums: [R; V],
+    row: *mut u8,
+    (width, adds): (usize, bool),
+) {
+    // SAFETY: as in `load`.
+    unsafe {
+        if adds {
+            for v in 0..V {
+                sums[v] = sums[v].add(load::<R, V>(row, v, width));
+            }
+        }
+        let row = row.cast::<R::Scalar>();
+        if V == 1 {
+            return sums[0].store_first(row, width);
+        }
+        for v in 0..V {
+            sums[v].store(row.add(if v + 1 == V { width - R::LANES } else { v * R::LANES }));
+        }
+    }
+}
+
+/// Complex numbers from the sums of `a * b` and of `a * b.swap()`.
+#[inline(always)]
+unsafe fn complex<R: Register>(straight: R, crossed: R) -> R {
+    // SAFETY: the caller has `R`.
+    unsafe { straight.sub(straight.swap()).alternate(crossed.add(crossed.swap())) }
+}
+
+/// The row runs through the second factor and the result, and needs `V` registers. The first factor
+/// gives one scalar to each of at most `H` rows, or two to half as many.
+pub struct Outer<const H: usize, const V: usize>;
+
+impl<const H: usize, const V: usize> Loop for Outer<H, V> {
+    #[inline(always)]
+    unsafe fn run<R: Register, const COMPLEX: bool>(tile: &mut Tile<'_>) {
+        let Tile { starts: [first, second, result], rows, terms, width, adds, .. } = *tile;
+        let parts = 1 + COMPLEX as usize;
+        // SAFETY: the caller's tile. Spare registers repeat its last row, and are not stored.
+        unsafe {
+            let mut scalars = [first.cast::<R::Scalar>(); H];
+            for h in 0..H {
+                let row = rows.get_unchecked((h / parts).min(rows.len() - 1));
+                scalars[h] = scalars[h].wrapping_byte_offset(row[0]).wrapping_add(h % parts);
+            }
+            let mut sums = [[R::splat(R::Scalar::ZERO); V]; H];
+            for stretch in terms.chunks(STRETCH) {
+                tile.ahead.advance(stretch.len() * H * V * PROGRESS);
+                for term in stretch {
+                    let mut row = sums[0];
+                    for v in 0..V {
+                        row[v] = load::<R, V>(second.wrapping_offset(term[1]), v, width);
+                    }
+                    for h in 0..H {
+                        let scalar = R::splat(*scalars[h].wrapping_byte_offset(term[0]));
+                        for v in 0..V {
+                            sums[h][v] = sums[h][v].add_product(scalar, row[v]);
+                        }
+                    }
+                }
+            }
+            for h in 0..H / parts {
+                let mut row = sums[h * parts];
+                for v in 0..V * COMPLEX as usize {
+                    let turned = sums[h * parts + parts - 1][v].swap();
+                    row[v] = row[v].sub(turned).alternate(row[v].add(turned));
+                }
+                if h < rows.len() {
+                    finish(row, result.wrapping_offset(rows[h][2]), (width, adds));
+                }
+            }
+        }
+    }
+}
+
+/// The row runs through all three, and needs `V` registers. It takes any number of rows in turn.
+pub struct Batched<const V: usize>;
+
+impl<const V: usize> Loop for Batched<V> {
+    #[inline(always)]
+    unsafe fn run<R: Register, const COMPLEX: bool>(tile: &mut Tile<'_>) {
+        let Tile { starts: [first, second, result], rows, terms, width, adds, .. } = *tile;
+        for row in rows {
+            let (first, second) = (first.wrapping_offset(row[0]), second.wrapping_offset(row[1]));
+            // SAFETY: the caller's tile.
+            unsafe {
+                let [mut sums, mut crossed] = [[R::splat(R::Scalar::ZERO); V]; 2];
+                for stretch in terms.chunks(STRETCH / 4) {
+                    tile.ahead.advance(stretch.len() * 2 * V * PROGRESS);
+                    for term in stretch {
+                        for v in 0..V {
+                            let a = load::<R, V>(first.wrapping_offset(term[0]), v, width);
+                            let b = load::<R, V>(second.wrapping_offset(term[1]), v, width);
+                            sums[v] = sums[v].add_product(a, b);
+                            if COMPLEX {
+                                crossed[v] = crossed[v].add_product(a, b.swap());
+                            }
+                        }
+                    }
+                }
+                for v in 0..V * COMPLEX as usize {
+                    sums[v] = complex(sums[v], crossed[v]);
+                }
+                finish(sums, result.wrapping_offset(row[2]), (width, adds));
+            }
+        }
+    }
+}
+
+/// The row, of any width, runs through both factors and is summed, for at most [`DOTS`] results.
+pub struct Dots;
+
+impl Loop for Dots {
+    #[inline(always)]
+    unsafe fn run<R: Register, const COMPLEX: bool>(tile: &mut Tile<'_>) {
+        let Tile { starts: [first, second, result], rows, terms, width, adds, .. } = *tile;
+        let (whole, rest) = (width / R::LANES, width % R::LANES);
+        // SAFETY: the caller's tile. Spare registers repeat its last result, and are not stored.
+        unsafe {
+            let [mut sums, mut crossed] = [[R::splat(R::Scalar::ZERO); DOTS]; 2];
+            for term in terms {
+                let mut pairs = [[first.cast::<R::Scalar>(); 2]; DOTS];
+                for d in 0..DOTS {
+                    let row = rows.get_unchecked(d.min(rows.len() - 1));
+                    pairs[d][0] = first.wrapping_offset(row[0] + term[0]).cast();
+                    pairs[d][1] = second.wrapping_offset(row[1] + term[1]).cast();
+                }
+                macro_rules! step {
+                    ($at:expr, $load:ident $(, $count:ident)?) => {
+                        for d in 0..DOTS {
+                            let a = R::$load(pairs[d][0].add($at * R::LANES) $(, $count)?);
+                            let b = R::$load(pairs[d][1].add($at * R::LANES) $(, $count)?);
+                            sums[d] = sums[d].add_product(a, b);
+                            if COMPLEX {
+                                crossed[d] = crossed[d].add_product(a, b.swap());
+                            }
+                        }
+                    };
+                }
+                let mut at = 0;
+                while at < whole {
+                    let end = whole.min(at + STRETCH / 4);
+                    tile.ahead.advance((end - at) * 2 * DOTS * PROGRESS);
+                    while at < end {
+                        step!(at, load);
+                        at += 1;
+                    }
+                }
+                if rest > 0 {
+                    tile.ahead.advance(2 * DOTS * PROGRESS);
+                    step!(whole, load_first, rest);
+                }
+            }
+            for d in 0..DOTS {
+                let mut total =
+                    if COMPLEX { complex(sums[d], crossed[d]) } else { sums[d] }.totals();
+                if !COMPLEX {
+                    total[0] = total[0].plus(total[1]);
+                }
+                if d < rows.len() {
+                    let to = result.wrapping_offset(rows[d][2]).cast::<R::Scalar>();
+                    for part in 0..1 + COMPLEX as usize {
+                        let sum = total[part];
+                        to.add(part).write(if adds { sum.plus(*to.add(part)) } else { sum });
+                    }
+                }
+            }
+        }
+    }
+}

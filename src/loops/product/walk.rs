@@ -1,0 +1,344 @@
+//! Walks the blocks of a product: packs what must be packed, and calls the kernels on the tiles.
+
+use core::{mem::MaybeUninit, slice};
+
+use super::{
+    axes::{Axes, Group, List, RESULT},
+    blocks::{Blocks, Limits},
+    form::Form,
+    kernels::Kernels,
+    tiles::{DOTS, Offsets, PROGRESS, Tile},
+};
+use crate::{
+    kernel::{Mover, Prefetcher},
+    layout::{Dim, Dims},
+    loops::routine::Engine,
+    tuning::Tuning,
+};
+
+/// Where the first element of a tensor's box is.
+#[derive(Clone, Copy)]
+pub enum Origin {
+    Memory(*mut u8),
+    /// At a position in an operand that the engine computes.
+    Computed {
+        operand: usize,
+        start: isize,
+    },
+}
+
+/// The bytes of working memory for blocks within `limits`.
+pub fn scratch(limits: Limits) -> usize {
+    limits.buffers + limits.entries * size_of::<Offsets>()
+}
+
+/// One block: where it starts along each axis, and its extents.
+#[derive(Clone, PartialEq)]
+struct Block {
+    starts: List<usize>,
+    extents: List<usize>,
+}
+
+/// The offsets of a block's tiles, from the outermost loop to the innermost.
+#[derive(Default)]
+struct Tables<'s> {
+    batches: &'s [Offsets],
+    rows: &'s [Offsets],
+    /// The axes of the row's group that are not in the row.
+    lines: &'s [Offsets],
+    terms: &'s [Offsets],
+    /// The elements in the row.
+    width: usize,
+}
+
+struct Walk<'w> {
+    axes: &'w Axes,
+    orders: &'w [List<u8>; 3],
+    form: &'w Form,
+    blocks: &'w Blocks,
+    kernels: &'w Kernels,
+    tuning: &'w Tuning,
+    origins: [Origin; 3],
+    buffers: [*mut u8; 3],
+    movers: [Mover; 3],
+    ahead: Prefetcher,
+}
+
+/// Writes the product that `axes` describe.
+///
+/// # Safety
+///
+/// From their `origins`, the axes must stay within the factors, and reach distinct, writable places of
+/// the result. `kernels` must be for their elements and for this processor. `memory` must start on a
+/// cache line and have the [`scratch`] of `limits`.
+pub unsafe fn multiply(
+    (axes, mut origins): (&mut Axes, [Origin; 3]),
+    (kernels, tuning): (&Kernels, &Tuning),
+    (memory, limits): (*mut u8, Limits),
+    engine: &mut dyn Engine,
+) {
+    let (form, swapped) = &Form::choose(axes, kernels);
+    if *swapped {
+        origins.swap(0, 1);
+    }
+    let (axes, orders) = (&*axes, &[0, 1, RESULT].map(|it| axes.of(it)));
+    let blocks = &Blocks::new((axes, orders), form, kernels, limits);
+    let [first, second, _] = blocks.buffers;
+    let buffers = [0, first, first + second].map(|at| memory.wrapping_add(at));
+    let (movers, ahead) = Default::default();
+    let mut walk =
+        Walk { axes, orders, form, blocks, kernels, tuning, origins, buffers, movers, ahead };
+    // SAFETY: the tables have the memory after the buffers, and the rest is the caller's contract.
+    unsafe {
+        let room = slice::from_raw_parts_mut(memory.add(limits.buffers).cast(), limits.entries);
+        walk.run(room, engine);
+    }
+}
+
+impl Walk<'_> {
+    /// # Safety
+    ///
+    /// That of [`multiply`].
+    unsafe fn run(&mut self, room: &mut [MaybeUninit<Offsets>], engine: &mut dyn Engine) {
+        let Self { axes, form, blocks, .. } = *self;
+        let mut order: List<u8> = (0..axes.list.len() as u8).collect();
+        order.sort_unstable_by_key(|&it| {
+            let nearest = axes[it].strides.iter().map(|it| it.unsigned_abs().wrapping_sub(1)).min();
+            (axes[it].group != blocks.inner, axes[it].group as u8, nearest)
+        });
+        let starts = blocks.extents.iter().map(|_| 0).collect();
+        let mut block = Block { starts, extents: blocks.extents.clone() };
+        let (mut tables, mut fresh, mut reshaped) = (Tables::default(), [true; 3], true);
+        loop {
+            let next = self.after(&block, &order);
+            let changes = [0, 1, RESULT].map(|t| {
+                let moves = |next: &Block| {
+                    self.orders[t]
+                        .iter()
+                        .any(|&it| next.starts[it as usize] != block.starts[it as usize])
+                };
+                next.as_ref().is_none_or(moves)
+            });
+            if reshaped {
+                tables = self.tabulate(&block, room);
+            }
+            let moved = [fresh[0], fresh[1], changes[RESULT]];
+            self.look_ahead((&block, &tables, moved), next.as_ref(), changes);
+            let is_later = |(axis, &start): (&super::axes::Axis, &usize)| {
+                axis.group == Group::Terms && start > 0
+            };
+            let adds = axes.list.iter().zip(&block.starts).any(is_later);
+            // SAFETY: the block lies in the caller's box, and its buffers are laid out for it. The first
+            // terms of each result come first, and those of a packed one follow with no others between.
+            unsafe {
+                for t in (0..RESULT).filter(|&t| form.packed[t] && moved[t]) {
+                    self.transfer(t, &block, engine);
+                }
+                self.compute(&block, &tables, adds);
+                if form.packed[RESULT] && moved[RESULT] {
+                    self.transfer(RESULT, &block, engine);
+                }
+            }
+            let Some(next) = next else { return };
+            (reshaped, fresh) = (next.extents != block.extents, changes);
+            block = next;
+        }
+    }
+
+    fn after(&self, block: &Block, order: &[u8]) -> Option<Block> {
+        let mut next = block.clone();
+        for &axis in order {
+            let (k, extent) = (usize::from(axis), self.axes[axis].extent);
+            next.starts[k] = (next.starts[k] + next.extents[k]) % extent;
+            next.extents[k] = self.blocks.extents[k].min(extent - next.starts[k]);
+            if next.starts[k] > 0 {
+                return Some(next);
+            }
+        }
+        None
+    }
+
+    /// Where a block starts in a tensor.
+    fn origin(&self, t: usize, block: &Block) -> Origin {
+        let steps = self.axes.list.iter().zip(&block.starts);
+        let offset =
+            |unit: isize| steps.map(|(axis, &i)| axis.strides[t] / unit * i as isize).sum();
+        match self.origins[t] {
+            Origin::Memory(first) => Origin::Memory(first.wrapping_offset(offset(1))),
+            Origin::Computed { operand, start } => {
+                Origin::Computed { operand, start: start + offset(self.axes.size as isize) }
+            }
+        }
+    }
+
+    fn tabulate<'s>(&self, block: &Block, mut room: &'s mut [MaybeUninit<Offsets>]) -> Tables<'s> {
+        let Self { axes, form, orders, blocks, .. } = *self;
+        let mut table = |lists: &[(usize, Group)]| {
+            let mut len = 1;
+            room[0].write([0; 3]);
+            for &(t, group) in lists {
+                for &axis in orders[t]
+                    .iter()
+                    .filter(|it| axes[**it].group == group && !form.row.contains(it))
+                {
+                    let (strides, inner) = (blocks.strides[usize::from(axis)], len);
+                    len *= block.extents[usize::from(axis)];
+                    for k in inner..len {
+                        // SAFETY: all before `k` have been written.
+                        let before = unsafe { room[k - inner].assume_init() };
+                        room[k].write([0, 1, RESULT].map(|t| before[t] + strides[t]));
+                    }
+                }
+            }
+            let table = room.split_off_mut(..len).expect("they were written");
+            // SAFETY: they were.
+            unsafe { slice::from_raw_parts(table.as_ptr().cast::<Offsets>(), len) }
+        };
+        let (rows, columns, batch) = ((0, Group::Rows), (1, Group::Columns), (1, Group::Batch));
+        // Neighbouring tiles share the larger factor, so that it is read only once.
+        let [wide, tall, ..] = axes.volumes();
+        let [near, far] = if wide < tall { [columns, rows] } else { [rows, columns] };
+        let (batches, rows, lines) = match axes[form.row[0]].group {
+            Group::Terms => (table(&[]), table(&[near, far, batch]), table(&[])),
+            Group::Batch => (table(&[]), table(&[near, far]), table(&[batch])),
+            _ => (table(&[batch]), table(&[rows]), table(&[(RESULT, Group::Columns)])),
+        };
+        let width = form.row.iter().map(|&it| block.extents[usize::from(it)]).product();
+        Tables { batches, rows, lines, terms: table(&[(0, Group::Terms)]), width }
+    }
+
+    /// Has what changes in the `next` block fetched during the work on this one.
+    fn look_ahead(
+        &mut self,
+        (block, tables, moved): (&Block, &Tables<'_>, [bool; 3]),
+        next: Option<&Block>,
+        changes: [bool; 3],
+    ) {
+        self.ahead.clear();
+        let Some(next) = next else { return };
+        let Self { axes, orders, form, kernels, .. } = *self;
+        let bytes = |t: usize, block: &Block| {
+            orders[t].iter().map(|&it| block.extents[usize::from(it)]).product::<usize>()
+                * axes.size
+        };
+        for t in (0..3).filter(|&t| changes[t] && bytes(t, next) <= self.tuning.block_bytes / 2) {
+            if let Origin::Memory(first) = self.origin(t, next) {
+                let own = orders[t]
+                    .iter()
+                    .map(|&it| (next.extents[usize::from(it)], axes[it].strides[t]));
+                self.ahead.queue(first, axes.size, own);
+            }
+        }
+        let rows = match axes[form.row[0]].group {
+            Group::Terms => 2 * tables.rows.len().next_multiple_of(DOTS),
+            Group::Batch => 2 * tables.rows.len(),
+            _ => (tables.rows.len() * kernels.parts).next_multiple_of(2),
+        };
+        let registers = (tables.width * kernels.parts).div_ceil(kernels.lanes);
+        let others = [tables.batches, tables.lines, tables.terms].map(<[_]>::len);
+        let work = others.into_iter().fold(rows * registers * PROGRESS, usize::saturating_mul);
+        let is_copied = |&t: &usize| form.packed[t] && moved[t] && axes.in_memory[t];
+        self.ahead.pace(
+            (0..3).filter(is_copied).map(|t| bytes(t, block)).fold(work, usize::saturating_add),
+        );
+    }
+
+    /// Packs a block of a factor, or unpacks one of the result.
+    ///
+    /// # Safety
+    ///
+    /// That of [`multiply`]. A result must have been computed.
+    unsafe fn transfer(&mut self, t: usize, block: &Block, engine: &mut dyn Engine) {
+        let Self { axes, blocks, tuning, .. } = *self;
+        let (origin, format, lead) = (self.origin(t, block), self.kernels.format, self.form.row[0]);
+        let unit = if axes.in_memory[t] { 1 } else { axes.size as isize };
+        let dim = |&it: &u8| Dim {
+            extent: block.extents[usize::from(it)],
+            from: axes[it].strides[t] / unit,
+            to: blocks.strides[usize::from(it)][t],
+        };
+        let (mover, ahead, buffer) = (&mut self.movers[t], &mut self.ahead, self.buffers[t]);
+        let mut copy = |from: isize, to: isize, dims: &mut dyn Iterator<Item = Dim>| {
+            let mut dims: Dims = dims.filter(|dim| dim.extent > 1).collect();
+            dims.sort_unstable_by_key(|dim| {
+                if t == RESULT { dim.from } else { dim.to }.unsigned_abs()
+            });
+            let (packed, how) = (buffer.wrapping_offset(to), (tuning.isa, tuning.small));
+            // SAFETY: a part of the block, and its place in the buffer.
+            unsafe {
+                match origin {
+                    Origin::Memory(first) if t == RESULT => {
+                        dims.iter_mut().for_each(|dim| (dim.from, dim.to) = (dim.to, dim.from));
+                        mover.copy((packed, first), &dims, format, how, ahead);
+                    }
+                    Origin::Memory(first) => {
+                        mover.copy((first.offset(from), packed), &dims, format, how, ahead);
+                    }
+                    Origin::Computed { operand, start } => {
+                        engine.read(operand, start + from, &dims, packed)
+                    }
+                }
+            }
+        };
+        let (row, strip, panel) = (dim(&lead), blocks.strip, blocks.next_strip[t]);
+        if panel == 0 || panel == (strip * axes.size) as isize {
+            return copy(0, 0, &mut self.orders[t].iter().map(dim));
+        }
+        let others = || self.orders[t].iter().filter(|&&it| it != lead).map(dim);
+        let panels = Dim { extent: row.extent / strip, from: row.from * strip as isize, to: panel };
+        if panels.extent > 0 {
+            copy(0, 0, &mut others().chain([Dim { extent: strip, ..row }, panels]));
+        }
+        if row.extent % strip > 0 {
+            let (whole, rest) = (panels.extent as isize, Dim { extent: row.extent % strip, ..row });
+            copy(whole * panels.from, whole * panels.to, &mut others().chain([rest]));
+        }
+    }
+
+    /// # Safety
+    ///
+    /// That of [`multiply`]. The factors must have been packed, and `tables` be those of the block. If
+    /// it `adds`, the result must have been written.
+    unsafe fn compute(&mut self, block: &Block, tables: &Tables<'_>, adds: bool) {
+        let Self { form, blocks, kernels, .. } = *self;
+        let firsts = [0, 1, RESULT].map(|t| match self.origin(t, block) {
+            Origin::Memory(first) if !form.packed[t] => first,
+            _ => self.buffers[t],
+        });
+        let (group, width) = (self.axes[form.row[0]].group, tables.width * kernels.parts);
+        let strip = if group == Group::Terms { width } else { blocks.strip * kernels.parts };
+        let last = (width - 1) % strip + 1;
+        let kernel = |rows: &[Offsets], width: usize| {
+            let registers = width.div_ceil(kernels.lanes);
+            match group {
+                Group::Terms => kernels.dots,
+                Group::Batch => kernels.batched[registers - 1],
+                _ => kernels.outer[registers - 1][(rows.len() * kernels.parts - 1) / 2]
+                    .expect("a smaller tile fits the registers too"),
+            }
+        };
+        let (strips, ahead) = (width.div_ceil(strip), &mut self.ahead);
+        let tile = &mut Tile { starts: firsts, rows: &[], terms: tables.terms, width, adds, ahead };
+        let mut chosen = (0, [kernels.dots; 2]);
+        for batch in tables.batches {
+            for rows in tables.rows.chunks(form.height) {
+                if rows.len() != chosen.0 {
+                    chosen = (rows.len(), [kernel(rows, strip), kernel(rows, last)]);
+                }
+                tile.rows = rows;
+                for line in tables.lines {
+                    for k in 0..strips {
+                        for t in 0..3 {
+                            let offset = batch[t] + line[t] + k as isize * blocks.next_strip[t];
+                            tile.starts[t] = firsts[t].wrapping_offset(offset);
+                        }
+                        let is_last = k + 1 == strips;
+                        tile.width = if is_last { last } else { strip };
+                        // SAFETY: a tile of the block, with the kernel for its size.
+                        unsafe { chosen.1[usize::from(is_last)](tile) };
+                    }
+                }
+            }
+        }
+    }
+}
