@@ -35,7 +35,7 @@ fn main() {
 
     let decay = 1.0 - RATE * (4.0 - 2.0 * frequency(0).cos() - 2.0 * frequency(1).cos());
     let amplitude = decay.powi(STEPS);
-    let error = (&plate - (&mode * amplitude + AMBIENT)).map(f64::abs).max();
+    let error = (&plate - (&mode * amplitude + AMBIENT)).abs().max();
     let drift = plate.mean() - AMBIENT;
     println!("after {STEPS} steps the amplitude is {amplitude:.4}, to within {error:.1e}");
     assert!(error < 1e-10, "the plate differs from the exact solution by {error}");

@@ -27,13 +27,15 @@ fn step_by_hand(last: &mut Field, u: &Field) {
     let row = |i: usize| &u.as_slice()[i % rows * n..][..n];
     for (i, last) in last.as_mut_slice().chunks_exact_mut(n).enumerate() {
         let (up, middle, down) = (row(i + rows - 1), row(i), row(i + 1));
-        let mut point = |j: usize, left: usize, right: usize| {
-            let around = up[j] + down[j] + middle[left] + middle[right];
-            last[j] = middle[j] * (2.0 - 4.0 * COURANT) + around * COURANT - last[j];
-        };
-        point(0, n - 1, 1);
-        (1..n - 1).for_each(|j| point(j, j - 1, j + 1));
-        point(n - 1, n - 2, 0);
+        let next =
+            |last: f64, u: f64, around: f64| u * (2.0 - 4.0 * COURANT) + around * COURANT - last;
+        for (j, left, right) in [(0, n - 1, 1), (n - 1, n - 2, 0)] {
+            last[j] = next(last[j], middle[j], up[j] + down[j] + middle[left] + middle[right]);
+        }
+        let inner = last[1..].iter_mut().zip(middle.windows(3)).zip(up[1..].iter().zip(&down[1..]));
+        for ((last, three), (up, down)) in inner {
+            *last = next(*last, three[1], up + down + three[0] + three[2]);
+        }
     }
 }
 
