@@ -2,7 +2,10 @@
 
 use core::marker::PhantomData;
 
-use super::node::{Rearrange, Recipe};
+use super::{
+    node::{Rearrange, Recipe},
+    target::Rearrangeable,
+};
 use crate::{
     Result,
     expr::{Expr, Placed},
@@ -81,28 +84,33 @@ impl<R: AnyRank, const K: usize> Recipe for Literal<R, K> {
     }
 }
 
-macro_rules! appliers {
-    ($($(#[$doc:meta])* $name:ident $repeats:literal)*) => {$(
-        $(#[$doc])*
-        #[inline(always)]
-        pub fn $name<E, R, const B: usize, const A: usize, const T: bool, const S: bool, const K: usize>(
-            operand: E,
-            signature: Signature<B, A, T, S>,
-            given: [usize; K],
-        ) -> E::Alike<Rearrange<E::Node, Literal<R, K>, $repeats>>
-        where
-            E: Placed<Node: Expr<Rank: FitsPattern<B, A, T, S, Output = R>>>,
-        {
-            let recipe = Literal { pattern: signature.0, given, rank: PhantomData };
-            E::alike(Rearrange { operand: operand.node(), recipe })
-        }
-    )*};
+/// All of `rearrange!`, and the start of `reduce!`.
+#[track_caller]
+#[inline(always)]
+pub fn apply<E, R, const B: usize, const A: usize, const T: bool, const S: bool, const K: usize>(
+    operand: E,
+    signature: Signature<B, A, T, S>,
+    given: [usize; K],
+) -> E::Output<Literal<R, K>>
+where
+    E: Rearrangeable<Rank: FitsPattern<B, A, T, S, Output = R>>,
+    R: AnyRank,
+{
+    operand.rearranged(Literal { pattern: signature.0, given, rank: PhantomData })
 }
-appliers! {
-    /// All of `rearrange!`, and the start of `reduce!`.
-    apply false
-    /// All of `repeat!`.
-    repeat true
+
+/// All of `repeat!`.
+#[inline(always)]
+pub fn repeat<E, R, const B: usize, const A: usize, const T: bool, const S: bool, const K: usize>(
+    operand: E,
+    signature: Signature<B, A, T, S>,
+    given: [usize; K],
+) -> E::Alike<Rearrange<E::Node, Literal<R, K>, true>>
+where
+    E: Placed<Node: Expr<Rank: FitsPattern<B, A, T, S, Output = R>>>,
+{
+    let recipe = Literal { pattern: signature.0, given, rank: PhantomData };
+    E::alike(Rearrange { operand: operand.node(), recipe })
 }
 
 /// The rest of `reduce!`, whose pattern has merged the axes to reduce into the last.

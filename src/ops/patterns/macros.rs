@@ -6,6 +6,9 @@
 /// operand's is. Like any axis move it has [`into_view`](crate::ops::IntoViewExt::into_view) and a
 /// [`gradient`](crate::ops::GradientExt::gradient).
 ///
+/// A [`ViewMut`](crate::ViewMut) gives another, to write through. That panics at once if the extents
+/// do not fit, or if the pattern merges axes that no one stride can step through.
+///
 /// | in a pattern | means |
 /// | --- | --- |
 /// | `h`, `patch_2` | an axis; each is on both sides, once |

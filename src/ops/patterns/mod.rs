@@ -5,6 +5,7 @@ mod literal;
 mod macros;
 pub(crate) mod node;
 mod parsed;
+mod target;
 
 pub use self::parsed::PatternExt;
 pub use crate::{rearrange, reduce, repeat};

@@ -5,7 +5,7 @@ use std::cell::Cell;
 use axisfuse::{Result, prelude::*};
 
 use super::message;
-use crate::common::{Buffer, Model, placement, property, shapes, tunings};
+use crate::common::{Buffer, Model, panic_message, placement, property, shapes, tunings};
 
 fn model_of(view: DynView<'_, u16>) -> (Vec<usize>, Vec<u16>) {
     (view.shape().to_vec(), view.iter().copied().collect())
@@ -73,6 +73,26 @@ fn a_crop_is_written_through() -> Result<()> {
     assert_eq!(t, Tensor::from([[0, 0, 0, 2], [0, 1, 1, 0], [0, 1, 1, 0]]));
     assert!(t.view_mut().try_crop(&[(2, 2), (0, 0)]).is_err());
     assert!(t.view_mut().try_crop(&[(0, 0)]).is_err());
+    Ok(())
+}
+
+#[test]
+fn a_pattern_is_written_through() -> Result<()> {
+    let patches = Tensor::from_fn([2, 3, 2, 2], |[h, w, p, q]| 1000 * h + 100 * w + 10 * p + q);
+    let expected = rearrange!(&patches, "h w p q -> (h p) (w q)").to_tensor();
+    let (mut image, mut parsed) = (Tensor::zeros([4, 6]), Tensor::zeros([4, 6]));
+    rearrange!(image.view_mut(), "(h p) (w q) -> h w p q", p = 2, q = 2).assign(&patches);
+    let mut view =
+        parsed.view_mut().try_rearrange("(h p) (w q) -> h 1 w p q", &[("p", 2), ("q", 2)])?;
+    view.assign(patches.insert_axis::<1>().expand());
+    assert_eq!([&image, &parsed], [&expected; 2]);
+
+    assert_eq!(
+        message(image.view_mut().try_rearrange("h w -> (w h)", &[])),
+        "rearrange: elements with extents [6, 4] and strides [1, 6] cannot be viewed in shape [24] without a copy"
+    );
+    let misfit = panic_message(|| _ = rearrange!(image.view_mut(), "(h p) w -> h p w", p = 3));
+    assert!(misfit.ends_with("does not divide into `(h p=3)`"), "{misfit}");
     Ok(())
 }
 
