@@ -97,7 +97,7 @@ pub mod bounds {
     //! ```
 
     #[cfg(feature = "matrixmultiply")]
-    pub use crate::ops::products::dot::DotElement;
+    pub use crate::ops::products::{dot::DotElement, factor::Factor};
     pub use crate::ops::{
         elementwise::{abs::Signed, field::Field, floating::Floating},
         moves::{Chain, Selection, Strided},

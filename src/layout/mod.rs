@@ -35,7 +35,7 @@ pub(crate) use message::Message;
 pub(crate) use modes::{Layout, Mode};
 pub use permutation::{DynPermutation, Permutation, PermutationOf};
 pub use rank::{AnyRank, Dyn, DynAxes, Expects, HasAxis, HasLength, MAX_RANK, PerAxis, Rank};
-#[allow(unused_imports, reason = "only products use it")]
+#[cfg(feature = "matrixmultiply")]
 pub(crate) use rank_math::ToRank;
 pub use rank_math::{AddAxes, Grow, RemoveAxes, Shrink};
 pub(crate) use remap::{Remap, Walk};
