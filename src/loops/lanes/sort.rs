@@ -1,11 +1,15 @@
 //! Sorting lanes, or finding their greatest elements.
 //!
-//! The standard library sorts *entries*: integers with an element's position in their low bits, and as
-//! much of its ordinal as fits above that. So equal elements stay in order, and one sort serves every type.
+//! What is sorted is *entries*: integers with an element's position in their low bits, and as much of
+//! its ordinal as fits above that. So equal elements stay in order, and one sort serves every type. It is
+//! the standard library's, unless there are lanes enough for a [`network`].
 
 use core::{marker::PhantomData, slice};
 
-use super::bundle::{Lanes, Spacing};
+use super::{
+    bundle::{Lanes, Spacing},
+    network::{self, ABREAST, Row},
+};
 use crate::{
     Element,
     element::Format,
@@ -30,25 +34,59 @@ pub trait Sortable: Element {
 /// Elements that are compared with the bar at once.
 const STRETCH: usize = 32;
 
-/// Puts `entries`, which hold positions in the bits of `mask`, in the order of their elements' ordinals
-/// past the first `done` digits, with the bits of `flip` inverted.
-fn arrange<T: Sortable>(lane: &[T], entries: &mut [u64], [mask, flip]: [u64; 2], done: usize) {
-    for entry in entries.iter_mut() {
-        let digits = (lane[(*entry & mask) as usize].ordinal() << done >> 64) as u64;
-        *entry = (digits ^ flip) & !mask | *entry & mask;
+/// The longest lanes for a network, whose work for each element grows with the square of the logarithm.
+const NETWORK: usize = 1 << 13;
+
+/// How entries are made. Their top three bits are those that a [`Row`] needs.
+#[derive(Clone, Copy)]
+struct Entries {
+    /// The bits of the position.
+    mask: u64,
+    /// All ones for a descending order.
+    flip: u64,
+}
+
+impl Entries {
+    /// The entry for the digits of the ordinal past the first `done`.
+    #[inline(always)]
+    fn of<T: Sortable>(self, value: T, position: u64, done: usize) -> u64 {
+        let digits = (value.ordinal() << done >> 64) as u64 ^ self.flip;
+        1 << 61 | digits >> 3 & !self.mask | position
     }
-    entries.sort_unstable();
-    let done = done + mask.leading_zeros() as usize;
-    if done < T::DIGITS {
-        for tied in entries.chunk_by_mut(|a, b| (a ^ b) & !mask == 0).filter(|it| it.len() > 1) {
-            arrange(lane, tied, [mask, flip], done);
+
+    /// Orders the positions in `entries` by the digits past the first `done`.
+    fn arrange<T: Sortable>(self, lane: &[T], entries: &mut [u64], done: usize) {
+        for entry in entries.iter_mut() {
+            *entry = self.of(lane[(*entry & self.mask) as usize], *entry & self.mask, done);
         }
+        entries.sort_unstable();
+        self.break_ties(lane, entries, done);
+    }
+
+    /// Goes on to the next digits where sorted entries had no room for them.
+    fn break_ties<T: Sortable>(self, lane: &[T], entries: &mut [u64], done: usize) {
+        let done = done + self.mask.leading_zeros() as usize - 3;
+        if done < T::DIGITS {
+            let runs = entries.chunk_by_mut(|a, b| (a ^ b) & !self.mask == 0);
+            runs.filter(|run| run.len() > 1).for_each(|run| self.arrange(lane, run, done));
+        }
+    }
+
+    /// Sorts the entries of the first [`ABREAST`] lanes, each of `len`, into `rows`.
+    fn abreast<T: Sortable>(self, isa: Supported, (lanes, len): (&[T], usize), rows: &mut [Row]) {
+        rows[len..].fill(network::FILLER);
+        for (k, lane) in (0..ABREAST).zip(lanes.chunks_exact(len)) {
+            for (position, (row, &value)) in rows.iter_mut().zip(lane).enumerate() {
+                row[k] = self.of(value, position as u64, 0);
+            }
+        }
+        network::sort(isa, rows);
     }
 }
 
 /// Puts the positions of the `k` greatest elements at the start of `entries`, in any order. Once that
-/// has filled, only what exceeds the least of the best so far is looked at. `entries` must be as long
-/// as the lane, or a stretch longer than `k`.
+/// has filled, only what exceeds the least of the best so far is looked at. `entries` must start
+/// as the first positions, and have more than `k`.
 fn shortlist<T: Sortable>(isa: Supported, lane: &[T], entries: &mut [u64], k: usize) {
     let least_of_best = |entries: &mut [u64]| {
         let rank = |&position: &u64| (!lane[position as usize].ordinal(), position);
@@ -61,17 +99,20 @@ fn shortlist<T: Sortable>(isa: Supported, lane: &[T], entries: &mut [u64], k: us
         || {
             let mut first = room;
             for stretch in lane[room..].chunks(STRETCH) {
-                let exceed = |any, value: &T| any | value.may_exceed(bar);
-                let whole = stretch.first_chunk::<STRETCH>();
-                if whole.is_none_or(|all| all.iter().fold(false, exceed)) {
-                    let least = bar.ordinal();
-                    for (position, value) in (first as u64..).zip(stretch) {
-                        entries[count] = position;
-                        count += usize::from(value.ordinal() > least);
+                let bit =
+                    |bits, (k, value): (usize, &T)| bits | u32::from(value.may_exceed(bar)) << k;
+                let mut bits = match stretch.first_chunk::<STRETCH>() {
+                    Some(whole) => whole.iter().enumerate().fold(0, bit),
+                    None => (1 << stretch.len()) - 1,
+                };
+                while bits != 0 {
+                    let position = first + bits.trailing_zeros() as usize;
+                    entries[count] = position as u64;
+                    count += usize::from(lane[position].ordinal() > bar.ordinal());
+                    if count == room {
+                        (bar, count) = (least_of_best(entries), k);
                     }
-                    if count + STRETCH > room {
-                        (bar, count) = (least_of_best(&mut entries[..count]), k);
-                    }
+                    bits &= bits - 1;
                 }
                 first += STRETCH;
             }
@@ -102,25 +143,39 @@ impl<T: Sortable, U: Element, P: Fn(T, usize) -> U> Sorting<T, P> {
         self.top.unwrap_or(self.lanes.len())
     }
 
+    /// Whether whole lanes go through a network, which beats a search unless that keeps few.
+    fn has_network(&self) -> bool {
+        let (len, lanes) = (self.lanes.len(), self.lanes.count());
+        len <= NETWORK && len <= 128 + 12 * self.kept() && lanes >= ABREAST / 2
+    }
+
+    /// The entries of one lane.
     fn entries(&self) -> usize {
-        self.kept().saturating_mul(2).saturating_add(STRETCH).min(self.lanes.len())
+        let shortlist = self.kept().saturating_mul(2).saturating_add(4);
+        if self.has_network() { self.lanes.len() } else { shortlist.min(self.lanes.len()) }
+    }
+
+    fn rows(&self) -> usize {
+        if self.has_network() { self.lanes.len().next_multiple_of(network::BLOCK) } else { 0 }
     }
 
     /// The lanes in a bundle: those that fit a tile, or that share their lines of memory.
     fn abreast(&self, tuning: &Tuning) -> usize {
         let neighbours = self.lanes.pitch(self.lanes.axis()).min(LINE / size_of::<T>());
         let fitting = tuning.tile_bytes / 2 / size_of::<T>() / self.lanes.len();
-        fitting.min(self.lanes.count()).max(neighbours).max(1)
+        let lanes = fitting.min(self.lanes.count()).max(neighbours).max(1);
+        lanes.next_multiple_of(if self.has_network() { ABREAST } else { 1 })
     }
 
-    /// Where the entries, the elements and the results end in the scratch.
-    fn ends(&self, tuning: &Tuning) -> Option<[usize; 3]> {
+    /// Where the entries, the network's rows, the elements and the results end in the scratch.
+    fn ends(&self, tuning: &Tuning) -> Option<[usize; 4]> {
         let after = |start: usize, count: usize, size: usize| {
             count.checked_mul(size)?.checked_add(start)?.checked_next_multiple_of(LINE)
         };
         let (entries, lanes) = (after(0, self.entries(), 8)?, self.abreast(tuning));
-        let elements = after(entries, self.lanes.len(), lanes * size_of::<T>())?;
-        Some([entries, elements, after(elements, self.kept(), lanes * size_of::<U>())?])
+        let rows = after(entries, self.rows(), size_of::<Row>())?;
+        let elements = after(rows, self.lanes.len(), lanes * size_of::<T>())?;
+        Some([entries, rows, elements, after(elements, self.kept(), lanes * size_of::<U>())?])
     }
 }
 
@@ -130,8 +185,13 @@ impl<T: Sortable, U: Element, P: Fn(T, usize) -> U> Routine for Sorting<T, P> {
     }
 
     fn cost(&self, extents: &[usize]) -> f64 {
-        let sorting = 12.0 * self.entries() as f64 * f64::from(self.entries().ilog2() + 1);
-        self.lanes.crossed_by(extents) as f64 * (2.0 * self.lanes.len() as f64 + sorting)
+        let lanes = self.lanes.crossed_by(extents);
+        let (lanes, each) = match self.has_network() {
+            true => (lanes.next_multiple_of(ABREAST), 6.0),
+            false => (lanes, 20.0),
+        };
+        let sorting = each * self.entries() as f64 * f64::from(self.entries().ilog2() + 1);
+        lanes as f64 * (2.0 * self.lanes.len() as f64 + sorting)
     }
 
     fn scratch(&self, tuning: &Tuning) -> usize {
@@ -148,33 +208,51 @@ impl<T: Sortable, U: Element, P: Fn(T, usize) -> U> Routine for Sorting<T, P> {
     ) {
         let (len, kept, span) = (self.lanes.len(), self.kept(), spans[self.lanes.axis()]);
         let starts = self.ends(tuning).expect("the scratch was counted");
-        let [elements, results, _] = starts.map(|start| scratch.wrapping_add(start));
+        let [rows, elements, results, _] = starts.map(|start| scratch.wrapping_add(start));
         let (mask, flip) = (len.next_power_of_two() as u64 - 1, self.top.map_or(0, |_| u64::MAX));
-        let rows = |len: usize, size: usize| Spacing { across: len * size, along: size };
+        let (form, by_lane) = (Entries { mask, flip }, |len: usize, size: usize| Spacing {
+            across: len * size,
+            along: size,
+        });
+        // SAFETY: the scratch starts with room for these, apart from the rest, and zeros are valid.
+        let (entries, rows) = unsafe {
+            scratch.write_bytes(0, starts[1]);
+            let entries = slice::from_raw_parts_mut(scratch.cast::<u64>(), self.entries());
+            (entries, slice::from_raw_parts_mut(rows.cast::<Row>(), self.rows()))
+        };
         self.lanes.for_each_bundle((spans, out), self.abreast(tuning), &mut |bundle| {
             // SAFETY: the scratch has room for a bundle's elements, which the read fills.
             let lanes = unsafe {
-                bundle.read(engine, (0, len), (elements, rows(len, size_of::<T>())));
+                bundle.read(engine, (0, len), (elements, by_lane(len, size_of::<T>())));
                 slice::from_raw_parts(elements.cast::<T>(), bundle.count() * len)
             };
             for (number, lane) in lanes.chunks_exact(len).enumerate() {
-                // SAFETY: the scratch starts with room for the entries, and this writes them all.
-                let entries = unsafe {
-                    (0..self.entries()).for_each(|k| scratch.cast::<u64>().add(k).write(k as u64));
-                    slice::from_raw_parts_mut(scratch.cast::<u64>(), self.entries())
-                };
-                if kept < len {
-                    shortlist(tuning.isa, lane, entries, kept);
+                if rows.is_empty() {
+                    entries.iter_mut().zip(0..).for_each(|(entry, position)| *entry = position);
+                    if kept < len {
+                        shortlist(tuning.isa, lane, entries, kept);
+                    }
+                    form.arrange(lane, &mut entries[..kept], 0);
+                } else {
+                    if number % ABREAST == 0 {
+                        form.abreast(tuning.isa, (&lanes[number * len..], len), rows);
+                    }
+                    entries
+                        .iter_mut()
+                        .zip(&*rows)
+                        .for_each(|(entry, row)| *entry = row[number % ABREAST]);
+                    form.break_ties(lane, entries, 0);
                 }
-                arrange(lane, &mut entries[..kept], [mask, flip], 0);
-                for k in 0..span.len {
-                    let position = (entries[span.start + k * span.step] & mask) as usize;
-                    let result = (self.result)(lane[position], position);
+                let (mask, results) =
+                    (form.mask, results.cast::<U>().wrapping_add(number * span.len));
+                let chosen = entries[span.start..].iter().step_by(span.step).take(span.len);
+                for (k, position) in chosen.map(|entry| (entry & mask) as usize).enumerate() {
                     // SAFETY: there is room for `kept` results of each lane, and a span has no more.
-                    unsafe { results.cast::<U>().add(number * span.len + k).write(result) }
+                    unsafe { results.add(k).write((self.result)(lane[position], position)) }
                 }
             }
-            let results = (results.cast_const(), rows(span.len, size_of::<U>()), Format::of::<U>());
+            let results =
+                (results.cast_const(), by_lane(span.len, size_of::<U>()), Format::of::<U>());
             // SAFETY: the loops above wrote a result for each step of the span in each lane.
             unsafe { bundle.write(engine, results, (span, 0, span.len)) }
         });

@@ -16,18 +16,18 @@ macro_rules! function {
     (@ending) => { $crate::loops::GoesOn };
     (@ending $cost:literal) => { $crate::loops::Ends };
     ($Name:ident $method:literal $(costing $cost:literal)? [$($generics:tt)*] ($a:ident: $A:ty) -> $Output:ty $body:block $($more:tt)*) => {
-        super::define::function!(@marker $Name $method $($cost)?);
+        $crate::ops::elementwise::define::function!(@marker $Name $method $($cost)?);
 
         impl<$($generics)*> $crate::expr::UnaryOp<$A> for $Name {
             type Output = $Output;
-            type Ending = super::define::function!(@ending $($cost)?);
+            type Ending = $crate::ops::elementwise::define::function!(@ending $($cost)?);
             #[inline(always)]
             fn apply(&self, $a: $A) -> $Output $body
             $($more)*
         }
     };
     ($Name:ident $method:literal $(costing $cost:literal)? [$($generics:tt)*] ($a:ident: $A:ty, $b:ident: $B:ty) -> $Output:ty $body:block) => {
-        super::define::function!(@marker $Name $method $($cost)?);
+        $crate::ops::elementwise::define::function!(@marker $Name $method $($cost)?);
 
         impl<$($generics)*> $crate::expr::BinaryOp<$A, $B> for $Name {
             type Output = $Output;
@@ -37,7 +37,7 @@ macro_rules! function {
         }
     };
     ($Name:ident $method:literal [$($generics:tt)*] ($a:ident: $A:ty, $b:ident: $B:ty, $c:ident: $C:ty) -> $Output:ty $body:block) => {
-        super::define::function!($Name $method [$($generics)*] (both: $crate::expr::Both<$A, $B>, $c: $C) -> $Output {
+        $crate::ops::elementwise::define::function!($Name $method [$($generics)*] (both: $crate::expr::Both<$A, $B>, $c: $C) -> $Output {
             let $crate::expr::Both($a, $b) = both;
             $body
         });
@@ -47,7 +47,7 @@ macro_rules! function {
         }
     };
 }
-pub(super) use function;
+pub(crate) use function;
 
 /// A method that applies `$Name` to the expression alone, if its elements are `$Bound`.
 macro_rules! unary_method {

@@ -3,7 +3,7 @@
 pub(crate) mod abs;
 mod compare;
 mod complex;
-mod define;
+pub(crate) mod define;
 mod extrema;
 pub(crate) mod field;
 pub(crate) mod floating;
@@ -12,7 +12,7 @@ mod mul_add;
 mod power;
 mod round;
 mod select;
-pub(crate) mod transcendental;
+mod transcendental;
 mod zip;
 
 pub use self::{

@@ -4,24 +4,21 @@ use core::marker::PhantomData;
 
 use super::{
     node::Reduce,
-    numbers::Number,
+    numbers::{Number, Ordered},
     reducers::{Max, Sum},
 };
 use crate::{
     Result,
-    expr::{Binary, Divide, Expr, Minus, ShapeOf, Unary, UnaryOp, operation},
+    expr::{Binary, Expr, Minus, ShapeOf, Times, Unary, UnaryOp, operation},
     graph::{Graph, Lowered, Value},
     layout::{AxisSet, AxisVec, shape},
     loops::{GoesOn, Input},
     ops::{
         CHECKED,
-        elementwise::{
-            floating::Floating,
-            transcendental::{Exp, Ln},
-        },
+        elementwise::{define::function, floating::Floating},
         structure::Arrangement,
     },
-    simd::Math,
+    simd::{Math, math},
 };
 
 #[derive(Clone, Copy, Debug)]
@@ -51,11 +48,11 @@ impl<T: Floating, E: Expr<Elem = T>, const LOG: bool> Arrangement for Softmax<E,
         let axis = shape::resolve(Self::NAME, self.axis, index.len()).expect(CHECKED);
         let (x, axes) = (Unary::new(Widen, self.operand), AxisSet::only(axis));
         let shifted = Binary::new(Minus, x, Reduce::keeping(x, Max::default(), axes));
-        let power = Unary::new(Exp, shifted);
+        let power = Unary::new(Power, shifted);
         let total = Reduce::keeping(power, Sum::default(), axes);
         Narrow::<T>(PhantomData).apply(match LOG {
-            true => Binary::new(Minus, shifted, Unary::new(Ln, total)).element_at(index),
-            false => Binary::new(Divide, power, total).element_at(index),
+            true => Binary::new(Minus, shifted, Unary::new(Log, total)).element_at(index),
+            false => Binary::new(Times, power, Unary::new(Reciprocal, total)).element_at(index),
         })
     }
 
@@ -75,7 +72,7 @@ impl<T: Floating, E: Expr<Elem = T>, const LOG: bool> Arrangement for Softmax<E,
     }
 }
 
-fn normalise<'g, T: Floating + Number + Math, const LOG: bool>(
+fn normalise<'g, T: Ordered + Number + Math, const LOG: bool>(
     graph: &mut Graph<'g>,
     x: Value<'g, Input<T>>,
     axis: usize,
@@ -85,14 +82,20 @@ fn normalise<'g, T: Floating + Number + Math, const LOG: bool>(
     kept[axis] = 1;
     let greatest = graph.reduce(x.again(), (Max::default(), axes), &kept)?;
     let shifted = graph.binary(&Minus, (x.again(), greatest.again()), shape)?;
-    let power = graph.unary(&Exp, shifted)?;
+    let power = graph.unary(&Power, shifted)?;
     let total = graph.reduce(power.again(), (Sum::default(), axes), &kept)?;
     if !LOG {
-        return Ok(graph.binary(&Divide, (power, total), shape)?.into_input());
+        let share = graph.unary(&Reciprocal, total)?;
+        return Ok(graph.binary(&Times, (power, share), shape)?.into_input());
     }
-    let (shifted, log) = (graph.binary(&Minus, (x, greatest), shape)?, graph.unary(&Ln, total)?);
+    let (shifted, log) = (graph.binary(&Minus, (x, greatest), shape)?, graph.unary(&Log, total)?);
     Ok(graph.binary(&Minus, (shifted, log), shape)?.into_input())
 }
+
+// The powers have a factor of 2^64, which the quotient cancels and the logarithm takes off.
+function!(Power "exp" costing 14 [T: Math] (x: T) -> T { math::exp_lifted(x) });
+function!(Reciprocal "recip" costing 16 [T: Math] (total: T) -> T { T::of(1.0) / total });
+function!(Log "ln" costing 20 [T: Math] (total: T) -> T { math::ln(total * T::of(1.0 / (1u128 << 64) as f64)) });
 
 /// To the type that an element computes in.
 #[derive(Clone, Copy)]

@@ -13,10 +13,10 @@ pub(super) fn ln_2<X: Exact>() -> (X, X) {
     }
 }
 
-/// `x`, within the limits beyond which its exponential is 0 or infinite.
+/// Beyond these an exponential is 0 or infinite.
 #[inline(always)]
-pub(super) fn in_range<X: Exact>(x: X) -> X {
-    if X::SINGLE { x.within(-104.0, 89.0) } else { x.within(-746.0, 710.0) }
+pub(super) fn limits<X: Exact>() -> (f64, f64) {
+    if X::SINGLE { (-104.0, 89.0) } else { (-746.0, 710.0) }
 }
 
 /// The power `2^n` that is nearest to some `e^x`.
@@ -27,7 +27,7 @@ pub(super) struct Binade<X> {
 }
 
 impl<X: Exact> Binade<X> {
-    /// `x` must be [`in_range`].
+    /// `x` must be within the [`limits`].
     #[inline(always)]
     pub fn of(x: X) -> Self {
         let shift = X::of(1.5 * X::WHOLE + (2 * X::BIAS) as f64);
@@ -60,10 +60,27 @@ pub(super) fn curve<X: Exact>(r: X) -> X {
 /// With `x = n ln 2 + r`, this is `2^n e^r`.
 #[inline(always)]
 pub fn exp<X: Exact>(x: X) -> X {
-    let x = in_range(x);
+    let (vanishes, binade, near_one) = reduced(x.at_most(X::of(limits::<X>().1)));
+    X::pick(vanishes, X::of(0.0), binade.times(near_one))
+}
+
+/// `2^64 e^x`, for `x` up to 0. No result is subnormal, so it needs only one factor.
+#[inline(always)]
+pub fn exp_lifted<X: Exact>(x: X) -> X {
+    let (vanishes, binade, near_one) = reduced(x);
+    let exponent = binade.shifted.bits() - X::word(X::BIAS - 64);
+    X::pick(vanishes, X::of(0.0), near_one * X::with_bits(exponent << X::FRACTION))
+}
+
+/// Whether `e^x` rounds to 0, and otherwise its `2^n` and `e^r`. Getting to 0 by underflow
+/// would be slow, and masks are full of `-inf`.
+#[inline(always)]
+fn reduced<X: Exact>(x: X) -> (X::Mask, Binade<X>, X) {
+    let vanishes = x.below(X::of(limits::<X>().0));
+    let x = X::pick(vanishes, X::of(0.0), x);
     let (binade, (high, low)) = (Binade::of(x), ln_2::<X>());
     let r = x - binade.n * high - binade.n * low;
-    binade.times(X::of(1.0) + (r + curve(r)))
+    (vanishes, binade, X::of(1.0) + (r + curve(r)))
 }
 
 /// `n` and `f` such that a positive finite `x` is `2^n (1 + f)`. The exponent steps up at the square

@@ -14,7 +14,7 @@ mod trigonometric;
 
 pub use self::{
     exact::{Exact, Math},
-    exponential::{exp, ln, sigmoid, tanh},
+    exponential::{exp, exp_lifted, ln, sigmoid, tanh},
     gaussian::{erf, gelu},
     power::powf,
     round::{ceil, floor, round, round_ties_even},

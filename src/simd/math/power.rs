@@ -3,7 +3,7 @@
 
 use super::{
     exact::Exact,
-    exponential::{Binade, curve, in_range, ln_2, split},
+    exponential::{Binade, curve, limits, ln_2, split},
     round::round_ties_even,
 };
 
@@ -51,7 +51,7 @@ fn of_singles<X: Exact>(n: X, f: X, y: X) -> X {
 fn of_doubles<X: Exact>(n: X, f: X, y: X) -> X {
     let ((log, log_rest), y_head) = (logarithm(n, f), y.leading(26));
     let (most, rest) = (y_head * log).plus_exactly((y - y_head) * log + y * log_rest);
-    let bounded = in_range(most);
+    let bounded = most.within(limits::<X>().0, limits::<X>().1);
     let rest = X::pick(bounded.equals(most), rest, X::of(0.0));
     let (binade, (high, low)) = (Binade::of(bounded), ln_2::<X>());
     let (r, r_rest) = (bounded - binade.n * high).plus_exactly(rest - binade.n * low);

@@ -81,6 +81,11 @@ fn assert_ordered<T: axisfuse::bounds::Ordered + PartialOrd + std::fmt::Debug>(v
     for lane in [sorted(false), sorted(true), mixed.clone()] {
         let x = Tensor::from_vec([700], lane.clone()).unwrap();
         let order = positions(&lane, false);
+        // Several lanes take another way than one does.
+        let many = x.broadcast([11, 700]);
+        assert!(many.argsort::<1>().to_tensor().as_slice().chunks(700).all(|row| row == order));
+        let top = many.top_k::<1>(150).1.to_tensor();
+        assert!(top.as_slice().chunks(150).all(|row| row == &positions(&lane, true)[..150]));
         assert_eq!(x.argsort::<0>().to_tensor().as_slice(), order);
         // The text tells zeros apart.
         let wanted: Vec<_> = order.iter().map(|&i| lane[i]).collect();
