@@ -5,14 +5,18 @@ use core::{fmt::Debug, ops::Neg};
 use num_traits::{Float, FromPrimitive, NumAssign};
 
 use super::{floating::Floating, inexact::Inexact};
+#[cfg(not(feature = "matrixmultiply"))]
+use crate::Element as Factor;
+#[cfg(feature = "matrixmultiply")]
+use crate::ops::products::factor::Factor;
 use crate::ops::reduce::numbers::Number;
 
 /// One bound for code that works on real and complex numbers alike: `f32`, `f64`, `f16`, `bf16`,
 /// `Complex<f32>` and `Complex<f64>`. The trait is sealed.
 ///
 /// It gives expressions their operators, `exp`, the [methods of complex numbers](super::ComplexExt),
-/// and sums, means and variances. Elements have the operators too, `T::zero()`, `T::one()` and
-/// `T::from_f64(x)`.
+/// sums, means, variances, `dot` and `einsum!`. Elements have the operators too, `T::zero()`, `T::one()`
+/// and `T::from_f64(x)`.
 ///
 /// ```
 /// use axisfuse::{bounds::Field, prelude::*};
@@ -34,6 +38,7 @@ use crate::ops::reduce::numbers::Number;
 pub trait Field:
     Inexact<Part = <Self as Field>::Real>
     + Number<Mean = Self, RealPart = <Self as Field>::Real>
+    + Factor
     + NumAssign
     + Neg<Output = Self>
     + FromPrimitive

@@ -160,6 +160,8 @@ fn one_bound_serves_real_and_complex_elements() {
     fn work<T: Field>(v: &Tensor<T, 1>) -> (T, T::Real, T::Real) {
         let mut w = Tensor::<T, 1>::zeros(v.shape());
         w -= -(v.conj() * v) / T::from_f64(2.0).unwrap() + (v - v).exp() - T::one();
+        #[cfg(feature = "matrixmultiply")]
+        assert_eq!(v.conj().dot(v).sum(), T::from_u8(25).unwrap());
         let length = v.norm_sqr().sum_axis::<0>().keep_axes().sqrt();
         (w.cumsum::<0>().mean(), v.unscale(length).scale(v.re().abs()).norm().max(), v.var())
     }
