@@ -42,6 +42,9 @@ pub struct Tuning {
     pub(crate) small: usize,
     pub(crate) prefetch_from: usize,
     pub(crate) stream_from: usize,
+    /// The same for arithmetic on long rows, which ordinary stores overlap with better: for a little
+    /// of it, and for much.
+    pub(crate) stream_arithmetic_from: [usize; 2],
     pub(crate) threads_from: usize,
 }
 
@@ -82,6 +85,8 @@ impl Tuning {
         // The source needs half of the last level. A server's is shared by many cores, and the
         // second level tells better how much of it one core can count on.
         let cached = (caches.last / 2).min(16 * caches.l2);
+        let near = if caches.last_is_far { 3 * caches.l2 } else { cached };
+        let streamed = |bytes| if isa.isa() == Isa::Portable { usize::MAX } else { bytes };
         Self {
             isa,
             tile_bytes: caches.l1.min(MAX_TILE_BYTES),
@@ -89,8 +94,13 @@ impl Tuning {
             staged_bytes: (caches.l1 / 6 * 7).min(MAX_TILE_BYTES / 4 * 7),
             block_bytes: caches.l2 / 2,
             small: 128,
-            prefetch_from: cached / 2,
-            stream_from: if isa.isa() == Isa::Portable { usize::MAX } else { cached },
+            prefetch_from: near / 2,
+            stream_from: streamed(near),
+            stream_arithmetic_from: [
+                if caches.last_is_far { 2 * near } else { 4 * cached },
+                4 * cached,
+            ]
+            .map(streamed),
             threads_from: caches.l2,
         }
     }
@@ -121,7 +131,7 @@ impl Tuning {
 
     /// Streams destinations of at least `bytes` past the cache.
     pub fn stream_from(self, bytes: usize) -> Self {
-        Self { stream_from: bytes, ..self }
+        Self { stream_from: bytes, stream_arithmetic_from: [bytes.saturating_mul(4); 2], ..self }
     }
 
     /// Lets the parallel forms use threads for destinations of at least `bytes`.

@@ -15,7 +15,7 @@ name = "lines"
 edition = "2024"
 
 [dependencies]
-axisfuse = {{ path = '{library}', features = ["matrixmultiply", "rand"] }}
+axisfuse = {{ path = '{library}', features = ["matrixmultiply", "num-complex", "rand"] }}
 rand = {{ version = "0.9", default-features = false, features = ["small_rng"] }}
 
 # The same lines are built again and again while the library is tuned.

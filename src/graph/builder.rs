@@ -66,7 +66,6 @@ impl<'g, F> Value<'g, F> {
 impl<T> Value<'_, Input<T>> {
     /// Another mention of a settled value.
     #[inline(always)]
-    #[allow(dead_code)]
     pub fn again(&self) -> Self {
         Self::of(self.node())
     }

@@ -21,6 +21,10 @@ use crate::{
 /// The most operands of a concatenation whose graph stays on the stack.
 const FEW: usize = 64;
 
+/// A settled operand of a routine. For each of its axes it has the one of the routine's node that it
+/// follows, or `None` if it is read whole.
+type Followed<'f, 'g, T> = (Value<'g, Input<T>>, &'f [Option<usize>]);
+
 fn list_key<I: Integer>(list: &[I]) -> ListKey {
     (TypeId::of::<I>(), list.as_ptr().addr(), list.len())
 }
@@ -258,16 +262,13 @@ impl<'g> Graph<'g> {
         self.input(kind, &[operand, zero], &shape)
     }
 
-    /// A node in `shape` that `routine` computes. Each operand has been settled, and comes with the axis
-    /// of the node that each of its own follows, or `None` for one that is read whole. Routines of one
-    /// type with equal `parameters` must be equal.
+    /// A node in `shape` that `routine` computes. Routines of one type with equal `parameters` must be equal.
     ///
     /// If an operand is empty and the node is not, all its elements are `blank`.
-    #[allow(dead_code)]
     pub fn routine<R: TypedRoutine + Copy>(
         &mut self,
         (routine, parameters): (R, &[usize]),
-        operands: &[(Value<'g, Input<R::Operand>>, &[Option<usize>])],
+        operands: &[Followed<'_, 'g, R::Operand>],
         (shape, blank): (&[usize], R::Elem),
     ) -> Lowered<'g, Input<R::Elem>> {
         let nodes = &*self.arena.collect(operands.iter().map(|(value, _)| value.node()))?;
@@ -284,33 +285,5 @@ impl<'g> Graph<'g> {
         let (routine, key) = (self.keep(routine)?, self.keep(key)?);
         let kind = Kind::Routine { routine: Code(routine), key, follows: follows.into_items() };
         self.input(kind, nodes, shape)
-    }
-
-    /// The batch of products, in `shape`. `shapes` are those of the factors and of the product, as
-    /// batches of matrices of one rank.
-    #[cfg(feature = "matrixmultiply")]
-    pub fn product<T: crate::loops::Gemm>(
-        &mut self,
-        (left, right): (Value<'g, Input<T>>, Value<'g, Input<T>>),
-        [a, b, c]: [&[usize]; 3],
-        shape: &[usize],
-    ) -> Lowered<'g, Input<T>> {
-        let (operands, rank) = ([self.finish(left)?, self.finish(right)?], c.len());
-        let covers = |factor: &[usize], summed: usize| {
-            let fits = |(axis, &extent)| match axis == summed {
-                true => extent == a[rank - 1],
-                false => extent == c[axis] || (extent == 1 && axis < rank - 2),
-            };
-            factor.len() == rank && factor.iter().enumerate().all(fits)
-        };
-        assert!(covers(a, rank - 1) && covers(b, rank - 2), "the factors fit the product");
-        let counts = [a, b, c].map(|shape| shape.iter().product::<usize>());
-        assert!(counts == [operands[0].count(), operands[1].count(), shape.iter().product()]);
-        if counts.contains(&0) {
-            return self.blank(T::zero(), shape);
-        }
-        let shapes = [self.arena.copy(a)?, self.arena.copy(b)?, self.arena.copy(c)?];
-        let multiply = Code(crate::loops::multiply::<T> as _);
-        self.input(Kind::Product { shapes, multiply }, &operands, shape)
     }
 }

@@ -3,8 +3,6 @@
 use core::{any::TypeId, cell::Cell};
 
 use super::name::Name;
-#[cfg(feature = "matrixmultiply")]
-use crate::loops::Multiply;
 use crate::{
     Element, Result,
     element::Format,
@@ -175,23 +173,15 @@ pub enum Kind<'g> {
         key: &'g (TypeId, &'g [usize]),
         follows: &'g [&'g [Option<usize>]],
     },
-    /// A batch of matrix products: the shapes of both factors and of the result, at one rank.
-    #[cfg(feature = "matrixmultiply")]
-    Product {
-        shapes: [&'g [usize]; 3],
-        multiply: Code<Multiply>,
-    },
 }
 
 impl Kind<'_> {
     /// Whether a result has many terms. How often closures are called for those is not promised.
     pub fn folds(&self) -> bool {
-        match self {
-            #[cfg(feature = "matrixmultiply")]
-            Self::Product { .. } => true,
-            Self::Routine { .. } => true,
-            _ => matches!(self, Self::Reduce { .. } | Self::Pool { .. } | Self::Overlap { .. }),
-        }
+        matches!(
+            self,
+            Self::Reduce { .. } | Self::Pool { .. } | Self::Overlap { .. } | Self::Routine { .. }
+        )
     }
 
     /// Whether both apply the same machine code, and nothing else tells them apart.
@@ -250,10 +240,6 @@ impl Node<'_> {
 
     /// Whether it is computed all at once, or in the few large boxes that a plan gives it.
     pub fn is_whole(&self) -> bool {
-        match self.kind {
-            #[cfg(feature = "matrixmultiply")]
-            Kind::Product { .. } => true,
-            kind => matches!(kind, Kind::Scatter { .. } | Kind::Routine { .. }),
-        }
+        matches!(self.kind, Kind::Scatter { .. } | Kind::Routine { .. })
     }
 }

@@ -2,7 +2,7 @@
 //! for all expressions.
 //!
 //! [`Mover`] copies a box that fits in the cache, by register transposes, byte shuffles or runs.
-//! [`Streamer`] writes rows past the cache, and [`Sweeper`] transposes from registers straight past it.
+//! [`Streamer`] writes rows past the cache, and a [`Panel`] is transposed straight past it.
 //! [`Prefetcher`] fetches the next tile meanwhile.
 
 #![allow(
@@ -16,6 +16,7 @@ mod prefetch;
 mod runs;
 mod shuffle;
 mod stream;
+mod strip;
 mod sweep;
 mod table;
 mod transpose;
@@ -25,4 +26,4 @@ pub(crate) use nest::Call;
 pub(crate) use prefetch::Prefetcher;
 pub(crate) use runs::{Listed, copy_small};
 pub(crate) use stream::{Block, CARRIES, Carry, Streamer};
-pub(crate) use sweep::{Panel, Sweeper};
+pub(crate) use sweep::Panel;

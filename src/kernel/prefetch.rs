@@ -19,10 +19,14 @@ const WAYS: usize = 8;
 /// The credit that one turn, a line of each of `WAYS` runs, uses up.
 const ONE: isize = 1 << 18;
 
-/// Runs of one length: those before `end`, from the end of the batch before.
+/// Runs of one length.
 #[derive(Clone, Copy)]
 struct Batch {
+    /// The first of those that are being fetched, and the end of all.
+    run: usize,
     end: usize,
+    /// The bytes of each that have been asked for, and all its bytes.
+    done: usize,
     bytes: usize,
 }
 
@@ -32,10 +36,8 @@ pub struct Prefetcher {
     /// Where each run starts. A batch is padded to a multiple of `WAYS`.
     starts: Table<512>,
     batches: ArrayVec<Batch, 16>,
-    /// The batch and the first of the runs being fetched, and their bytes asked for so far.
-    batch: usize,
-    run: usize,
-    done: usize,
+    /// They take turns, since some may be in the cache already.
+    turn: usize,
     credit: isize,
     rate: isize,
     /// The bytes reported since the queue was cleared.
@@ -46,8 +48,7 @@ impl Prefetcher {
     pub fn clear(&mut self) {
         self.starts.clear();
         self.batches.clear();
-        (self.batch, self.run, self.done, self.credit, self.rate) = (0, 0, 0, 0, 0);
-        self.progress = 0;
+        (self.turn, self.credit, self.rate, self.progress) = (0, 0, 0, 0);
     }
 
     pub fn progress(&self) -> usize {
@@ -101,15 +102,6 @@ impl Prefetcher {
         self.close_batch(first, run);
     }
 
-    /// Replaces the queue with at most 512 runs of `bytes`, at these offsets from `start`.
-    pub fn set_runs(&mut self, start: *const u8, offsets: &[isize], bytes: usize) {
-        self.clear();
-        offsets
-            .iter()
-            .for_each(|&offset| self.starts.push(start.wrapping_offset(offset).addr() as isize));
-        self.close_batch(0, bytes);
-    }
-
     fn close_batch(&mut self, first: usize, bytes: usize) {
         // The bits of all the runs' places in their lines bound the latest of them.
         let skew = self.starts[first..].iter().fold(0, |bits, start| bits | start) as usize % LINE;
@@ -117,17 +109,19 @@ impl Prefetcher {
             self.starts.push(self.starts[self.starts.len() - 1]);
         }
         if self.starts.len() > first {
-            self.batches.push(Batch { end: self.starts.len(), bytes: skew + bytes });
+            self.batches.push(Batch {
+                run: first,
+                end: self.starts.len(),
+                done: 0,
+                bytes: skew + bytes,
+            });
         }
     }
 
     /// Spreads the queue over the next `bytes` of progress.
     pub fn pace(&mut self, bytes: usize) {
-        let (mut turns, mut first) = (0usize, 0);
-        for batch in &self.batches {
-            turns += (batch.end - first) / WAYS * batch.bytes.div_ceil(LINE);
-            first = batch.end;
-        }
+        let turns = |batch: &Batch| (batch.end - batch.run) / WAYS * batch.bytes.div_ceil(LINE);
+        let turns: usize = self.batches.iter().map(turns).sum();
         self.rate =
             turns.saturating_mul(ONE as usize).div_ceil(bytes.max(1)).min(ONE as usize) as isize;
     }
@@ -136,24 +130,25 @@ impl Prefetcher {
     #[inline(always)]
     pub fn advance(&mut self, bytes: usize) {
         self.progress = self.progress.wrapping_add(bytes);
-        let mut credit = self.credit + self.rate * bytes as isize;
-        while credit > 0 {
-            let (Some(batch), Some(starts)) =
-                (self.batches.get(self.batch), self.starts.get(self.run..self.run + WAYS))
-            else {
-                (credit, self.rate) = (0, 0);
+        self.credit += self.rate * bytes as isize;
+        while self.credit > 0 {
+            self.turn = if self.turn + 1 < self.batches.len() { self.turn + 1 } else { 0 };
+            let Some(batch) = self.batches.get_mut(self.turn) else {
+                (self.credit, self.rate) = (0, 0);
                 break;
             };
+            let Some(starts) = self.starts.get(batch.run..batch.run + WAYS) else { break };
             for &start in starts {
-                prefetch(core::ptr::without_provenance((start as usize).wrapping_add(self.done)));
+                prefetch(core::ptr::without_provenance((start as usize).wrapping_add(batch.done)));
             }
-            credit -= ONE;
-            self.done += LINE;
-            if self.done >= batch.bytes {
-                (self.run, self.done) = (self.run + WAYS, 0);
-                self.batch += usize::from(self.run == batch.end);
+            self.credit -= ONE;
+            batch.done += LINE;
+            if batch.done >= batch.bytes {
+                (batch.run, batch.done) = (batch.run + WAYS, 0);
+                if batch.run == batch.end {
+                    self.batches.swap_pop(self.turn);
+                }
             }
         }
-        self.credit = credit;
     }
 }

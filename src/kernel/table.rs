@@ -38,11 +38,6 @@ impl<const N: usize> Table<N> {
     }
 
     #[inline]
-    pub fn truncate(&mut self, len: usize) {
-        self.len = self.len.min(len);
-    }
-
-    #[inline]
     pub fn push(&mut self, offset: isize) {
         self.offsets[self.len].write(offset);
         self.len += 1;

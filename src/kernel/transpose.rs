@@ -15,6 +15,21 @@ use super::{
 };
 use crate::simd::{LANE, LINE, MAX_LANES, Supported, Task, Vector, crowded};
 
+/// `for $k in 0..$count`, for a constant of at most 16. The compiler does not unroll the longest of
+/// these loops by itself, and their vectors then live in memory.
+macro_rules! unrolled {
+    ($k:ident < $count:expr => $body:expr) => {
+        unrolled!($k < $count => $body; 0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15)
+    };
+    ($k:ident < $count:expr => $body:expr; $($each:literal)*) => {$(
+        if const { $each < $count } {
+            let $k: usize = $each;
+            $body;
+        }
+    )*};
+}
+pub(super) use unrolled;
+
 type Rows = Table<256>;
 
 /// The bytes in the buffer for crowded source rows.
@@ -223,9 +238,7 @@ unsafe fn strip<V: Vector, const SIZE: usize, const K: usize>(
             ahead.advance((end - j) * V::BYTES);
             while j + K <= end {
                 let vectors = block::<V, SIZE, K>(from.add(j * SIZE), rows);
-                for k in 0..K {
-                    vectors[k].store(to.offset(*targets.add(j + k)));
-                }
+                unrolled!(k < K => vectors[k].store(to.offset(*targets.add(j + k))));
                 j += K;
             }
         }
@@ -256,23 +269,10 @@ pub(super) unsafe fn block<V: Vector, const SIZE: usize, const K: usize>(
     // SAFETY: the caller passes one block of a valid matrix.
     unsafe {
         let mut vectors = [load::<V>(from, rows[0]); K];
-        for k in 1..K {
-            vectors[k] = load(from, rows[k]);
-        }
+        unrolled!(k < K - 1 => vectors[k + 1] = load(from, rows[k + 1]));
         // Each perfect shuffle rotates the bits of (row, column) by one; log2(K) of them swap the
-        // two. The rounds are spelt out because the compiler would not unroll the largest.
-        if K >= 2 {
-            vectors = riffle::<V, SIZE, K>(vectors);
-        }
-        if K >= 4 {
-            vectors = riffle::<V, SIZE, K>(vectors);
-        }
-        if K >= 8 {
-            vectors = riffle::<V, SIZE, K>(vectors);
-        }
-        if K >= 16 {
-            vectors = riffle::<V, SIZE, K>(vectors);
-        }
+        // two.
+        unrolled!(_round < K.ilog2() => vectors = riffle::<V, SIZE, K>(vectors); 0 1 2 3);
         vectors
     }
 }
@@ -293,9 +293,9 @@ unsafe fn load<V: Vector>(from: *const u8, [a, b, c, d]: [isize; MAX_LANES]) -> 
 #[inline(always)]
 unsafe fn riffle<V: Vector, const SIZE: usize, const K: usize>(vectors: [V; K]) -> [V; K] {
     let mut out = vectors;
-    for k in 0..K / 2 {
-        // SAFETY: the caller has checked the instruction set.
-        (out[2 * k], out[2 * k + 1]) = unsafe { vectors[k].zip::<SIZE>(vectors[k + K / 2]) };
+    // SAFETY: the caller has checked the instruction set.
+    unsafe {
+        unrolled!(k < K / 2 => (out[2 * k], out[2 * k + 1]) = vectors[k].zip::<SIZE>(vectors[k + K / 2]));
     }
     out
 }

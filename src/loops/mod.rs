@@ -1,12 +1,11 @@
 //! The loops that are compiled for a type: of a formula, a fold, a generator, a scatter or a
-//! product. Each has an interface without types, which is all that the layers above see.
+//! routine. Each has an interface without types, which is all that the layers above see.
 
 mod cascade;
 mod fold;
 mod formula;
 mod generate;
 mod indices;
-#[allow(dead_code)]
 pub(crate) mod lanes;
 mod lift;
 #[cfg(feature = "matrixmultiply")]
@@ -22,8 +21,5 @@ pub(crate) use formula::{
 };
 pub(crate) use generate::{Elements, Generate, Run};
 pub(crate) use indices::{Adder, Adding, IndexList, position};
-#[cfg(feature = "matrixmultiply")]
-pub(crate) use product::{Gemm, Multiply, multiply};
-#[allow(unused_imports)]
 pub(crate) use routine::{Engine, Routine, TypedRoutine};
 pub(crate) use window::{Merger, Pooler, STRIP};

@@ -11,7 +11,6 @@ use crate::{
 /// A request for an operand is its elements at `start` plus any steps of `dims`. Both `start` and each
 /// `from` count row-major positions in the operand's shape. Several dims may walk one axis, as those
 /// of a packed panel do, and each `to` counts bytes.
-#[allow(dead_code)]
 pub trait Engine {
     /// The first element of a request, if strides can express it in memory. Each `from` then counts
     /// bytes. Otherwise `dims` stay as they are.

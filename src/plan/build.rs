@@ -4,7 +4,7 @@
 use core::cell::Cell;
 
 use super::{
-    limits::LEAST_SHARE,
+    limits::{LEAST_SHARE, MOVE_COST},
     step::{Argument, Edge, Keep, Needs, Pass, Place, Source, Step, Work},
     usage::Usage,
 };
@@ -155,12 +155,7 @@ impl<'g> Builder<'_, 'g> {
                 layout.set_row_major(operand.shape);
                 edges.push(self.numbered(operand, &layout, arena)?)?;
             }
-            let shape = match node.kind {
-                #[cfg(feature = "matrixmultiply")]
-                Kind::Product { shapes, .. } => shapes[2],
-                _ => node.shape,
-            };
-            self.add(node, Work::Kind, shape, edges.into_items(), arena)?
+            self.add(node, Work::Kind, node.shape, edges.into_items(), arena)?
         };
         step.keep.set(keep);
         Ok(step)
@@ -178,7 +173,7 @@ impl<'g> Builder<'_, 'g> {
         let (keep, place, needs) =
             (Cell::new(Keep::No), Cell::new(Place::Inline), Cell::new(Needs::NONE));
         let (id, each) = (previous.map_or(0, |step| step.id + 1), usage.each());
-        let fallible = usage.fallible;
+        let (fallible, effort) = (usage.fallible, 1 + (usage.within / MOVE_COST).min(8.0) as usize);
         let step = arena.put(Step {
             id,
             node,
@@ -188,6 +183,7 @@ impl<'g> Builder<'_, 'g> {
             keep,
             place,
             needs,
+            effort,
             each,
             fallible,
             previous,

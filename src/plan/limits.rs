@@ -52,6 +52,9 @@ pub const SEAMED: usize = 2048;
 /// they are streamed.
 pub const BAND: usize = 64 * LINE;
 
+/// The buffer that a piece or a band is streamed through. A sweep has its table there too.
+pub const OUTLET: usize = BAND + BAND / 2;
+
 /// The most tensors whose layouts shape a tile.
 pub const STREAMS: usize = 8;
 

@@ -22,6 +22,7 @@ mod whole;
 
 pub(crate) use schedule::{Schedule, Store};
 pub(crate) use step::{Argument, Edge, Pass, Place, Source, Step, Work};
+pub(crate) use sweep::Sides;
 pub(crate) use tiles::{Tile, for_each_tile};
 pub(crate) use tiling::Tiling;
 pub(crate) use trace::{Regions, resolve, trace};

@@ -1,7 +1,7 @@
 //! The working memory of each step, and the direction in which it is fastest.
 
 use super::{
-    limits::{BAND, DIRECT_READ, MOVE_COST, PIECE},
+    limits::{DIRECT_READ, MOVE_COST, OUTLET},
     step::{Edge, Needs, Pass, Place, Step, Work},
     trace::{Regions, resolve},
     usage::routine_cost,
@@ -35,11 +35,7 @@ impl Pass<'_> {
     pub fn floor(&self) -> usize {
         let regions =
             2 * Regions::len(self.held) * size_of::<(usize, usize)>() + self.held.len() * LINE;
-        self.source.needs().floor
-            + regions
-            + 3 * least(self.source.format())
-            + BAND.max(PIECE)
-            + 2 * LINE
+        self.source.needs().floor + regions + 3 * least(self.source.format()) + OUTLET + 2 * LINE
     }
 
     /// About how many bytes it reads or writes.
@@ -124,10 +120,6 @@ impl Step<'_> {
             _ => {}
         }
         let terms = match self.node.operands.first().filter(|_| !self.copies()) {
-            #[cfg(feature = "matrixmultiply")]
-            Some(operand) if matches!(self.node.kind, Kind::Product { .. }) => {
-                operand.shape[operand.shape.len() - 1]
-            }
             _ if self.is_routine() => {
                 let cost = routine_cost(self.node, self.shape, &[]).expect("it is one");
                 (cost / MOVE_COST / self.count() as f64) as usize

@@ -55,7 +55,7 @@ fn describe(step: &Step<'_>, out: &mut dyn Write) -> fmt::Result {
         (_, Kind::Overlap { .. }) => "overlap_add",
         (_, Kind::Scatter { .. }) => "scatter_add",
         (_, Kind::Routine { routine, .. }) => routine.0.label(),
-        _ => "dot",
+        _ => unreachable!("the other kinds are loops"),
     })?;
     if let Work::Formula { fused, .. } = step.work {
         functions(step.node, fused, out)?;

@@ -5,7 +5,7 @@ use super::{
         BAND, DIRECT_COPY, DIRECT_READ, GAIN, LONG_RUN, READING_WEIGHT, REPEATS, SHORT_RUN,
         UNSTAGED,
     },
-    step::{Pass, Place, Source, Step, Work},
+    step::{Edge, Pass, Place, Source, Step, Work},
     streams::{self, Streams},
     sweep,
     tiling::{Tiling, heavy, is_heavy},
@@ -27,9 +27,8 @@ pub enum Store {
     Cached,
     /// Past the cache.
     Streamed,
-    /// A tensor is transposed from registers straight past the cache, `width` source rows at a
-    /// time. The tile is a panel, whose first `row_axes` are those contiguous in the destination.
-    Swept { width: usize, row_axes: usize },
+    /// A tensor is transposed straight past the cache, and the tile is a panel.
+    Swept(sweep::Sides),
 }
 
 #[derive(Clone, Debug)]
@@ -116,6 +115,15 @@ fn shares_of(pass: &Pass<'_>, step: &Step<'_>, shares: usize) -> AxisVec<usize> 
     tile
 }
 
+fn has_seamed_rows(edge: &Edge<'_>) -> bool {
+    edge.source.step().filter(|step| step.place.get() == Place::Inline).is_some_and(|step| {
+        let (Kind::Pieces(pieces), Some(&extent)) = (step.node.kind, step.shape.last()) else {
+            return false;
+        };
+        matches!(step.work, Work::Kind) && pieces.stretch(step.shape.len() - 1, 0).len < extent
+    })
+}
+
 impl Schedule {
     /// For working memory of `scratch` bytes, and at least `shares` tiles if threads are to share it.
     pub fn new(pass: &Pass<'_>, (scratch, shares): (usize, usize), tuning: &Tuning) -> Self {
@@ -138,10 +146,9 @@ impl Schedule {
         if !updates && can_stream(target, tuning) {
             if let (None, Source::Memory(_) | Source::Step(_)) = (inline, pass.source)
                 && pass.held.is_empty()
-                && let Some((tile, width, row_axes)) = sweep::panel(streams, tuning)
+                && let Some((tile, sides)) = sweep::panel(streams, tuning)
             {
-                let (tiling, store) =
-                    (Tiling::with_tile(streams, tile), Store::Swept { width, row_axes });
+                let (tiling, store) = (Tiling::with_tile(streams, tile), Store::Swept(sides));
                 return Self {
                     tiling,
                     run: AxisVec::new(),
@@ -152,15 +159,16 @@ impl Schedule {
                 };
             }
             let schedule = Self::storing(Store::Streamed, pass, streams, (scratch, shares), tuning);
-            // Ordinary stores to long runs overlap with arithmetic, and streaming ones do not. They
-            // win until the destination is far too large for the cache.
-            let computes = inline
-                .is_some_and(|step| matches!(step.work, Work::Formula { .. } | Work::Reduce(_)));
+            let computing =
+                inline.filter(|step| matches!(step.work, Work::Formula { .. } | Work::Reduce(_)));
             let bytes = target.layout.count() * target.format.size;
-            if !computes
-                || bytes / 4 >= tuning.stream_from
-                || schedule.tiling.shortest_run(streams) < LONG_RUN
-            {
+            // A streamed row is written whole, so an operand with a seam in it would have to be copied.
+            let is_worth = |step: &Step<'_>| {
+                let is_heavy = step.effort > 1 || !pass.held.is_empty();
+                bytes >= tuning.stream_arithmetic_from[usize::from(is_heavy)]
+                    && !step.edges.iter().any(has_seamed_rows)
+            };
+            if computing.is_none_or(is_worth) || schedule.tiling.shortest_run(streams) < LONG_RUN {
                 return schedule;
             }
         }
@@ -216,7 +224,7 @@ impl Schedule {
             && streams.iter().all(|access| has_rows(access, order, usize::MAX));
         let most = if contiguous && needs.reads == 1 {
             count
-        } else if buffered || (short_rows && distant) {
+        } else if buffered || (short_rows && distant && (staged > 0 || inline.is_none())) {
             let turned = heavy(inputs).filter(|input| !has_rows(input, order, least));
             let turned = turned.map(|input| input.format.size).fold(1, usize::max);
             let carries = if streamed { most_carries * size_of::<Carry>() } else { 0 };
@@ -227,7 +235,7 @@ impl Schedule {
                 .min(tuning.tile_bytes / turned)
                 .max((tuning.tile_bytes / 16).min(spare / widest))
         } else {
-            tuning.tile_bytes.saturating_mul(UNSTAGED) / widest
+            (UNSTAGED * tuning.tile_bytes).max(tuning.block_bytes / 2) / widest
         };
         let weight = match reordered {
             _ if reduces && !streamed => needs.reads,
@@ -260,7 +268,8 @@ impl Schedule {
         }
         let mut schedule = Self { tiling, run, store, prefetch, contiguous, carries: 0 };
         if streamed {
-            schedule.carries = schedule.carry_pitches().1.min(most_carries).next_power_of_two();
+            let most = if schedule.tiling.anchors_target() { 1 } else { most_carries };
+            schedule.carries = schedule.carry_pitches().1.min(most).next_power_of_two();
         }
         schedule
     }

@@ -140,6 +140,8 @@ pub struct Step<'g> {
     pub keep: Cell<Keep>,
     pub place: Cell<Place>,
     pub needs: Cell<Needs>,
+    /// How many times longer its own loop takes than a copy in the cache.
+    pub effort: usize,
     /// Its closures must be called for each read, even of a repeated element.
     pub each: bool,
     /// It may panic, so it must not compute elements that are not asked for.

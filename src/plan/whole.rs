@@ -81,8 +81,6 @@ impl<'g> Plan<'g> {
         }?;
         let steps = arena.collect(core::iter::successors(builder.last, |step| step.previous))?;
         steps.reverse();
-        #[cfg(feature = "matrixmultiply")]
-        steps.iter().for_each(|step| store_factors(step));
         if let Some(step) = last.source.step().filter(|step| is_all_of(&last, step) && !terms.cut) {
             // It can be computed in the destination, unless that would leave something there on an error.
             let certain = || {
@@ -140,8 +138,8 @@ impl<'g> Plan<'g> {
     }
 }
 
-/// Whether `pass` asks for each element of `step` once, with a dim for each axis, and writes along
-/// one of its last two.
+/// Whether `pass` asks for each element of `step` once, with a dim for each axis. A scatter must
+/// also be written along one of its last two.
 fn is_all_of(pass: &Pass<'_>, step: &Step<'_>) -> bool {
     let cuboid = &mut Cuboid::default();
     volume(pass.dims) == step.count()
@@ -153,44 +151,4 @@ fn is_all_of(pass: &Pass<'_>, step: &Step<'_>) -> bool {
         && cuboid.loops.iter().all(|each| each.step == 1 && each.extent == step.shape[each.axis])
         && (0..step.shape.len())
             .all(|axis| cuboid.loops.iter().filter(|each| each.axis == axis).count() < 2)
-}
-
-/// The matrix kernel reads its factors from memory, with one stride for each axis.
-#[cfg(feature = "matrixmultiply")]
-fn store_factors(step: &Step<'_>) {
-    use super::step::{Source, Work};
-    use crate::{
-        layout::{Dim, Dims},
-        node::request::pitch,
-    };
-    let (Work::Kind, Kind::Product { shapes, .. }) = (step.work, step.node.kind) else {
-        return;
-    };
-    for (edge, shape) in step.edges.iter().zip(shapes) {
-        let dim = |axis: usize| Dim { extent: shape[axis], from: pitch(shape, axis), to: 0 };
-        let (mut source, mut start) = (edge.source, edge.offset);
-        let (dims, cuboid) =
-            (&mut (0..shape.len()).map(dim).collect::<Dims>(), &mut Cuboid::default());
-        // Strides can look through copies, to a tensor or to a value that is kept anyway.
-        while let Some(copy) = source.step().filter(|it| it.copies() && it.keep.get() == Keep::No)
-            && cuboid.fit(copy.shape, crate::node::request::Request { start, dims })
-        {
-            dims.clear();
-            (source, start) = (
-                copy.edges[0].source,
-                copy.edges[0].offset + cuboid.through(copy.edges[0].strides, dims),
-            );
-        }
-        let Source::Step(top) = edge.source else { continue };
-        // Packing a matrix that is contiguous along neither axis costs more than moving it first.
-        let has_rows = dims.iter().rev().take(2).any(|dim| dim.extent == 1 || dim.from.abs() <= 1);
-        let is_cheaper = |end: &Step<'_>| {
-            end.keep.get() >= Keep::Once || (!end.fallible && end.count() <= top.count())
-        };
-        match source.step() {
-            None if has_rows => {}
-            Some(end) if has_rows && is_cheaper(end) => end.keep.set(Keep::Whole),
-            _ => top.keep.set(Keep::Whole),
-        }
-    }
 }

@@ -3,23 +3,23 @@
 
 use arrayvec::ArrayVec;
 
-use super::worker::{DENSE, Out, Retry, Worker, pack, sort_by_target};
+use super::plane::{Cursor, Plane};
+use super::worker::{Out, Retry, Worker, pack};
 use crate::{
     arena::{Arena, Fits, reserved},
     element::Format,
     graph::Kind,
     layout::{AxisVec, Dim, Dims, volume},
-    loops::{Kernel, Lane, Rows},
+    loops::{Kernel, Lane},
     node::{
         order::pace,
         request::{Cuboid, Loop, Request},
     },
     plan::{
         Argument, Place, Source, Step, Work,
-        limits::{BAND, DIRECT_READ, LONG_ROW, PIECE, REPEATS, SEAMED, STRETCH},
+        limits::{DIRECT_READ, LONG_ROW, OUTLET, REPEATS, SEAMED, STRETCH},
     },
-    simd::{LANE, LINE},
-    tuning::Path,
+    simd::LINE,
 };
 
 /// An input of the formula, or its result.
@@ -242,7 +242,8 @@ impl Worker<'_> {
         let halve = |_| Retry::InParts(count / 2);
         let operands = self.operands(step, cuboid, out.at, &mut arena).map_err(halve)?;
         let (kernel, lanes) = bind(step, &mut arena).map_err(halve)?;
-        let order = &mut AxisVec::new();
+        let fixed = lanes.iter().map(|lane| Cursor { first: lane.row, pitch: 0, step: 0 });
+        let (cursors, order) = (arena.collect(fixed).map_err(halve)?, &mut AxisVec::new());
         choose_order(operands, order);
         if count >= SEAMED.min(self.tuning.tile_bytes / 16)
             && operands.iter().any(|it| it.at.is_err())
@@ -277,8 +278,7 @@ impl Worker<'_> {
                 Some(own)
             }))
             .map_err(halve)?;
-        let outlet =
-            if out.streams { Arena::room(BAND.max(PIECE + LINE), format.align) } else { 0 };
+        let outlet = if out.streams { Arena::room(OUTLET, format.align) } else { 0 };
         let spare = arena.left().saturating_sub(padding + floor + outlet);
         // What is staged should stay in the first-level cache, unless that leaves too few elements.
         let cached = self.tuning.staged_bytes + self.tuning.staged_bytes / 2;
@@ -310,17 +310,41 @@ impl Worker<'_> {
                 operand.dims.iter_mut().for_each(|dim| dim.from = dim.to);
             }
             let buffered = sizes[0].is_some();
-            let outlet = out.streams.then(|| arena.buffer(BAND.max(PIECE + LINE), format.align));
-            let planes = Planes {
-                kernel,
-                arguments,
-                operands,
-                cuboid,
-                order: &order[row..],
-                columns,
-                stretch,
+            let outlet = out.streams.then(|| arena.buffer(OUTLET, format.align));
+            let (across, outer) = order[row..].split_first().unzip();
+            let cursor = |operand: &Operand<'_, '_>| Cursor {
+                first: operand.at.unwrap_or(core::ptr::null()),
+                pitch: across.map_or(0, |&k| operand.dims[k].from),
+                step: if operand.constant { 0 } else { operand.format.size },
             };
-            self.planes(&planes, lanes, outlet.filter(|_| !buffered));
+            let plane = Plane {
+                kernel,
+                rows: across.map_or(1, |&k| cuboid.loops[k].extent),
+                columns,
+                stretch: operands.iter().any(|it| it.constant).then_some(stretch),
+                effort: step.effort,
+                outlet: outlet.filter(|_| !buffered),
+            };
+            let (outer, mut index) = (outer.unwrap_or(&[]), AxisVec::new());
+            index.extend(outer.iter().map(|_| 0));
+            loop {
+                let in_plane = |operand: &Operand<'_, '_>| {
+                    let steps =
+                        outer.iter().zip(&index).map(|(&k, &i)| i as isize * operand.dims[k].from);
+                    let own = cursor(operand);
+                    Cursor { first: own.first.wrapping_offset(steps.sum()), ..own }
+                };
+                for (cursor, argument) in cursors.iter_mut().zip(arguments) {
+                    if let Argument::Edge(k) = *argument {
+                        *cursor = in_plane(&operands[k + 1]);
+                    }
+                }
+                self.plane(&plane, (cursors, lanes), in_plane(&operands[0]));
+                let goes_on = |&k: &usize| index[k] + 1 < cuboid.loops[outer[k]].extent;
+                let Some(k) = (0..outer.len()).find(goes_on) else { break };
+                index[..k].fill(0);
+                index[k] += 1;
+            }
             if buffered {
                 dims.clear();
                 dims.extend(order.iter().map(|&k| Dim {
@@ -337,164 +361,6 @@ impl Worker<'_> {
         }
         Ok(())
     }
-
-    /// Computes all the rows, and streams them through `outlet` if that is given.
-    ///
-    /// # Safety
-    ///
-    /// Every operand must be in memory, with those rows.
-    #[inline(never)]
-    unsafe fn planes(
-        &mut self,
-        planes: &Planes<'_, '_>,
-        lanes: &mut [Lane],
-        outlet: Option<*mut u8>,
-    ) {
-        let &Planes { kernel, arguments, operands, cuboid, order, columns, stretch } = planes;
-        let (across, outer) =
-            order.split_first().map_or((None, order), |(&k, rest)| (Some(k), rest));
-        let (rows, size) = (across.map_or(1, |k| cuboid.loops[k].extent), operands[0].format.size);
-        let paced = outlet.is_some() || self.ahead.is_busy();
-        let piece = if paced { (PIECE / size.max(1)).max(1) } else { usize::MAX };
-        // A row with a constant operand is folded into rows of one stretch.
-        let folded = operands.iter().any(|it| it.constant);
-        // The compiler's check that rows do not overlap fails for a negative pitch, and takes scalar code.
-        let goes_back = |k: usize| operands.iter().any(|it| it.dims[k].from < 0);
-        let singly = folded || (columns >= LANE && across.is_some_and(goes_back));
-        let height = if singly { 1 } else { (piece / columns).max(1) };
-        let mut index = AxisVec::new();
-        index.extend(outer.iter().map(|_| 0));
-        loop {
-            let lane = |operand: &Operand<'_, '_>, row: usize, column: usize| {
-                let pitch = across.map_or(0, |k| operand.dims[k].from);
-                let plane: isize = outer
-                    .iter()
-                    .zip(&index)
-                    .map(|(&k, &i)| i as isize * operand.dims[k].from)
-                    .sum();
-                let step = if operand.constant { 0 } else { operand.format.size };
-                let first = operand.at.unwrap_or(core::ptr::null());
-                Lane {
-                    row: first
-                        .wrapping_offset(plane + row as isize * pitch)
-                        .wrapping_add(column * step),
-                    pitch: if singly { (stretch * step) as isize } else { pitch },
-                }
-            };
-            let (mut row, mut column) = (0, 0);
-            while row < rows {
-                for (slot, argument) in lanes.iter_mut().zip(arguments) {
-                    if let Argument::Edge(k) = *argument {
-                        *slot = lane(&operands[k + 1], row, column);
-                    }
-                }
-                let (target, rows) = (lane(&operands[0], row, column), height.min(rows - row));
-                let (to, mut count) = (target.row.cast_mut(), piece.min(columns - column));
-                if outlet.is_some()
-                    && !folded
-                    && column + count < columns
-                    && LINE.is_multiple_of(size)
-                {
-                    // A streamed piece ends on a line.
-                    count -= (to.addr() + count * size) % LINE / size;
-                }
-                let (folds, width) = match folded && count > stretch {
-                    true => (count / stretch, stretch),
-                    false => (1, count),
-                };
-                count = folds * width;
-                let (out, pitch) =
-                    outlet.map_or((to, target.pitch), |buffer| (buffer, (width * size) as isize));
-                // SAFETY: a piece of the caller's rows. One that is streamed fits the outlet.
-                unsafe {
-                    kernel(
-                        self.tuning.isa,
-                        &Rows { lanes, out, pitch, rows: rows * folds, columns: width },
-                    );
-                    match outlet {
-                        Some(_) => self.stream(
-                            out,
-                            &[Dim { extent: rows, from: pitch, to: target.pitch }],
-                            count * size,
-                            to,
-                        ),
-                        None => self.ahead.advance(rows * count * size),
-                    }
-                }
-                column += count;
-                if column == columns {
-                    (row, column) = (row + rows, 0);
-                }
-            }
-            let Some(k) = (0..outer.len()).find(|&k| index[k] + 1 < cuboid.loops[outer[k]].extent)
-            else {
-                return;
-            };
-            index[..k].fill(0);
-            index[k] += 1;
-        }
-    }
-
-    /// Streams a result that lies across the target's rows, a band at a time through `via`. Its
-    /// `dims` count bytes, and come in the order of the result.
-    ///
-    /// # Safety
-    ///
-    /// That of [`stream`](Self::stream), and `via` must have room for a band.
-    #[inline(never)]
-    unsafe fn turn(
-        &mut self,
-        (from, via, to): (*const u8, *mut u8, *mut u8),
-        dims: &mut Dims,
-        format: Format,
-    ) {
-        self.report.add(Path::Turned);
-        let (skipped, first) = sort_by_target(dims);
-        let (mut run, mut bytes) = (0, format.size);
-        while dims.get(run).is_some_and(|dim| dim.to == bytes as isize) {
-            (run, bytes) = (run + 1, bytes * dims[run].extent);
-        }
-        dims[run..].sort_unstable_by_key(|dim| dim.from.unsigned_abs());
-        // A band has enough rows for a register transpose of any element, and then the longest runs.
-        let (band, steps) = (&mut dims.clone(), &mut Dims::new());
-        let mut share = |axes: core::ops::Range<usize>, mut room: usize| {
-            for dim in &mut band[axes.clone()] {
-                (dim.extent, room) = (dim.extent.min(room), (room / dim.extent).max(1));
-            }
-            volume(&band[axes])
-        };
-        let rows = share(run..dims.len(), LANE.min(BAND / format.size));
-        share(0..run, BAND / format.size / rows);
-        let most: AxisVec<usize> = band.iter().map(|dim| dim.extent).collect();
-        let mut done: AxisVec<usize> = dims.iter().map(|_| 0).collect();
-        loop {
-            let (mut from, mut to) = (from.wrapping_offset(skipped), to.wrapping_offset(first));
-            for (((part, dim), &done), &most) in band.iter_mut().zip(&*dims).zip(&done).zip(&most) {
-                (from, to) = (
-                    from.wrapping_offset(done as isize * dim.from),
-                    to.wrapping_offset(done as isize * dim.to),
-                );
-                part.extent = most.min(dim.extent - done);
-            }
-            pack(band.iter_mut(), format, DENSE);
-            steps.clear();
-            steps.extend(band.iter().zip(&*dims).map(|(part, dim)| Dim {
-                extent: part.extent,
-                from: part.to,
-                to: dim.to,
-            }));
-            // SAFETY: a part of the caller's box, which fits the band.
-            unsafe {
-                self.copy(from, via, band, format);
-                self.stream(via, steps, format.size, to);
-            }
-            let Some(k) = (0..dims.len()).find(|&k| done[k] + most[k] < dims[k].extent) else {
-                return;
-            };
-            done[..k].fill(0);
-            done[k] += most[k];
-        }
-    }
 }
 
 /// The source at the end of any copies.
@@ -503,18 +369,4 @@ fn resolved(mut source: Source<'_>) -> Source<'_> {
         source = step.edges[0].source;
     }
     source
-}
-
-/// A formula whose operands are ready.
-#[derive(Clone, Copy)]
-struct Planes<'p, 'g> {
-    kernel: Kernel,
-    arguments: &'p [Argument<'g>],
-    operands: &'p [Operand<'p, 'g>],
-    cuboid: &'p Cuboid,
-    /// The loops that are no part of a row.
-    order: &'p [usize],
-    columns: usize,
-    /// The columns in the buffer of a constant operand.
-    stretch: usize,
 }

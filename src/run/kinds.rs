@@ -135,10 +135,6 @@ impl Worker<'_> {
                 Kind::Routine { routine, .. } => {
                     self.routine(arena, step, routine.0, spans, out.at)
                 }
-                #[cfg(feature = "matrixmultiply")]
-                Kind::Product { shapes, multiply } => {
-                    self.product(step, (shapes, multiply.0), spans, out.at)
-                }
                 _ => unreachable!("the other kinds are loops over their edges"),
             }
         }
@@ -264,52 +260,5 @@ impl Worker<'_> {
             }
         });
         in_range
-    }
-
-    /// # Safety
-    ///
-    /// See [`worker`](super::worker). The targets must be whole elements apart.
-    #[cfg(feature = "matrixmultiply")]
-    #[inline(never)]
-    unsafe fn product(
-        &mut self,
-        step: &Step<'_>,
-        (shapes, multiply): ([&[usize]; 3], crate::loops::Multiply),
-        spans: &[Span],
-        out: *mut u8,
-    ) {
-        let (row, column) = (spans.len() - 2, spans.len() - 1);
-        // Each factor's first element in the box, and its bytes for a step of the box along each axis.
-        let [(a, left), (b, right)] = [(0, column), (1, row)].map(|(k, summed)| {
-            let (Edge { source, offset, .. }, shape) = (step.edges[k], shapes[k]);
-            let dims = &mut (0..shape.len())
-                .map(|axis| Dim { extent: shape[axis], from: pitch(shape, axis), to: 0 })
-                .collect::<Dims>();
-            let mut first = self
-                .locate(source, offset, dims)
-                .unwrap_or_else(|_| unreachable!("factors are in memory"));
-            for (axis, (dim, span)) in dims.iter_mut().zip(spans).enumerate() {
-                dim.from *= isize::from(dim.extent > 1);
-                if axis != summed {
-                    first = first.wrapping_offset(span.start as isize * dim.from);
-                    dim.from *= span.step as isize;
-                }
-            }
-            (first.cast_mut(), dims.iter().map(|dim| dim.from).collect::<AxisVec<_>>())
-        });
-        let lens: AxisVec<usize> = spans[..row].iter().map(|span| span.len).collect();
-        let mut index: AxisVec<usize> = lens.iter().map(|_| 0).collect();
-        let result: AxisVec<isize> = spans.iter().map(|span| span.to).collect();
-        loop {
-            let matrices = [(a, &left), (b, &right), (out, &result)].map(|(first, strides)| {
-                let batch = index.iter().zip(strides).map(|(&i, stride)| i as isize * stride).sum();
-                (first.wrapping_offset(batch), strides[row], strides[column])
-            });
-            // SAFETY: the graph has checked that the factors cover the product, in which the box lies.
-            unsafe { multiply([spans[row].len, shapes[0][column], spans[column].len], matrices) };
-            if !crate::layout::shape::advance(&lens, &mut index) {
-                return;
-            }
-        }
     }
 }

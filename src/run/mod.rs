@@ -12,6 +12,7 @@ mod formula;
 mod gather;
 mod kinds;
 mod pass;
+mod plane;
 mod prepared;
 mod reduce;
 mod routine;

@@ -60,13 +60,14 @@ impl Job<'_> {
         let report = Report::default();
         let mut worker =
             Worker { tuning, report, failure: None, memory, mover, ahead, writer, regions, held };
-        if let Store::Swept { width, row_axes } = schedule.store {
+        if let Store::Swept(sides) = schedule.store {
             // SAFETY: the caller's contract.
             unsafe {
                 worker.sweep(
+                    arena,
                     &|tile, dims| self.request(tile, dims),
                     (pass, &schedule.tiling),
-                    (width, row_axes),
+                    sides,
                     steps,
                 )
             };

@@ -3,7 +3,7 @@
 use crate::{
     arena::{Arena, reserved},
     kernel::{Block, Prefetcher, Streamer},
-    layout::{AxisVec, Dim, for_each_step},
+    layout::{AxisVec, Dim},
     plan::{Pass, Schedule},
     simd::Supported,
 };
@@ -69,17 +69,31 @@ impl<'w> Writer<'w> {
         }
         let (&Dim { extent: rows, from: from_pitch, to: to_pitch }, outer) =
             dims.split_first().unwrap_or((&Dim::ONCE, &[]));
-        for_each_step(outer, |source, target| {
-            let (from, to) = (from.wrapping_offset(source), to.wrapping_offset(target));
-            let carry = self.carry(to);
-            let carry_pitch = if rows > 1 {
-                self.carry(to.wrapping_offset(to_pitch)).wrapping_sub(carry)
-            } else {
-                0
-            };
-            let block = Block { from, from_pitch, to, to_pitch, rows, bytes, carry, carry_pitch };
+        // The carries from each step of a dim to the next.
+        let pitch = |bytes: isize| {
+            let axis = self.axes.iter().find(|axis| axis.0 <= bytes as usize);
+            axis.map_or(0, |&(each, pitch)| (bytes as usize / each).wrapping_mul(pitch))
+        };
+        let (carry, carry_pitch) = (self.carry(to), pitch(to_pitch));
+        let mut block = Block { from, from_pitch, to, to_pitch, rows, bytes, carry, carry_pitch };
+        let mut steps = AxisVec::new();
+        steps.extend(outer.iter().map(|dim| (0, pitch(dim.to))));
+        'blocks: loop {
             // SAFETY: rows of the caller's box.
             unsafe { self.streamer.write(block, ahead) };
-        });
+            for (dim, (i, pitch)) in outer.iter().zip(&mut steps) {
+                let by = if *i + 1 < dim.extent as isize { 1 } else { -*i };
+                *i += by;
+                (block.from, block.to) = (
+                    block.from.wrapping_offset(by * dim.from),
+                    block.to.wrapping_offset(by * dim.to),
+                );
+                block.carry = block.carry.wrapping_add(pitch.wrapping_mul(by as usize));
+                if by == 1 {
+                    continue 'blocks;
+                }
+            }
+            return;
+        }
     }
 }

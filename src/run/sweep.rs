@@ -1,13 +1,18 @@
-//! Runs a large plain transposition, as panels that go from registers straight past the cache.
+//! Transposing past the cache: a large plain copy, or the result of a tile.
 
 use core::ops::Range;
 
-use super::worker::Worker;
+use super::worker::{DENSE, Worker, pack, sort_by_target};
 use crate::{
-    kernel::{Panel, Sweeper},
-    layout::{Dim, Dims, volume},
-    plan::{Pass, Tile, Tiling, for_each_tile},
-    simd::{LANE, LINE},
+    arena::Arena,
+    element::Format,
+    kernel::Panel,
+    layout::{AxisVec, Dim, Dims, for_each_step, volume},
+    plan::{
+        Pass, Sides, Tile, Tiling, for_each_tile,
+        limits::{BAND, OUTLET},
+    },
+    simd::{Isa, LANE, LINE, store_fence},
     tuning::Path,
 };
 
@@ -20,69 +25,152 @@ impl Worker<'_> {
     #[inline(never)]
     pub unsafe fn sweep(
         &mut self,
+        mut arena: Arena<'_>,
         request: &dyn Fn(&Tile, &mut Dims) -> (isize, *mut u8),
         (pass, tiling): (&Pass<'_>, &Tiling),
-        (width, row_axes): (usize, usize),
+        Sides { unit, row }: Sides,
         steps: Range<usize>,
     ) {
-        let (format, source) =
+        let (each, source) =
             (pass.source.format(), self.memory.of(pass.source).expect("only memory is swept"));
-        let (size, dims) = (format.size, &mut Dims::new());
-        let mut sweeper = Sweeper::new(self.tuning.isa, size, width);
-        for_each_tile(
-            tiling,
-            steps,
-            |_| 0,
-            |tile, next| {
-                let address =
-                    |start: isize| source.wrapping_offset(start * size as isize).cast_const();
-                let next = next.map(|next| address(request(next, dims).0));
-                let (start, to) = request(tile, dims);
-                let (from, mut axis) = (address(start), 0..);
-                dims.retain(|dim| {
-                    dim.from *= size as isize;
-                    axis.next().is_some_and(|axis| axis < row_axes || tiling.tile[axis] > 1)
-                });
-                dims[row_axes..].sort_unstable_by_key(|dim| dim.from);
-                let (across, down) = dims.split_at(row_axes);
-                let panel = Panel { from, to, across, down, next };
-                if next.is_some() {
-                    self.report.add(Path::Tiled);
+        let format = Format { size: each.size * volume(&pass.dims[..unit]), ..each };
+        let (size, dims, room) = (format.size, &mut Dims::new(), arena.left() / LINE * LINE - LINE);
+        let scratch = (arena.buffer(room, LINE), room);
+        let address =
+            |start: isize| source.wrapping_offset(start * each.size as isize).cast_const();
+        let visit = |tile: &Tile, next: Option<&Tile>| {
+            if next.is_some() {
+                self.report.add(Path::Tiled);
+            }
+            let next = Some(address(request(next.unwrap_or(tile), dims).0));
+            let (start, to) = request(tile, dims);
+            let (from, row, mut axis) = (address(start), row - unit, 0..);
+            dims.retain(|dim| {
+                dim.from *= each.size as isize;
+                axis.next().is_some_and(|axis| {
+                    axis >= unit && (axis < row + unit || tiling.tile[axis] > 1)
+                })
+            });
+            dims[row..].sort_unstable_by_key(|dim| dim.from);
+            let (across, down) = dims.split_at(row);
+            let panel = Panel { from, to, size, across, down, next };
+            // SAFETY: the tile is the panel. The sweep and the two margins divide it between them.
+            unsafe {
+                // A tile at an edge may be too thin.
+                if !panel.can_be_swept(room) {
+                    return self.copy(from, to, dims, format);
                 }
-                // SAFETY: the tile is the panel. The sweep and the two margins divide it between them.
-                unsafe {
-                    // A tile at an edge may be too thin, and an element may straddle the lines.
-                    if volume(down) * size < LANE
-                        || across[0].extent * size < LINE
-                        || !to.addr().is_multiple_of(size)
-                    {
-                        return self.copy(from, to, dims, format);
-                    }
-                    sweeper.sweep(&panel);
-                    [Path::Swept, Path::Transposed, Path::Streamed]
-                        .into_iter()
-                        .for_each(|path| self.report.add(path));
-                    let ((head, tail), seam) =
-                        (panel.margins(size), panel.seam(size).map(|axis| row_axes + axis));
-                    // Across a seam, only the first row's head and the last row's tail are left.
-                    let (mut last_from, mut last_to) = (from, to);
-                    for axis in (0..row_axes).chain(seam) {
-                        let Dim { extent, from, to } = dims[axis];
-                        let last = (extent - if axis == 0 { tail } else { 1 }) as isize;
-                        (last_from, last_to) = (
-                            last_from.wrapping_offset(last * from),
-                            last_to.wrapping_offset(last * to),
-                        );
-                        dims[axis].extent = 1;
-                    }
-                    for (from, to, columns) in [(from, to, head), (last_from, last_to, tail)] {
-                        dims[0].extent = columns;
-                        if columns > 0 {
-                            self.copy(from, to, dims, format);
-                        }
+                panel.sweep(self.tuning.isa, scratch, self.ahead);
+                [Path::Swept, Path::Transposed, Path::Streamed]
+                    .into_iter()
+                    .for_each(|path| self.report.add(path));
+                let ((head, tail), seam) = (panel.margins(), panel.seam().map(|axis| row + axis));
+                // Across a seam, only the first row's head and the last row's tail are left.
+                let (mut last_from, mut last_to) = (from, to);
+                for axis in (0..row).chain(seam) {
+                    let Dim { extent, from, to } = dims[axis];
+                    let last = (extent - if axis == 0 { tail } else { 1 }) as isize;
+                    (last_from, last_to) = (
+                        last_from.wrapping_offset(last * from),
+                        last_to.wrapping_offset(last * to),
+                    );
+                    dims[axis].extent = 1;
+                }
+                for (from, to, columns) in [(from, to, head), (last_from, last_to, tail)] {
+                    dims[0].extent = columns;
+                    if columns > 0 {
+                        self.copy(from, to, dims, format);
                     }
                 }
-            },
-        );
+            }
+        };
+        for_each_tile(tiling, steps, |_| 0, visit);
+        store_fence();
+    }
+
+    /// Streams a result that lies across the target's rows, by a sweep or else a band at a time through `via`. Its
+    /// `dims` count bytes, and come in the order of the result.
+    ///
+    /// # Safety
+    ///
+    /// That of [`stream`](Self::stream), and `via` must be an outlet.
+    #[inline(never)]
+    pub unsafe fn turn(
+        &mut self,
+        (from, via, to): (*const u8, *mut u8, *mut u8),
+        dims: &mut Dims,
+        format: Format,
+    ) {
+        self.report.add(Path::Turned);
+        let (skipped, first) = sort_by_target(dims);
+        let (mut run, mut bytes) = (0, format.size);
+        while dims.get(run).is_some_and(|dim| dim.to == bytes as isize) {
+            (run, bytes) = (run + 1, bytes * dims[run].extent);
+        }
+        dims[run..].sort_unstable_by_key(|dim| dim.from.unsigned_abs());
+        let (from, to) = (from.wrapping_offset(skipped), to.wrapping_offset(first));
+        let (across, rest) = dims.split_at(run);
+        let (mut column, mut bytes) = (0, format.size);
+        while rest.get(column).is_some_and(|dim| dim.from == bytes as isize) {
+            (column, bytes) = (column + 1, bytes * rest[column].extent);
+        }
+        let (down, outer) = rest.split_at(column);
+        let panel = Panel { from, to, size: format.size, across, down, next: None };
+        let is_lined = |dim: &Dim| dim.extent == 1 || dim.to % LINE as isize == 0;
+        if run > 0
+            && panel.can_be_swept(OUTLET)
+            && panel.is_in_step()
+            && panel.margins() == (0, 0)
+            && outer.iter().all(is_lined)
+            && self.tuning.isa.isa() != Isa::Portable
+        {
+            self.report.add(Path::Streamed);
+            self.report.add(Path::Transposed);
+            let scratch = (via, OUTLET);
+            return for_each_step(outer, |source, target| {
+                let (from, to) = (from.wrapping_offset(source), to.wrapping_offset(target));
+                // SAFETY: a part of the caller's box. The pass's writer fences in the end.
+                unsafe { Panel { from, to, ..panel }.sweep(self.tuning.isa, scratch, self.ahead) }
+            });
+        }
+        // A band has enough rows for a register transpose of any element, and then the longest runs.
+        let (band, steps) = (&mut dims.clone(), &mut Dims::new());
+        let mut share = |axes: core::ops::Range<usize>, mut room: usize| {
+            for dim in &mut band[axes.clone()] {
+                (dim.extent, room) = (dim.extent.min(room), (room / dim.extent).max(1));
+            }
+            volume(&band[axes])
+        };
+        let rows = share(run..dims.len(), LANE.min(BAND / format.size));
+        share(0..run, BAND / format.size / rows);
+        let most: AxisVec<usize> = band.iter().map(|dim| dim.extent).collect();
+        let mut done: AxisVec<usize> = dims.iter().map(|_| 0).collect();
+        loop {
+            let (mut from, mut to) = (from, to);
+            for (((part, dim), &done), &most) in band.iter_mut().zip(&*dims).zip(&done).zip(&most) {
+                (from, to) = (
+                    from.wrapping_offset(done as isize * dim.from),
+                    to.wrapping_offset(done as isize * dim.to),
+                );
+                part.extent = most.min(dim.extent - done);
+            }
+            pack(band.iter_mut(), format, DENSE);
+            steps.clear();
+            steps.extend(band.iter().zip(&*dims).map(|(part, dim)| Dim {
+                extent: part.extent,
+                from: part.to,
+                to: dim.to,
+            }));
+            // SAFETY: a part of the caller's box, which fits the band.
+            unsafe {
+                self.copy(from, via, band, format);
+                self.stream(via, steps, format.size, to);
+            }
+            let Some(k) = (0..dims.len()).find(|&k| done[k] + most[k] < dims[k].extent) else {
+                return;
+            };
+            done[..k].fill(0);
+            done[k] += most[k];
+        }
     }
 }

@@ -12,17 +12,22 @@ pub struct Caches {
     pub l1: usize,
     pub l2: usize,
     pub last: usize,
+    /// The last level is spread over a mesh of cores, and is hardly nearer than memory.
+    pub last_is_far: bool,
 }
 
 impl Caches {
     /// For processors that do not say.
-    pub const TYPICAL: Self = Self { l1: 32 << 10, l2: 1 << 20, last: 16 << 20 };
+    pub const TYPICAL: Self =
+        Self { l1: 32 << 10, l2: 1 << 20, last: 16 << 20, last_is_far: false };
 
     /// Asks the processor. This is slow in a virtual machine, so keep the answer.
     #[cfg(feature = "std")]
     pub fn detect() -> Self {
         #[cfg(all(target_arch = "x86_64", not(target_env = "sgx")))]
-        if let Some(caches) = raw_cpuid::CpuId::new().get_cache_parameters() {
+        if let cpu = raw_cpuid::CpuId::new()
+            && let Some(caches) = cpu.get_cache_parameters()
+        {
             let mut sizes = [0; 8];
             for cache in
                 caches.take(8).filter(|it| it.cache_type() != raw_cpuid::CacheType::Instruction)
@@ -31,7 +36,11 @@ impl Caches {
                 sizes[usize::from(cache.level())] = lines * cache.coherency_line_size();
             }
             if let [_, l1 @ (1..), l2 @ (1..), l3, ..] = sizes {
-                return Self { l1, l2, last: l3.max(l2) };
+                // Those are Intel's servers. Its desktop parts lack AVX-512, or have less cache.
+                let last_is_far = l3 > 24 << 20
+                    && cpu.get_vendor_info().is_some_and(|it| it.as_str() == "GenuineIntel")
+                    && cpu.get_extended_feature_info().is_some_and(|it| it.has_avx512f());
+                return Self { l1, l2, last: l3.max(l2), last_is_far };
             }
         }
         Self::TYPICAL

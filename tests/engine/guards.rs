@@ -145,7 +145,7 @@ fn moves<T: Sample + bytemuck::Pod>(with_vectors: &[Path]) {
         // Rows of whole lines, with and without a seam between them.
         let rows =
             |length: usize| Placement { pads: vec![length.wrapping_neg() % line], ..plain.clone() };
-        let cases: [(&[usize], &[usize], &Placement, &Placement); 13] = [
+        let cases: [(&[usize], &[usize], &Placement, &Placement); 15] = [
             (&[n + 128], &[0], &plain, &plain),
             (&[n], &[0], &plain, &plain),
             (&[19, n], &[1, 0], &plain, &plain),
@@ -159,11 +159,13 @@ fn moves<T: Sample + bytemuck::Pod>(with_vectors: &[Path]) {
             (&[3, n], &[0, 1], &spaced, &reversed),
             (&[n, 5], &[1, 0], &plain, &spaced),
             (&[16 * line + extra, 2 * line + 1], &[1, 0], &plain, &rows(extra)),
+            (&[16 * line + extra, 2 * line + 1], &[1, 0], &plain, &plain),
+            (&[2 * line, 16 * line], &[1, 0], &plain, &plain),
         ];
-        // The last case is for sweeps, and is large for the sizes that have none.
-        for (shape, order, from, to) in
-            &cases[..12 + usize::from(with_vectors.contains(&Path::Swept))]
-        {
+        // The last three are for sweeps. They are large, and small elements have many places in a line.
+        let sweeps = with_vectors.contains(&Path::Swept)
+            && extra % if line > 16 { line / 3 } else { 1 } == 0;
+        for (shape, order, from, to) in &cases[..if sweeps { 15 } else { 12 }] {
             let (model, axes) = (Model::<T>::random(shape, 1), signed(order));
             let (source, expected) = ((&model, *from), (&model.permute(order), *to));
             rig.check(source, expected, &|mut dst, src| dst.assign(src.permute(&axes).unwrap()));
@@ -260,8 +262,8 @@ macro_rules! tests {
     )*};
 }
 tests! {
-    moves_of_1_byte: moves::<u8>(&[Path::Transposed, Path::Shuffled]);
-    moves_of_2_bytes: moves::<u16>(&[Path::Transposed, Path::Shuffled]);
+    moves_of_1_byte: moves::<u8>(&[Path::Transposed, Path::Shuffled, Path::Swept]);
+    moves_of_2_bytes: moves::<u16>(&[Path::Transposed, Path::Shuffled, Path::Swept]);
     moves_of_3_bytes: moves::<Rgb>(&[]);
     moves_of_4_bytes: moves::<u32>(&[Path::Transposed, Path::Shuffled, Path::Swept]);
     moves_of_8_bytes: moves::<u64>(&[Path::Transposed, Path::Swept]);

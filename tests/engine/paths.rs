@@ -1,4 +1,4 @@
-//! Which of the engine's paths an assignment takes. Results are checked in `layouts.rs`.
+//! Which of the engine's paths an assignment takes.
 
 use axisfuse::{
     prelude::*,
@@ -9,7 +9,10 @@ use crate::common::*;
 
 fn permuting<T: Sample>(tuning: Tuning, shape: &[usize], order: &[isize]) -> Report {
     let source = Model::<T>::random(shape, 1);
-    tuning.scope(|| source.view().permute(order).unwrap().to_tensor()).1
+    let (result, report) = tuning.scope(|| source.view().permute(order).unwrap().to_tensor());
+    let order: Vec<usize> = order.iter().map(|&axis| axis as usize).collect();
+    assert!(result.view() == source.permute(&order).view(), "{shape:?} {order:?} {tuning:?}");
+    report
 }
 
 fn vector_tunings() -> impl Iterator<Item = Tuning> {
@@ -148,13 +151,19 @@ fn a_custom_node_leaves_its_neighbours_tiled() {
 }
 
 #[test]
-fn large_copies_are_swept_unless_their_rows_collide_or_differ_in_alignment() {
+fn large_copies_are_swept_unless_a_side_is_short() {
     for tuning in vector_tunings().map(|tuning| tuning.stream_from(0)) {
         for run in [permuting::<f32>, permuting::<f64>, permuting::<u128>] {
             assert!(run(tuning, &[32, 301], &[1, 0]).took(Path::Swept));
             assert!(run(tuning, &[3, 48, 7, 35], &[0, 3, 2, 1]).took(Path::Swept));
         }
-        for shape in [[32, 1024], [301, 301]] {
+        // Rows that collide, that differ in alignment, and that the carries take in two shares.
+        for shape in [[32, 1024], [301, 301], [257, 1000]] {
+            assert!(permuting::<f32>(tuning, &shape, &[1, 0]).took(Path::Swept));
+        }
+        assert!(permuting::<u8>(tuning, &[128, 4096], &[1, 0]).took(Path::Swept));
+        assert!(permuting::<u16>(tuning, &[259, 70, 2], &[1, 0, 2]).took(Path::Swept));
+        for shape in [[7, 9001], [9001, 7]] {
             let report = permuting::<f32>(tuning, &shape, &[1, 0]);
             assert!(report.took(Path::Streamed) && !report.took(Path::Swept), "{report:?}");
         }

@@ -9,7 +9,6 @@ mod axes;
 mod blocks;
 mod form;
 mod kernels;
-mod old;
 mod registers;
 mod tiles;
 mod walk;
@@ -17,7 +16,6 @@ mod walk;
 use core::marker::PhantomData;
 
 pub use self::kernels::Summable;
-pub use self::old::{Gemm, Multiply, multiply};
 use self::{
     axes::{Axes, Axis, Group, List},
     blocks::Limits,

@@ -1,0 +1,98 @@
+//! Runs the loop of a formula over rows that are ready, in pieces.
+//!
+//! Streaming stores and prefetches go out between the pieces, so that memory is never left idle for long.
+
+use super::worker::Worker;
+use crate::{
+    layout::Dim,
+    loops::{Kernel, Lane, Rows},
+    plan::limits::PIECE,
+    simd::{LANE, LINE},
+};
+
+/// An argument or the result: its first element, and the bytes to the next row and to the next column.
+#[derive(Clone, Copy)]
+pub struct Cursor {
+    pub first: *const u8,
+    pub pitch: isize,
+    pub step: usize,
+}
+
+pub struct Plane {
+    pub kernel: Kernel,
+    pub rows: usize,
+    pub columns: usize,
+    /// Some input is constant along each row, and has only so many columns.
+    pub stretch: Option<usize>,
+    /// How many times longer the loop takes than a copy.
+    pub effort: usize,
+    /// The buffer through which the result is streamed, if it is.
+    pub outlet: Option<*mut u8>,
+}
+
+impl Worker<'_> {
+    /// # Safety
+    ///
+    /// The cursors must be those of the kernel's arguments, and they and `target` have the plane's rows.
+    /// An outlet must have room for a piece and a line.
+    #[inline(never)]
+    pub unsafe fn plane(
+        &mut self,
+        plane: &Plane,
+        (cursors, lanes): (&[Cursor], &mut [Lane]),
+        target: Cursor,
+    ) {
+        let (&Plane { kernel, rows, columns, stretch, effort, outlet }, size) =
+            (plane, target.step);
+        let paced = outlet.is_some() || self.ahead.is_busy();
+        let piece = if paced { (PIECE / size.max(1)).max(1) } else { usize::MAX };
+        // The compiler's check that rows do not overlap fails for a negative pitch, and takes scalar code.
+        let goes_back = || cursors.iter().chain([&target]).any(|it| it.pitch < 0);
+        let singly = stretch.is_some() || (columns >= LANE && goes_back());
+        let height = if singly { 1 } else { (piece / columns).max(1) };
+        // A row with a constant input is folded into rows of one stretch.
+        let pitch =
+            |it: &Cursor| if singly { (stretch.unwrap_or(0) * it.step) as isize } else { it.pitch };
+        lanes.iter_mut().zip(cursors).for_each(|(lane, cursor)| lane.pitch = pitch(cursor));
+        let (mut row, mut column) = (0, 0);
+        while row < rows {
+            let at = |it: &Cursor| {
+                it.first.wrapping_offset(row as isize * it.pitch).wrapping_add(column * it.step)
+            };
+            lanes.iter_mut().zip(cursors).for_each(|(lane, cursor)| lane.row = at(cursor));
+            let (to, rows) = (at(&target).cast_mut(), height.min(rows - row));
+            let mut count = piece.min(columns - column);
+            if paced && stretch.is_none() && column + count < columns && LINE.is_multiple_of(size) {
+                // A piece ends on a line.
+                count -= (to.addr() + count * size) % LINE / size;
+            }
+            let (folds, width) = match stretch {
+                Some(stretch) if count > stretch => (count / stretch, stretch),
+                _ => (1, count),
+            };
+            count = folds * width;
+            let (out, pitch) =
+                outlet.map_or((to, pitch(&target)), |buffer| (buffer, (width * size) as isize));
+            // SAFETY: a piece of the caller's rows. One that is streamed fits the outlet.
+            unsafe {
+                kernel(
+                    self.tuning.isa,
+                    &Rows { lanes, out, pitch, rows: rows * folds, columns: width },
+                );
+                self.ahead.advance(rows * count * size * (effort - usize::from(outlet.is_some())));
+                if outlet.is_some() {
+                    self.stream(
+                        out,
+                        &[Dim { extent: rows, from: pitch, to: target.pitch }],
+                        count * size,
+                        to,
+                    );
+                }
+            }
+            column += count;
+            if column == columns {
+                (row, column) = (row + rows, 0);
+            }
+        }
+    }
+}
