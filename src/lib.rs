@@ -66,8 +66,8 @@ pub use eval::{Prepared, ToTensor};
 pub use expr::{Evaluator, Expr, Inferred, Operand, Plan, ShapeOf};
 pub use layout::{DynPermutation, Permutation, PermutationOf};
 pub use tensor::{
-    AxisIter, AxisIterMut, DynTensor, DynView, DynViewMut, IndexFor, Iter, IterMut, Tensor,
-    TensorOf, View, ViewMut, ViewMutOf, ViewOf,
+    AxisIter, AxisIterMut, DynTensor, DynView, DynViewMut, FromShape, IndexFor, Iter, IterMut,
+    Tensor, TensorOf, View, ViewMut, ViewMutOf, ViewOf,
 };
 
 pub mod rank {
@@ -113,8 +113,8 @@ pub mod prelude {
     #[cfg(feature = "cuda")]
     pub use crate::cuda::{CudaExpr, CudaTensor, CudaView, CudaViewMut};
     pub use crate::{
-        DynPermutation, DynTensor, DynView, DynViewMut, Element, Expr, Operand, Permutation, Plan,
-        Prepared, Tensor, ToTensor, View, ViewMut, axes,
+        DynPermutation, DynTensor, DynView, DynViewMut, Element, Expr, FromShape, Operand,
+        Permutation, Plan, Prepared, Tensor, ToTensor, View, ViewMut, axes,
         ops::*,
         perm,
         rank::{Dyn, HasAxis, Rank},

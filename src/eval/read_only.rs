@@ -10,7 +10,8 @@ use crate::{
 #[diagnostic::on_unimplemented(
     message = "this only reads its elements, so it cannot be assigned to",
     label = "this needs a mutable view",
-    note = "start from one, as in `t.view_mut().slice::<0>(1..).assign(e)`, or write `t.at_mut(1..).assign(e)`"
+    note = "start from one, as in `t.view_mut().slice::<0>(1..).assign(e)`, or write `t.at_mut(1..).assign(e)`",
+    note = "a mutable view has `crop` as `crop_mut`"
 )]
 pub trait Writable {}
 

@@ -34,7 +34,7 @@ pub use integer::Integer;
 pub(crate) use message::Message;
 pub(crate) use modes::{Layout, Mode};
 pub use permutation::{DynPermutation, Permutation, PermutationOf};
-pub use rank::{AnyRank, Dyn, DynAxes, Expects, HasAxis, HasLength, MAX_RANK, PerAxis, Rank};
+pub use rank::{AnyRank, Dyn, DynAxes, HasAxis, HasLength, MAX_RANK, PerAxis, Rank};
 #[cfg(feature = "matrixmultiply")]
 pub(crate) use rank_math::ToRank;
 pub use rank_math::{AddAxes, Grow, RemoveAxes, Shrink};

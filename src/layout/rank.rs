@@ -9,7 +9,6 @@ use core::{
 use alloc::vec::Vec;
 use typenum::{Const, ToUInt, U};
 
-use super::IntoShape;
 use crate::sealed::Sealed;
 
 /// The highest rank, static or dynamic.
@@ -24,36 +23,14 @@ pub struct Rank<const N: usize>;
 pub struct Dyn;
 
 /// [`Rank<N>`] or [`Dyn`].
-pub trait AnyRank:
-    Sealed
-    + Copy
-    + Debug
-    + Default
-    + Eq
-    + Hash
-    + Send
-    + Sync
-    + 'static
-    + Expects<<Self as AnyRank>::Shape>
-{
+pub trait AnyRank: Sealed + Copy + Debug + Default + Eq + Hash + Send + Sync + 'static {
     /// Extents or an index: `[usize; N]`, or [`DynAxes<usize>`].
-    type Shape: PerAxis<usize> + IntoShape<Rank = Self>;
+    type Shape: PerAxis<usize> + super::IntoShape<Rank = Self>;
     /// Strides: `[isize; N]`, or [`DynAxes<isize>`].
     type Strides: PerAxis<isize>;
     /// The rank, if the type fixes it.
     const STATIC: Option<usize>;
 }
-
-/// Tells inference that the shape of a static rank is an array, where any [`IntoShape`] is taken. An
-/// argument such as `list.try_into()?` would be ambiguous without it.
-#[diagnostic::on_unimplemented(
-    message = "`{S}` is not the shape of a tensor of `{Self}`",
-    label = "expected an array with a `usize` for each axis"
-)]
-pub trait Expects<S> {}
-
-impl<const N: usize> Expects<[usize; N]> for Rank<N> {}
-impl<S> Expects<S> for Dyn {}
 
 impl<const N: usize> Sealed for Rank<N> {}
 impl<const N: usize> AnyRank for Rank<N> {

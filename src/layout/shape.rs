@@ -197,16 +197,6 @@ impl<A: AsRef<[usize]> + ?Sized> IntoShape for &A {
     }
 }
 
-impl<A: AsRef<[usize]> + ?Sized> IntoShape for &mut A {
-    type Rank = Dyn;
-    const SEAL: Seal = Seal;
-
-    #[inline]
-    fn into_shape(self) -> Result<DynAxes<usize>> {
-        (&*self).into_shape()
-    }
-}
-
 impl IntoShape for DynAxes<usize> {
     type Rank = Dyn;
     const SEAL: Seal = Seal;

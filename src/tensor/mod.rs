@@ -7,6 +7,7 @@ mod convert;
 mod display;
 #[cfg(feature = "ndarray")]
 mod foreign;
+mod generic;
 mod index;
 mod iter;
 mod measure;
@@ -19,6 +20,7 @@ mod view;
 mod view_mut;
 
 pub(crate) use buffer::{plain_bytes, reserve_bytes};
+pub use generic::FromShape;
 pub use index::IndexFor;
 pub use iter::{Iter, IterMut};
 pub use owned::{DynTensor, Tensor, TensorOf};

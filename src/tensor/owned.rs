@@ -7,7 +7,7 @@ use super::{ViewMutOf, ViewOf, buffer, raw::Raw};
 use crate::{
     Element, Result,
     error::or_panic,
-    layout::{AnyRank, Dyn, Expects, IntoShape, PerAxis, Rank, shape, strides},
+    layout::{AnyRank, Dyn, PerAxis, Rank, shape, strides},
 };
 
 /// An owned, contiguous, row-major tensor. Use it through [`Tensor`] or [`DynTensor`].
@@ -45,67 +45,52 @@ pub type Tensor<T, const N: usize> = TensorOf<T, Rank<N>>;
 /// ```
 pub type DynTensor<T> = TensorOf<T, Dyn>;
 
-impl<T: Element, R: AnyRank> TensorOf<T, R> {
-    /// A tensor of `T::default()`, which is zero for numbers and `false` for `bool`. `shape` is an
-    /// array, a borrowed slice for a [`DynTensor`], or in generic code the shape of an expression.
-    ///
-    /// # Panics
-    ///
-    /// If it cannot be allocated. [`try_zeros`](Self::try_zeros) returns an error instead.
-    ///
-    /// ```
-    /// use axisfuse::{TensorOf, prelude::*};
-    ///
-    /// fn zeros_like<E: Expr<Elem = f32>>(e: E) -> TensorOf<f32, E::Rank> {
-    ///     TensorOf::zeros(e.shape())
-    /// }
-    /// assert_eq!(zeros_like(&Tensor::full([2, 3], 1.0)), Tensor::zeros([2, 3]));
-    /// ```
-    #[track_caller]
-    pub fn zeros<S: IntoShape<Rank = R>>(shape: S) -> Self
-    where
-        T: Default,
-        R: Expects<S>,
-    {
-        or_panic(Self::try_zeros(shape))
-    }
-
-    /// [`zeros`](Self::zeros), or an error if the tensor cannot be allocated.
-    pub fn try_zeros<S: IntoShape<Rank = R>>(shape: S) -> Result<Self>
-    where
-        T: Default,
-        R: Expects<S>,
-    {
-        Self::try_full(shape, T::default())
-    }
-
-    /// A tensor with `value` everywhere. `shape` is as for [`zeros`](Self::zeros).
-    ///
-    /// # Panics
-    ///
-    /// If it cannot be allocated. [`try_full`](Self::try_full) returns an error instead.
-    #[track_caller]
-    pub fn full<S: IntoShape<Rank = R>>(shape: S, value: T) -> Self
-    where
-        R: Expects<S>,
-    {
-        or_panic(Self::try_full(shape, value))
-    }
-
-    /// [`full`](Self::full), or an error if the tensor cannot be allocated.
-    pub fn try_full<S: IntoShape<Rank = R>>(shape: S, value: T) -> Result<Self>
-    where
-        R: Expects<S>,
-    {
-        let shape = shape.into_shape()?;
-        Self::from_parts(shape.as_ref(), buffer::filled(shape.as_ref(), value)?)
-    }
-}
-
-/// The other constructors, which differ between the ranks only in how they take a shape.
+/// The constructors, which differ between the ranks only in how they take a shape.
 macro_rules! constructors {
     ([$($generics:tt)*] $R:ty, $Shape:ty, |$index:ident| $as_shape:expr) => {
         impl<T, $($generics)*> TensorOf<T, $R> {
+            /// A tensor of `T::default()`, which is zero for numbers and `false` for `bool`.
+            ///
+            /// # Panics
+            ///
+            /// If it cannot be allocated. [`try_zeros`](Self::try_zeros) returns an error instead.
+            #[track_caller]
+            pub fn zeros(shape: $Shape) -> Self
+            where
+                T: Element + Default,
+            {
+                or_panic(Self::try_zeros(shape))
+            }
+
+            /// [`zeros`](Self::zeros), or an error if the tensor cannot be allocated.
+            pub fn try_zeros(shape: $Shape) -> Result<Self>
+            where
+                T: Element + Default,
+            {
+                Self::try_full(shape, T::default())
+            }
+
+            /// A tensor with `value` everywhere.
+            ///
+            /// # Panics
+            ///
+            /// If it cannot be allocated. [`try_full`](Self::try_full) returns an error instead.
+            #[track_caller]
+            pub fn full(shape: $Shape, value: T) -> Self
+            where
+                T: Element,
+            {
+                or_panic(Self::try_full(shape, value))
+            }
+
+            /// [`full`](Self::full), or an error if the tensor cannot be allocated.
+            pub fn try_full(shape: $Shape, value: T) -> Result<Self>
+            where
+                T: Element,
+            {
+                Self::from_parts(&shape[..], buffer::filled(&shape[..], value)?)
+            }
+
             /// A tensor of `element(index)`, called in row-major order.
             ///
             /// # Panics

@@ -193,7 +193,7 @@ fn uninitialised_memory_with_gaps() -> Result<()> {
 #[test]
 fn zeros_take_the_shape_of_an_expression_of_any_rank() {
     fn doubled<E: Expr<Elem = f32>>(e: E) -> Vec<f32> {
-        let mut sum = TensorOf::zeros(e.shape());
+        let mut sum = TensorOf::<_, E::Rank>::zeros(e.shape());
         sum += e;
         sum += &TensorOf::<f32, E::Rank>::full(e.shape(), 1.0) * e;
         sum.into_shape(e.shape()).unwrap().into_vec()
@@ -210,8 +210,9 @@ fn the_type_of_a_shape_is_inferred_or_borrowed() {
         Tensor::full((2, 3).into(), 0),
         [[2, 3]].map(Tensor::zeros)[0].clone(),
     ];
-    let dynamic: [DynTensor<u8>; 4] = [
-        DynTensor::zeros(list.as_slice()),
+    let dynamic: [DynTensor<u8>; 5] = [
+        DynTensor::zeros(list.as_ref()),
+        DynTensor::zeros(&std::rc::Rc::new(list.clone())),
         DynTensor::zeros(&mut list),
         DynTensor::full(&shared, 0),
         DynTensor::zeros(&[2, 3]),

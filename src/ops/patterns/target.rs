@@ -49,7 +49,7 @@ impl<'a, T, R: AnyRank> Rearrangeable for ViewMutOf<'a, T, R> {
 impl<'a, T, R: AnyRank> ViewMutOf<'a, T, R> {
     /// [`PatternExt::try_rearrange`](super::PatternExt::try_rearrange) as a view to write through.
     /// It is also an error if the pattern merges axes that no one stride can step through.
-    pub fn try_rearrange(
+    pub fn try_rearrange_mut(
         self,
         pattern: &str,
         extents: &[(&str, usize)],

@@ -48,21 +48,21 @@ pub trait CropExt: Expr {
 impl<E: Expr> CropExt for E {}
 
 impl<T, R: AnyRank> ViewMutOf<'_, T, R> {
-    /// [`CropExt::crop`] as a view to write through.
+    /// [`CropExt::crop`] as a view to write through. `crop` itself borrows a mutable view, and reads.
     ///
     /// # Panics
     ///
-    /// Where [`try_crop`](Self::try_crop) gives an error.
+    /// Where [`try_crop_mut`](Self::try_crop_mut) gives an error.
     #[track_caller]
-    pub fn crop<const N: usize>(self, widths: [(usize, usize); N]) -> Self
+    pub fn crop_mut<const N: usize>(self, widths: [(usize, usize); N]) -> Self
     where
         R: HasRank<N>,
     {
-        or_panic(self.try_crop(&widths))
+        or_panic(self.try_crop_mut(&widths))
     }
 
     /// [`CropExt::try_crop`] as a view to write through.
-    pub fn try_crop(self, widths: &[(usize, usize)]) -> Result<Self> {
+    pub fn try_crop_mut(self, widths: &[(usize, usize)]) -> Result<Self> {
         let widths = Widths::<R>::checked("crop", widths, self.extents().as_ref())?;
         self.moved(Crop(widths))
     }

@@ -68,11 +68,11 @@ fn empty_parts_and_bad_cuts() {
 #[test]
 fn a_crop_is_written_through() -> Result<()> {
     let mut t = Tensor::zeros([3, 4]);
-    t.view_mut().crop([(1, 0), (1, 1)]).assign(1);
+    t.view_mut().crop_mut([(1, 0), (1, 1)]).assign(1);
     t.view_mut().into_dyn().try_crop(&[(0, 2), (3, 0)])?.assign(2);
     assert_eq!(t, Tensor::from([[0, 0, 0, 2], [0, 1, 1, 0], [0, 1, 1, 0]]));
-    assert!(t.view_mut().try_crop(&[(2, 2), (0, 0)]).is_err());
-    assert!(t.view_mut().try_crop(&[(0, 0)]).is_err());
+    assert!(t.view_mut().try_crop_mut(&[(2, 2), (0, 0)]).is_err());
+    assert!(t.view_mut().try_crop_mut(&[(0, 0)]).is_err());
     Ok(())
 }
 
@@ -83,12 +83,12 @@ fn a_pattern_is_written_through() -> Result<()> {
     let (mut image, mut parsed) = (Tensor::zeros([4, 6]), Tensor::zeros([4, 6]));
     rearrange!(image.view_mut(), "(h p) (w q) -> h w p q", p = 2, q = 2).assign(&patches);
     let mut view =
-        parsed.view_mut().try_rearrange("(h p) (w q) -> h 1 w p q", &[("p", 2), ("q", 2)])?;
+        parsed.view_mut().try_rearrange_mut("(h p) (w q) -> h 1 w p q", &[("p", 2), ("q", 2)])?;
     view.assign(patches.insert_axis::<1>().expand());
     assert_eq!([&image, &parsed], [&expected; 2]);
 
     assert_eq!(
-        message(image.view_mut().try_rearrange("h w -> (w h)", &[])),
+        message(image.view_mut().try_rearrange_mut("h w -> (w h)", &[])),
         "rearrange: elements with extents [6, 4] and strides [1, 6] cannot be viewed in shape [24] without a copy"
     );
     let misfit = panic_message(|| _ = rearrange!(image.view_mut(), "(h p) w -> h p w", p = 3));
@@ -128,4 +128,14 @@ fn threads_update_and_create_tensors() {
         assert!(updated.took(Path::Threaded) && created.took(Path::Threaded));
         assert!((&t + &turned).try_par_to_tensor().is_err());
     });
+}
+
+#[test]
+fn crop_and_try_rearrange_only_borrow_a_mutable_view() {
+    let mut t = Tensor::from([[1, 2], [3, 4]]);
+    let mut view = t.view_mut();
+    let corner = (view.crop([(1, 0); 2]) * 2).to_tensor();
+    let column = (view.try_rearrange("h w -> (w h)", &[]).unwrap() + 1).to_tensor();
+    view.assign(corner.expand());
+    assert_eq!((t.into_vec(), column.into_vec()), (vec![8; 4], vec![2, 4, 3, 5]));
 }
