@@ -93,6 +93,12 @@ impl Axes {
         volumes
     }
 
+    /// The size of each tensor.
+    pub fn bytes(&self) -> [f64; 3] {
+        let volumes = self.volumes();
+        [0, 1, RESULT].map(|t| self.size as f64 * volumes.iter().product::<f64>() / volumes[t])
+    }
+
     /// The axes that run through `tensor`, from its smallest stride. Those that repeat it come last.
     pub fn of(&self, tensor: usize) -> List<u8> {
         let all = 0..self.list.len() as u8;

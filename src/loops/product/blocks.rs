@@ -20,11 +20,17 @@ const RUN: f64 = 256.0;
 /// The cycles to start on a block.
 const BLOCK: f64 = 1000.0;
 
-/// The runs that the prefetcher can hold.
-const RUNS: f64 = 480.0;
+/// The cycles to add a register to the result.
+const ENDING: f64 = 7.0;
+
+/// The share of the time for memory that ample arithmetic hides.
+const OVERLAP: f64 = 0.7;
+
+/// The bytes in a run of each tensor before a block starts to grow.
+const SEED: usize = 2 * LINE;
 
 /// A block stops growing when that would save less than this share of the time.
-const GAIN: f64 = 0.004;
+const GAIN: f64 = 0.002;
 
 /// What a block may take.
 #[derive(Clone, Copy, Debug)]
@@ -49,6 +55,8 @@ pub struct Blocks {
     pub strip: usize,
     pub next_strip: Offsets,
     pub buffers: [usize; 3],
+    /// The terms between two turns of the prefetcher. Too many requests at once would stall the work.
+    pub stretch: usize,
 }
 
 struct Search<'s> {
@@ -64,7 +72,8 @@ struct Estimate {
     cycles: f64,
     bytes: f64,
     entries: f64,
-    inner: Group,
+    /// The time for work, over that for memory.
+    intensity: f64,
 }
 
 impl Blocks {
@@ -78,13 +87,20 @@ impl Blocks {
         let search = Search { axes, form, orders, volumes: axes.volumes(), per_register };
         let strip = form.registers * per_register;
         let mut extents: List<usize> = axes.list.iter().map(|axis| axis.extent).collect();
-        let mut estimate = search.estimate(&extents);
-        if estimate.bytes > limits.cache as f64 / 2.0 || estimate.entries > limits.entries as f64 {
-            estimate = search.grow(&mut extents, strip, limits);
+        let (mut estimate, mut inner) = (search.estimate(&extents, Group::Terms), Group::Terms);
+        // Nothing is fetched beside a block that is the only one.
+        if estimate.bytes > limits.cache as f64 * 1.5 || estimate.entries > limits.entries as f64 {
+            let exists = |it: &Group| *it == Group::Terms || search.volumes[*it as usize] > 1.0;
+            let groups = [Group::Rows, Group::Columns, Group::Terms].into_iter().filter(exists);
+            let grown = groups.map(|inner| (search.grow(inner, strip, limits), inner));
+            let best =
+                grown.reduce(|best, it| if it.0.1.cycles < best.0.1.cycles { it } else { best });
+            ((extents, estimate), inner) = best.expect("there is a group");
         }
-        let (inner, strides) = (estimate.inner, List::new());
+        let stretch = ((8.0 * estimate.intensity) as usize).clamp(4, 32);
+        let strides = List::new();
         let mut blocks =
-            Self { extents, inner, strides, strip, next_strip: [0; 3], buffers: [0; 3] };
+            Self { extents, inner, strides, stretch, strip, next_strip: [0; 3], buffers: [0; 3] };
         // The search does not count padding.
         while blocks.lay_out(&search) > limits.buffers {
             let may_shrink = |&it: &u8| !form.row[..form.row.len() - 1].contains(&it);
@@ -119,7 +135,7 @@ impl Blocks {
             // Beside a row come its terms, in the order of their table, and batches come last.
             let place = |it: &u8| match axes[*it].group {
                 Group::Batch => (2, orders[t].iter().position(|own| own == it)),
-                Group::Terms if group.is_in(t) => (0, orders[0].iter().position(|own| own == it)),
+                Group::Terms => (0, orders[0].iter().position(|own| own == it)),
                 _ => (1, orders[t].iter().position(|own| own == it)),
             };
             others.sort_unstable_by_key(place);
@@ -149,8 +165,10 @@ impl Blocks {
 }
 
 impl Search<'_> {
-    fn grow(&self, extents: &mut [usize], strip: usize, limits: Limits) -> Estimate {
+    /// The best block that it finds for walking the `inner` group first.
+    fn grow(&self, inner: Group, strip: usize, limits: Limits) -> (List<usize>, Estimate) {
         let Self { axes, form, .. } = *self;
+        let mut extents: List<usize> = axes.list.iter().map(|axis| axis.extent).collect();
         // Each extent is a multiple of its unit, or else the whole axis.
         let mut units: List<usize> = extents.iter().map(|_| 1).collect();
         let (&last, whole) = form.row.split_last().expect("a row has an axis");
@@ -165,7 +183,27 @@ impl Search<'_> {
         }
         extents.iter_mut().zip(&units).for_each(|(extent, &unit)| *extent = unit.min(*extent));
 
-        let mut now = self.estimate(extents);
+        // Short axes gain little alone, so every tensor first gets whole lines.
+        let fits =
+            |it: &Estimate| it.bytes <= limits.cache as f64 && it.entries <= limits.entries as f64;
+        for order in self.orders {
+            let (mut wider, mut run) = (extents.clone(), axes.size);
+            for k in order.iter().map(|&it| usize::from(it)) {
+                let (wanted, extent) = (SEED.div_ceil(run), axes.list[k].extent);
+                let wanted =
+                    if extent < 2 * wanted { extent } else { wanted.next_multiple_of(units[k]) };
+                wider[k] = wider[k].max(wanted.min(extent));
+                run *= wider[k];
+                if run >= SEED {
+                    break;
+                }
+            }
+            if fits(&self.estimate(&wider, inner)) {
+                extents = wider;
+            }
+        }
+
+        let mut now = self.estimate(&extents, inner);
         loop {
             let mut best: Option<(f64, usize, usize, Estimate)> = None;
             for (k, axis) in axes.list.iter().enumerate() {
@@ -175,10 +213,10 @@ impl Search<'_> {
                 {
                     let even = axis.extent.div_ceil(count);
                     extents[k] = even.next_multiple_of(units[k]).min(axis.extent);
-                    let then = self.estimate(extents);
+                    let then = self.estimate(&extents, inner);
                     let (new, saved) =
                         (core::mem::replace(&mut extents[k], old), now.cycles - then.cycles);
-                    if then.bytes > limits.cache as f64 || then.entries > limits.entries as f64 {
+                    if !fits(&then) {
                         continue;
                     }
                     let worth = saved / (then.bytes - now.bytes).max(1.0);
@@ -188,12 +226,12 @@ impl Search<'_> {
                     break;
                 }
             }
-            let Some((_, k, extent, then)) = best else { return now };
+            let Some((_, k, extent, then)) = best else { return (extents, now) };
             (extents[k], now) = (extent, then);
         }
     }
 
-    fn estimate(&self, extents: &[usize]) -> Estimate {
+    fn estimate(&self, extents: &[usize], inner: Group) -> Estimate {
         let Self { axes, form, volumes, .. } = *self;
         let (mut block, mut counts, size) = ([1.0; 4], [1.0; 4], axes.size as f64);
         for (axis, &extent) in axes.list.iter().zip(extents) {
@@ -201,59 +239,47 @@ impl Search<'_> {
             counts[axis.group as usize] *= axis.extent.div_ceil(extent) as f64;
         }
         let [all, one, blocks] = [volumes, block, counts].map(|it| it.iter().product::<f64>());
+        // A packed result is written only once, when it has all its terms.
+        let must_finish = form.packed[RESULT] && counts[RESULT] > 1.0;
+        let inner = if must_finish { Group::Terms } else { inner };
 
-        // Of each tensor: the time to go through it once, and the bytes and the runs of a block.
-        let tensors = [0, 1, RESULT].map(|t| {
+        let (mut traffic, mut packing, mut bytes) = (0.0, 0.0, 0.0);
+        for t in 0..3 {
             let mut run = axes.size;
             for &axis in &self.orders[t] {
-                let (stride, extent) =
-                    (axes[axis].strides[t].unsigned_abs(), extents[usize::from(axis)]);
-                if stride > run + LINE / 2 {
+                let stride = axes[axis].strides[t].unsigned_abs();
+                if stride > run.saturating_add(LINE / 2) {
                     break;
                 }
-                run = run.saturating_add(stride.saturating_mul(extent - 1));
+                run = run.saturating_add(stride.saturating_mul(extents[usize::from(axis)] - 1));
             }
-            let (run, bytes) = (run as f64, size * one / block[t]);
-            let weight =
-                1.0 + f64::from(u8::from(t == RESULT)) + f64::from(u8::from(form.packed[t])) / 2.0;
-            let time = BYTE * weight * size * all / volumes[t] * (1.0 + RUN / run);
-            (time, bytes, bytes / run)
-        });
-        let with = |inner: Group| {
-            let (mut cycles, mut bytes, mut runs) = (0.0, 0.0, 0.0);
-            for (t, &(time, own, own_runs)) in tensors.iter().enumerate() {
-                let is_fixed = blocks == counts[t] * counts[Group::Batch as usize];
-                let stays = blocks == counts[t] || (!inner.is_in(t) && counts[t] > 1.0);
-                cycles += time * if stays || is_fixed { 1.0 } else { counts[t] };
-                // What moves is there twice, and what is packed as well, three times.
-                let is_fetched = !stays && axes.in_memory[t];
-                let moving = (own + own_runs * LINE as f64) * 2.0;
-                bytes += if is_fetched {
-                    moving + own * f64::from(u8::from(form.packed[t]))
-                } else {
-                    own
-                };
-                runs += if is_fetched { own_runs } else { 0.0 };
+            // The group that it misses has `counts[t]` blocks, and it may be read again for each.
+            let stays = blocks == counts[t] || (!inner.is_in(t) && counts[t] > 1.0);
+            let is_read_once = stays || blocks == counts[t] * counts[Group::Batch as usize];
+            let moved = size * all / volumes[t] * if is_read_once { 1.0 } else { counts[t] };
+            let (run, own) = (run as f64, size * one / block[t]);
+            traffic += moved * BYTE * (1.0 + RUN / run) * if t == RESULT { 1.5 } else { 1.0 };
+            packing += moved * form.packing[t];
+            // Beside a buffer, or a tensor's block, is the block that is being fetched.
+            let is_fetched = !stays && axes.in_memory[t];
+            bytes += if form.packed[t] || !is_fetched { own } else { 0.0 };
+            if is_fetched {
+                bytes += 2.0 * (own + own / run * LINE as f64);
             }
-            (cycles * (2.0 - (RUNS / runs).min(1.0)), bytes, inner)
-        };
-        // A packed result is written only once, when it has all its terms.
-        let must_finish = form.packed[RESULT] && counts[Group::Terms as usize] > 1.0;
-        let others = [Group::Rows, Group::Columns].into_iter().filter(|_| !must_finish).map(with);
-        let (traffic, bytes, inner) =
-            others.fold(with(Group::Terms), |best, it| if it.0 <= best.0 { it } else { best });
+        }
 
         let (group, [columns, rows, terms, batch]) = (axes[form.row[0]].group, block);
         let row: f64 = form.row.iter().map(|&it| extents[usize::from(it)] as f64).product();
-        let results = all / volumes[RESULT] * counts[RESULT];
         let (ending, entries) = match group {
-            Group::Terms => (15.0 * results, batch * rows * columns + terms / row),
+            Group::Terms => (15.0, batch * rows * columns + terms / row),
             Group::Batch => {
-                (4.0 * results / self.per_register as f64, batch / row + rows * columns + terms)
+                (ENDING / self.per_register as f64, batch / row + rows * columns + terms)
             }
-            _ => (4.0 * results / self.per_register as f64, batch + rows + columns / row + terms),
+            _ => (ENDING / self.per_register as f64, batch + rows + columns / row + terms),
         };
-        let cycles = form.arithmetic + ending + traffic + BLOCK * blocks;
-        Estimate { cycles, bytes, entries: entries + 2.0, inner }
+        let work = form.arithmetic + packing + ending * all / volumes[RESULT] * counts[RESULT];
+        let hidden = OVERLAP * work * traffic / (work + traffic);
+        let cycles = work + traffic - hidden + BLOCK * blocks;
+        Estimate { cycles, bytes, entries: entries + 2.0, intensity: work / traffic }
     }
 }

@@ -14,8 +14,16 @@ const CALL: f64 = 30.0;
 const LATENCY: f64 = 4.0;
 
 /// The cycles to pack a byte in the order that it has, and in another.
-const COPY: f64 = 0.05;
-const TRANSPOSE: f64 = 0.15;
+const COPY: f64 = 0.1;
+const TRANSPOSE: f64 = 0.2;
+
+/// A tile is slower by this factor if each term has its scalars in another line.
+const ACROSS: f64 = 1.25;
+
+/// A packed result stays while all its terms go by. With more terms than a block has, the factors are
+/// then packed again and again, which slows the arithmetic by this factor.
+const DEEP: f64 = 256.0;
+const CRAMPED: f64 = 1.15;
 
 /// A row takes in further axes until it has this many registers.
 const LONG_ROW: usize = 8;
@@ -29,6 +37,8 @@ pub struct Form {
     pub row: List<u8>,
     /// Which tensors go through a buffer.
     pub packed: [bool; 3],
+    /// The cycles that this takes for each of their bytes.
+    pub packing: [f64; 3],
     /// The registers along a whole tile, and its rows.
     pub registers: usize,
     pub height: usize,
@@ -78,7 +88,7 @@ impl Form {
             !axes.in_memory[t] || (group.is_in(t) && breaks)
         });
         if group == Group::Columns {
-            packed[0] |= is_scattered(axes, &orders[0], volumes[Group::Columns as usize]);
+            packed[0] |= is_scattered(axes, &orders[0], volumes);
             packed[1] |= volumes[Group::Rows as usize] >= REUSE;
         }
 
@@ -106,6 +116,7 @@ impl Form {
             let rest = if needed % registers > 0 { time((needed % registers) as f64) } else { 0.0 };
             (needed / registers) as f64 * time(registers as f64) + rest
         };
+        let has_terms_first = terms == 1.0 || axes[orders[0][0]].group == Group::Terms;
         let (mut registers, mut height) = (WIDEST.min(needed), usize::MAX);
         let arithmetic = match group {
             Group::Terms => {
@@ -123,35 +134,50 @@ impl Form {
                     let tall = (kernels.height(wide) as f64).min(rows);
                     let across = (tall as usize * kernels.parts).next_multiple_of(2) as f64;
                     // Two multiplications go in a cycle, or two loads. Those of the row are slower.
-                    let step = |v: f64| (across * v).max(across + 4.0 * v) / 2.0 + v / 4.0;
+                    let step = |v: f64| (across * v).max(across + 4.0 * v) / 2.0 + v / 4.0 + 1.0;
                     let time = |v: f64| CALL + 2.0 * tall * v + terms * step(v).max(LATENCY);
                     let total = batch * lines * rows / tall * cut(wide, &time);
                     if total < least {
                         (least, registers, height) = (total, wide, kernels.height(wide));
                     }
                 }
-                least
+                least * if packed[0] || has_terms_first { 1.0 } else { ACROSS }
             }
         };
-        let packing = |t: usize| {
-            let keeps_order = !group.is_in(t) || orders[t].first() == Some(&lead);
-            let bytes = size as f64 * volumes.iter().product::<f64>() / volumes[t];
-            let is_short = group.is_in(t) && axes[lead].extent < LINE / size;
-            bytes * if keeps_order && !is_short { COPY } else { TRANSPOSE }
-        };
-        let cycles = arithmetic + (0..3).filter(|&t| packed[t]).map(packing).sum::<f64>();
-        (Self { row, packed, registers, height, arithmetic, cycles }, is_long(len))
+        let packing = [0, 1, RESULT].map(|t| {
+            let is_short = axes[lead].extent < LINE / size;
+            let turns = match group.is_in(t) {
+                true => is_short || orders[t].first() != Some(&lead),
+                false => !has_terms_first,
+            };
+            if !packed[t] {
+                0.0
+            } else if turns {
+                TRANSPOSE
+            } else {
+                COPY
+            }
+        });
+        let bytes = axes.bytes();
+        let is_cramped = packed[RESULT] && terms > DEEP;
+        let cycles = arithmetic * if is_cramped { CRAMPED } else { 1.0 }
+            + (0..3).map(|t| packing[t] * bytes[t]).sum::<f64>();
+        (Self { row, packed, packing, registers, height, arithmetic, cycles }, is_long(len))
     }
 }
 
-/// Whether the factor that is read a scalar at a time would waste the cache where it lies: if its
-/// lines are shared with other batches, or its terms compete for the same few places in the cache.
-fn is_scattered(axes: &Axes, order: &[u8], columns: f64) -> bool {
-    let stride = |axis: u8| axes[axis].strides[0].unsigned_abs();
-    let Some(&first) = order.iter().find(|&&it| axes[it].group != Group::Batch) else {
-        return false;
+/// Whether the factor that is read a scalar at a time is worth packing with its terms side by side.
+/// Otherwise each term is in another line, which is worse still if the line is mostly of other batches,
+/// or if all the terms compete for a few places in the cache.
+fn is_scattered(axes: &Axes, order: &[u8], [columns, _, terms, _]: [f64; 4]) -> bool {
+    let stride = |group: Group| {
+        let first = order.iter().find(|&&it| axes[it].group == group);
+        first.map(|&it| axes[it].strides[0].unsigned_abs())
     };
-    let term = order.iter().find(|&&it| axes[it].group == Group::Terms);
-    let collides = term.is_some_and(|&it| stride(it) > 0 && stride(it) % (PAGE / 2) == 0);
-    columns >= REUSE && (stride(first) >= LINE || collides)
+    let Some(term) = stride(Group::Terms).filter(|&it| it >= LINE) else { return false };
+    let is_worse = stride(Group::Rows).is_none_or(|it| it >= LINE) || term % (PAGE / 2) == 0;
+    match is_worse {
+        true => columns >= REUSE,
+        false => terms >= 16.0 && columns * axes.size as f64 >= 16.0 * REUSE,
+    }
 }

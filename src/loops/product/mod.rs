@@ -79,9 +79,8 @@ impl Geometry {
         let count = |axes: &DynAxes<usize>| axes.iter().flat_map(|&it| self.extent(it)).product();
         let [results, terms] = [self.shape, self.summed].map(|it| it.iter().product::<usize>());
         let elements = self.factors.iter().map(count).fold(results, usize::saturating_add);
-        // The rest of the second-level cache is for the tables, and for lines that are on their way out.
-        let cache = tuning.block_bytes / 2 * 3;
-        let buffers = elements.saturating_mul(self.size).min(cache) / 4 * 5;
+        let cache = tuning.block_bytes;
+        let buffers = elements.saturating_mul(self.size).min(cache) / 2 * 3;
         Limits {
             cache,
             buffers: buffers.next_multiple_of(LINE) + LEAST.buffers,

@@ -54,6 +54,12 @@ pub trait Register: Copy {
     unsafe fn sub(self, other: Self) -> Self;
     /// `self + a * b`, rounded once or twice.
     unsafe fn add_product(self, a: Self, b: Self) -> Self;
+    /// The same value, computed before any later load. Left alone, the compiler loads all the scalars of
+    /// a tile first, and runs out of registers.
+    #[inline(always)]
+    unsafe fn settle(self) -> Self {
+        self
+    }
     /// Exchanges each even lane with the next.
     unsafe fn swap(self) -> Self;
     /// The even lanes of `self`, with the odd lanes of `other`.
@@ -113,9 +119,30 @@ implement! {
 
 #[cfg(all(target_arch = "x86_64", target_feature = "sse2"))]
 mod x86 {
-    use core::{arch::x86_64::*, mem::transmute};
+    use core::{
+        arch::{asm, x86_64::*},
+        mem::transmute,
+    };
 
     use super::Register;
+
+    macro_rules! barriers {
+        ($($name:ident: $R:ty, $class:ident, $feature:literal;)*) => {$(
+            #[inline]
+            #[target_feature(enable = $feature)]
+            fn $name(mut value: $R) -> $R {
+                // SAFETY: it has no instruction.
+                unsafe { asm!("/* {} */", inout($class) value, options(nostack, preserves_flags)) };
+                value
+            }
+        )*};
+    }
+    barriers! {
+        settle_256: __m256, ymm_reg, "avx";
+        settle_256d: __m256d, ymm_reg, "avx";
+        settle_512: __m512, zmm_reg, "avx512f";
+        settle_512d: __m512d, zmm_reg, "avx512f";
+    }
 
     /// The first `count` of eight 32-bit lanes.
     #[inline(always)]
@@ -137,6 +164,7 @@ mod x86 {
         add(self, other: Self) -> Self = _mm256_add_ps(self, other);
         sub(self, other: Self) -> Self = _mm256_sub_ps(self, other);
         add_product(self, a: Self, b: Self) -> Self = _mm256_fmadd_ps(a, b, self);
+        settle(self) -> Self = settle_256(self);
         swap(self) -> Self = _mm256_permute_ps::<0xb1>(self);
         alternate(self, other: Self) -> Self = _mm256_blend_ps::<0xaa>(self, other);
         totals(self) -> [f32; 2] = {
@@ -156,6 +184,7 @@ mod x86 {
         add(self, other: Self) -> Self = _mm256_add_pd(self, other);
         sub(self, other: Self) -> Self = _mm256_sub_pd(self, other);
         add_product(self, a: Self, b: Self) -> Self = _mm256_fmadd_pd(a, b, self);
+        settle(self) -> Self = settle_256d(self);
         swap(self) -> Self = _mm256_permute_pd::<0x5>(self);
         alternate(self, other: Self) -> Self = _mm256_blend_pd::<0xa>(self, other);
         totals(self) -> [f64; 2] = transmute::<__m128d, [f64; 2]>(_mm_add_pd(_mm256_castpd256_pd128(self), _mm256_extractf128_pd::<1>(self)));
@@ -171,6 +200,7 @@ mod x86 {
         add(self, other: Self) -> Self = _mm512_add_ps(self, other);
         sub(self, other: Self) -> Self = _mm512_sub_ps(self, other);
         add_product(self, a: Self, b: Self) -> Self = _mm512_fmadd_ps(a, b, self);
+        settle(self) -> Self = settle_512(self);
         swap(self) -> Self = _mm512_permute_ps::<0xb1>(self);
         alternate(self, other: Self) -> Self = _mm512_mask_blend_ps(0xaaaa, self, other);
         totals(self) -> [f32; 2] = _mm512_castps512_ps256(self).add(_mm512_extractf32x8_ps::<1>(self)).totals();
@@ -186,6 +216,7 @@ mod x86 {
         add(self, other: Self) -> Self = _mm512_add_pd(self, other);
         sub(self, other: Self) -> Self = _mm512_sub_pd(self, other);
         add_product(self, a: Self, b: Self) -> Self = _mm512_fmadd_pd(a, b, self);
+        settle(self) -> Self = settle_512d(self);
         swap(self) -> Self = _mm512_permute_pd::<0x55>(self);
         alternate(self, other: Self) -> Self = _mm512_mask_blend_pd(0xaa, self, other);
         totals(self) -> [f64; 2] = _mm512_castpd512_pd256(self).add(_mm512_extractf64x4_pd::<1>(self)).totals();

@@ -18,8 +18,8 @@ pub type Offsets = [isize; 3];
 /// The results that [`Dots`] computes at once.
 pub const DOTS: usize = 4;
 
-/// The terms between two reports to the prefetcher.
-const STRETCH: usize = 16;
+/// The registers along each row of [`Dots`] between two turns of the prefetcher.
+const STRETCH: usize = 4;
 
 /// What one multiplication of registers counts as for the prefetcher: the bytes that a copy moves in
 /// the same time.
@@ -31,8 +31,10 @@ pub struct Tile<'t> {
     pub starts: [*mut u8; 3],
     /// The rows of the result, or for [`Dots`] its elements. There is at least one.
     pub rows: &'t [Offsets],
-    /// What is summed over, beside the row of [`Dots`].
+    /// What is summed over, beside the row of [`Dots`], in stretches between which the prefetcher
+    /// has a turn. Each has a count in place of an offset into the result, of terms a `step` apart.
     pub terms: &'t [Offsets],
+    pub step: Offsets,
     /// The scalars in the row.
     pub width: usize,
     /// The result holds the sum of earlier terms.
@@ -101,7 +103,7 @@ pub struct Outer<const H: usize, const V: usize>;
 impl<const H: usize, const V: usize> Loop for Outer<H, V> {
     #[inline(always)]
     unsafe fn run<R: Register, const COMPLEX: bool>(tile: &mut Tile<'_>) {
-        let Tile { starts: [first, second, result], rows, terms, width, adds, .. } = *tile;
+        let Tile { starts: [first, second, result], rows, terms, step, width, adds, .. } = *tile;
         let parts = 1 + COMPLEX as usize;
         // SAFETY: the caller's tile. Spare registers repeat its last row, and are not stored.
         unsafe {
@@ -111,19 +113,21 @@ impl<const H: usize, const V: usize> Loop for Outer<H, V> {
                 scalars[h] = scalars[h].wrapping_byte_offset(row[0]).wrapping_add(h % parts);
             }
             let mut sums = [[R::splat(R::Scalar::ZERO); V]; H];
-            for stretch in terms.chunks(STRETCH) {
-                tile.ahead.advance(stretch.len() * H * V * PROGRESS);
-                for term in stretch {
+            for &[mut at, to_row, count] in terms {
+                tile.ahead.advance(count as usize * H * V * PROGRESS);
+                let mut from = second.wrapping_offset(to_row);
+                for _ in 0..count {
                     let mut row = sums[0];
                     for v in 0..V {
-                        row[v] = load::<R, V>(second.wrapping_offset(term[1]), v, width);
+                        row[v] = load::<R, V>(from, v, width);
                     }
                     for h in 0..H {
-                        let scalar = R::splat(*scalars[h].wrapping_byte_offset(term[0]));
+                        let scalar = R::splat(*scalars[h].wrapping_byte_offset(at));
                         for v in 0..V {
-                            sums[h][v] = sums[h][v].add_product(scalar, row[v]);
+                            sums[h][v] = sums[h][v].add_product(scalar, row[v]).settle();
                         }
                     }
+                    (at, from) = (at + step[0], from.wrapping_offset(step[1]));
                 }
             }
             for h in 0..H / parts {
@@ -146,15 +150,16 @@ pub struct Batched<const V: usize>;
 impl<const V: usize> Loop for Batched<V> {
     #[inline(always)]
     unsafe fn run<R: Register, const COMPLEX: bool>(tile: &mut Tile<'_>) {
-        let Tile { starts: [first, second, result], rows, terms, width, adds, .. } = *tile;
+        let Tile { starts: [first, second, result], rows, terms, step, width, adds, .. } = *tile;
         for row in rows {
             let (first, second) = (first.wrapping_offset(row[0]), second.wrapping_offset(row[1]));
             // SAFETY: the caller's tile.
             unsafe {
                 let [mut sums, mut crossed] = [[R::splat(R::Scalar::ZERO); V]; 2];
-                for stretch in terms.chunks(STRETCH / 4) {
-                    tile.ahead.advance(stretch.len() * 2 * V * PROGRESS);
-                    for term in stretch {
+                for stretch in terms {
+                    for k in 0..stretch[2] {
+                        tile.ahead.advance(2 * V * PROGRESS);
+                        let term = [stretch[0] + k * step[0], stretch[1] + k * step[1]];
                         for v in 0..V {
                             let a = load::<R, V>(first.wrapping_offset(term[0]), v, width);
                             let b = load::<R, V>(second.wrapping_offset(term[1]), v, width);
@@ -180,12 +185,15 @@ pub struct Dots;
 impl Loop for Dots {
     #[inline(always)]
     unsafe fn run<R: Register, const COMPLEX: bool>(tile: &mut Tile<'_>) {
-        let Tile { starts: [first, second, result], rows, terms, width, adds, .. } = *tile;
+        let Tile { starts: [first, second, result], rows, terms, step, width, adds, .. } = *tile;
         let (whole, rest) = (width / R::LANES, width % R::LANES);
         // SAFETY: the caller's tile. Spare registers repeat its last result, and are not stored.
         unsafe {
             let [mut sums, mut crossed] = [[R::splat(R::Scalar::ZERO); DOTS]; 2];
-            for term in terms {
+            let (mut stretch, mut k) = (0, 0);
+            while let Some(&[to_first, to_second, count]) = terms.get(stretch) {
+                let term = [to_first + k * step[0], to_second + k * step[1]];
+                (stretch, k) = if k + 1 < count { (stretch, k + 1) } else { (stretch + 1, 0) };
                 let mut pairs = [[first.cast::<R::Scalar>(); 2]; DOTS];
                 for d in 0..DOTS {
                     let row = rows.get_unchecked(d.min(rows.len() - 1));
@@ -206,7 +214,7 @@ impl Loop for Dots {
                 }
                 let mut at = 0;
                 while at < whole {
-                    let end = whole.min(at + STRETCH / 4);
+                    let end = whole.min(at + STRETCH);
                     tile.ahead.advance((end - at) * 2 * DOTS * PROGRESS);
                     while at < end {
                         step!(at, load);

@@ -3,7 +3,7 @@
 use core::{mem::MaybeUninit, slice};
 
 use super::{
-    axes::{Axes, Group, List, RESULT},
+    axes::{Axes, Axis, Group, List, RESULT},
     blocks::{Blocks, Limits},
     form::Form,
     kernels::Kernels,
@@ -47,6 +47,7 @@ struct Tables<'s> {
     /// The axes of the row's group that are not in the row.
     lines: &'s [Offsets],
     terms: &'s [Offsets],
+    step: Offsets,
     /// The elements in the row.
     width: usize,
 }
@@ -106,6 +107,7 @@ impl Walk<'_> {
             let nearest = axes[it].strides.iter().map(|it| it.unsigned_abs().wrapping_sub(1)).min();
             (axes[it].group != blocks.inner, axes[it].group as u8, nearest)
         });
+        let is_large = axes.bytes().iter().sum::<f64>() >= self.tuning.prefetch_from as f64;
         let starts = blocks.extents.iter().map(|_| 0).collect();
         let mut block = Block { starts, extents: blocks.extents.clone() };
         let (mut tables, mut fresh, mut reshaped) = (Tables::default(), [true; 3], true);
@@ -123,10 +125,12 @@ impl Walk<'_> {
                 tables = self.tabulate(&block, room);
             }
             let moved = [fresh[0], fresh[1], changes[RESULT]];
-            self.look_ahead((&block, &tables, moved), next.as_ref(), changes);
-            let is_later = |(axis, &start): (&super::axes::Axis, &usize)| {
-                axis.group == Group::Terms && start > 0
-            };
+            self.ahead.clear();
+            if let Some(next) = next.as_ref().filter(|_| is_large) {
+                self.look_ahead((&block, &tables, moved), next, changes);
+            }
+            let is_later =
+                |(axis, &start): (&Axis, &usize)| axis.group == Group::Terms && start > 0;
             let adds = axes.list.iter().zip(&block.starts).any(is_later);
             // SAFETY: the block lies in the caller's box, and its buffers are laid out for it. The first
             // terms of each result come first, and those of a packed one follow with no others between.
@@ -173,26 +177,45 @@ impl Walk<'_> {
 
     fn tabulate<'s>(&self, block: &Block, mut room: &'s mut [MaybeUninit<Offsets>]) -> Tables<'s> {
         let Self { axes, form, orders, blocks, .. } = *self;
-        let mut table = |lists: &[(usize, Group)]| {
-            let mut len = 1;
-            room[0].write([0; 3]);
-            for &(t, group) in lists {
-                for &axis in orders[t]
-                    .iter()
-                    .filter(|it| axes[**it].group == group && !form.row.contains(it))
-                {
-                    let (strides, inner) = (blocks.strides[usize::from(axis)], len);
-                    len *= block.extents[usize::from(axis)];
-                    for k in inner..len {
-                        // SAFETY: all before `k` have been written.
-                        let before = unsafe { room[k - inner].assume_init() };
-                        room[k].write([0, 1, RESULT].map(|t| before[t] + strides[t]));
-                    }
+        let beside_row = |(t, group): (usize, Group)| {
+            orders[t]
+                .iter()
+                .copied()
+                .filter(move |it| axes[*it].group == group && !form.row.contains(it))
+        };
+        // `first` repeated along each of the axes.
+        let mut expand = |first: &mut dyn Iterator<Item = Offsets>,
+                          axes: &mut dyn Iterator<Item = u8>| {
+            let mut len = 0;
+            for offsets in first {
+                room[len].write(offsets);
+                len += 1;
+            }
+            for axis in axes {
+                let (strides, inner) = (blocks.strides[usize::from(axis)], len);
+                len *= block.extents[usize::from(axis)];
+                for k in inner..len {
+                    // SAFETY: all before `k` have been written.
+                    let before = unsafe { room[k - inner].assume_init() };
+                    room[k].write([0, 1, RESULT].map(|t| before[t] + strides[t]));
                 }
             }
             let table = room.split_off_mut(..len).expect("they were written");
             // SAFETY: they were.
             unsafe { slice::from_raw_parts(table.as_ptr().cast::<Offsets>(), len) }
+        };
+        let mut summed = beside_row((0, Group::Terms));
+        let (count, step) = summed
+            .next()
+            .map(usize::from)
+            .map_or((1, [0; 3]), |it| (block.extents[it], blocks.strides[it]));
+        let len = count.div_ceil(count.div_ceil(blocks.stretch));
+        let stretch =
+            |k: usize| [k as isize * step[0], k as isize * step[1], len.min(count - k) as isize];
+        let terms = expand(&mut (0..count).step_by(len).map(stretch), &mut summed);
+
+        let mut table = |groups: &[(usize, Group)]| {
+            expand(&mut [[0; 3]].into_iter(), &mut groups.iter().copied().flat_map(beside_row))
         };
         let (rows, columns, batch) = ((0, Group::Rows), (1, Group::Columns), (1, Group::Batch));
         // Neighbouring tiles share the larger factor, so that it is read only once.
@@ -204,18 +227,16 @@ impl Walk<'_> {
             _ => (table(&[batch]), table(&[rows]), table(&[(RESULT, Group::Columns)])),
         };
         let width = form.row.iter().map(|&it| block.extents[usize::from(it)]).product();
-        Tables { batches, rows, lines, terms: table(&[(0, Group::Terms)]), width }
+        Tables { batches, rows, lines, terms, step, width }
     }
 
     /// Has what changes in the `next` block fetched during the work on this one.
     fn look_ahead(
         &mut self,
         (block, tables, moved): (&Block, &Tables<'_>, [bool; 3]),
-        next: Option<&Block>,
+        next: &Block,
         changes: [bool; 3],
     ) {
-        self.ahead.clear();
-        let Some(next) = next else { return };
         let Self { axes, orders, form, kernels, .. } = *self;
         let bytes = |t: usize, block: &Block| {
             orders[t].iter().map(|&it| block.extents[usize::from(it)]).product::<usize>()
@@ -235,7 +256,8 @@ impl Walk<'_> {
             _ => (tables.rows.len() * kernels.parts).next_multiple_of(2),
         };
         let registers = (tables.width * kernels.parts).div_ceil(kernels.lanes);
-        let others = [tables.batches, tables.lines, tables.terms].map(<[_]>::len);
+        let terms = tables.terms.iter().map(|stretch| stretch[2] as usize).sum();
+        let others = [tables.batches.len(), tables.lines.len(), terms];
         let work = others.into_iter().fold(rows * registers * PROGRESS, usize::saturating_mul);
         let is_copied = |&t: &usize| form.packed[t] && moved[t] && axes.in_memory[t];
         self.ahead.pace(
@@ -318,7 +340,15 @@ impl Walk<'_> {
             }
         };
         let (strips, ahead) = (width.div_ceil(strip), &mut self.ahead);
-        let tile = &mut Tile { starts: firsts, rows: &[], terms: tables.terms, width, adds, ahead };
+        let tile = &mut Tile {
+            starts: firsts,
+            rows: &[],
+            terms: tables.terms,
+            step: tables.step,
+            width,
+            adds,
+            ahead,
+        };
         let mut chosen = (0, [kernels.dots; 2]);
         for batch in tables.batches {
             for rows in tables.rows.chunks(form.height) {
