@@ -1,5 +1,7 @@
 //! `dot`. The elements are small whole numbers, so every order of summing gives the same result.
 
+mod einsum;
+
 use axisfuse::{
     ErrorKind,
     prelude::*,
