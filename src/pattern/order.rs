@@ -1,5 +1,7 @@
 //! The order in which three or more operands are multiplied, two at a time.
 
+use alloc::vec::Vec;
+
 use arrayvec::ArrayVec;
 
 use super::{
@@ -7,8 +9,14 @@ use super::{
     subscripts::MAX_OPERANDS,
 };
 
-/// Every order of this many operands is tried. More are first paired greedily.
-const EXHAUSTIVE: usize = 8;
+/// Every order of this many operands is always tried. More are first paired greedily.
+const FEW: usize = 6;
+
+/// The most operands of which every order is tried, where the products are large enough to repay that.
+const MANY: usize = 14;
+
+/// To repay trying one way to split a set of operands, they must have this many multiplications.
+const SPLIT: f64 = 5000.0;
 
 /// Reading or writing an element takes as long as this many multiplications.
 const MOVE: f64 = 16.0;
@@ -39,14 +47,39 @@ impl Network {
         members(axes).map(|axis| self.extent(axis) as f64).product()
     }
 
+    /// The time for the product of two tensors.
+    fn cost(&self, [a, b]: [Axes; 2], kept: Axes) -> f64 {
+        self.volume(a | b) + MOVE * (self.volume(a) + self.volume(b) + self.volume(kept))
+    }
+
     /// The products that leave the result in the place of operand 0.
     pub fn order(&self) -> Pairings {
+        let mut best = self.attempt(FEW, 0.0);
+        if self.count() > FEW {
+            let repays = |count: &usize| SPLIT * 3usize.pow(*count as u32) as f64 <= best.1;
+            let exhaustive = (FEW..=MANY).rfind(repays).unwrap_or(FEW);
+            for (other, cost) in [1.0 / MOVE, 0.0].map(|weight| self.attempt(exhaustive, weight)) {
+                if cost < best.1 {
+                    best = (other, cost);
+                }
+            }
+        }
+        best.0
+    }
+
+    /// An order and its cost. Until `exhaustive` tensors are left, it takes the pair that shrinks most,
+    /// less `weight` for each multiplication, among those that have an axis in common.
+    fn attempt(&self, exhaustive: usize, weight: f64) -> (Pairings, f64) {
         let mut tensors: ArrayVec<(usize, Axes), MAX_OPERANDS> =
             (0..self.count()).map(|operand| (operand, self.shared(operand))).collect();
-        let (mut pairings, result) = (Pairings::new(), self.result_axes());
-        while tensors.len() > EXHAUSTIVE || tensors.len() == 2 {
-            // The pair that shrinks most, among those that have an axis in common.
-            let (mut once, mut twice, mut thrice) = (result, 0, 0);
+        let (mut pairings, mut cost) = (Pairings::new(), 0.0);
+        while tensors.len() > 1 {
+            if (3..=exhaustive).contains(&tensors.len())
+                && let Some(rest) = self.search(&tensors, &mut pairings)
+            {
+                return (pairings, cost + rest);
+            }
+            let (mut once, mut twice, mut thrice) = (self.result_axes(), 0, 0);
             for &(_, axes) in &tensors {
                 (once, twice, thrice) = (once | axes, twice | once & axes, thrice | twice & axes);
             }
@@ -54,24 +87,22 @@ impl Network {
             let rated = pairs.map(|(i, j)| {
                 let (a, b) = (tensors[i].1, tensors[j].1);
                 let kept = (a ^ b) | (a & b & thrice);
-                ((a & b == 0, self.volume(kept) - self.volume(a) - self.volume(b)), i, j, kept)
+                let growth = self.volume(kept) - self.volume(a) - self.volume(b);
+                ((a & b == 0, growth + weight * self.volume(a | b)), i, j, kept)
             });
-            let (_, i, j, kept) = rated
-                .reduce(|best, it| if it.0 < best.0 { it } else { best })
-                .expect("there are two");
+            let best = rated.reduce(|best, it| if it.0 < best.0 { it } else { best });
+            let (_, i, j, kept) = best.expect("there are two");
+            cost += self.cost([tensors[i].1, tensors[j].1], kept);
             pairings.push(Pairing { left: tensors[i].0, right: tensors.remove(j).0, kept });
             tensors[i].1 = kept;
         }
-        if tensors.len() > 2 {
-            self.search(&tensors, &mut pairings);
-        }
-        pairings
+        (pairings, cost)
     }
 
-    /// Finds the cheapest way to multiply each subset of `tensors`, from those of its parts.
-    #[inline(never)]
-    fn search(&self, tensors: &[(usize, Axes)], pairings: &mut Pairings) {
-        #[derive(Clone, Copy, Default)]
+    /// Finds the cheapest way to multiply each subset of `tensors`, from those of its parts. It gives the
+    /// cost for all of them, unless there is no memory for the search.
+    fn search(&self, tensors: &[(usize, Axes)], pairings: &mut Pairings) -> Option<f64> {
+        #[derive(Clone, Copy)]
         struct Subset {
             kept: Axes,
             volume: f64,
@@ -98,7 +129,8 @@ impl Network {
 
         let (all, result) = ((1 << tensors.len()) - 1, self.result_axes());
         let axes_of = |set: usize| members(set as u64).fold(0, |axes, it| axes | tensors[it].1);
-        let mut subsets = ArrayVec::<Subset, { 1 << EXHAUSTIVE }>::new();
+        let mut subsets = Vec::<Subset>::new();
+        subsets.try_reserve_exact(all + 1).ok()?;
         for set in 0..=all {
             let kept = axes_of(set) & (result | axes_of(all ^ set));
             let mut best = Subset { kept, volume: self.volume(kept), cost: 0.0, left: 0 };
@@ -116,6 +148,7 @@ impl Network {
             subsets.push(best);
         }
         list(all, &subsets, tensors, pairings);
+        Some(subsets[all].cost)
     }
 }
 
