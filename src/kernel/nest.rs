@@ -2,7 +2,7 @@
 
 use arrayvec::ArrayVec;
 
-use crate::layout::{AxisVec, Dim, MAX_RANK};
+use crate::layout::{AxisVec, Dim, MAX_RANK, OrderBy};
 
 /// A loop, in bytes, that advances `piece` indices at a time.
 ///
@@ -65,7 +65,7 @@ impl Nest {
                 self.reverse(self.loops.len() - 1);
             }
         }
-        self.loops.sort_unstable_by_key(|each| each.to);
+        self.loops.order_by(|each| each.to);
         for i in (1..self.loops.len()).rev() {
             let (inner, outer) = (self.loops[i - 1], self.loops[i]);
             let extent = inner.extent as isize;

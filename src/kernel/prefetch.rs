@@ -9,7 +9,7 @@ use arrayvec::ArrayVec;
 
 use super::table::Table;
 use crate::{
-    layout::AxisVec,
+    layout::{AxisVec, OrderBy},
     simd::{LINE, prefetch},
 };
 
@@ -78,7 +78,7 @@ impl Prefetcher {
             start = start.wrapping_add_signed(stride.min(0) * (extent - 1) as isize);
             loops.push((stride.unsigned_abs(), extent));
         }
-        loops.sort_unstable();
+        loops.order_by(|&it| it);
         // Gaps shorter than a line are fetched anyway.
         let (mut run, mut joined) = (size, 0);
         while let Some(&(stride, extent)) = loops.get(joined).filter(|each| each.0 < run + LINE) {

@@ -158,6 +158,8 @@ struct Shuffle<'a, const INPUTS: usize, const OUTPUTS: usize> {
 }
 
 impl<const INPUTS: usize, const OUTPUTS: usize> Task for Shuffle<'_, INPUTS, OUTPUTS> {
+    const NEEDS_VECTORS: bool = true;
+
     #[inline(always)]
     unsafe fn run<V: Vector>(self) {
         let Self { call: Call { from, to, offsets, ahead }, pattern } = self;

@@ -66,6 +66,8 @@ pub struct Strip<'a> {
 }
 
 impl Task for Strip<'_> {
+    const NEEDS_VECTORS: bool = true;
+
     #[inline(always)]
     unsafe fn run<V: Vector>(self) {
         // SAFETY: the type's contract, with its own size.

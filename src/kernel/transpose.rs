@@ -140,6 +140,8 @@ struct Transpose<'a, const SIZE: usize, const K: usize> {
 }
 
 impl<const SIZE: usize, const K: usize> Task for Transpose<'_, SIZE, K> {
+    const NEEDS_VECTORS: bool = true;
+
     #[inline(always)]
     unsafe fn run<V: Vector>(self) {
         let target_row_bytes = self.matrix.source_rows.len() * SIZE;

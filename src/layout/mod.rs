@@ -13,6 +13,7 @@ mod index_map;
 mod integer;
 mod message;
 mod modes;
+mod order_by;
 mod permutation;
 mod rank;
 mod rank_math;
@@ -33,6 +34,7 @@ pub(crate) use index_map::IndexMap;
 pub use integer::Integer;
 pub(crate) use message::Message;
 pub(crate) use modes::{Layout, Mode};
+pub(crate) use order_by::OrderBy;
 pub use permutation::{DynPermutation, Permutation, PermutationOf};
 pub use rank::{AnyRank, Dyn, DynAxes, HasAxis, HasLength, MAX_RANK, PerAxis, Rank};
 #[cfg(feature = "matrixmultiply")]

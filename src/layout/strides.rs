@@ -1,6 +1,6 @@
 //! Checks and arithmetic on strides, counted in elements.
 
-use super::{AnyRank, AxisVec, PerAxis, shape};
+use super::{AnyRank, AxisVec, OrderBy, PerAxis, shape};
 use crate::{Result, error::error};
 
 /// The strides of a contiguous row-major buffer. `shape` must have passed [`shape::count`].
@@ -90,7 +90,7 @@ pub fn check_disjoint(shape: &[usize], strides: &[isize]) -> Result<()> {
     let axes = strides.iter().zip(shape).filter(|&(_, &extent)| extent > 1);
     let mut axes: AxisVec<_> =
         axes.map(|(stride, &extent)| (stride.unsigned_abs(), extent)).collect();
-    axes.sort_unstable();
+    axes.order_by(|&it| it);
     let mut reach = 0;
     for (stride, extent) in axes {
         if stride <= reach {

@@ -9,7 +9,7 @@
 
 use crate::{
     arena::{Arena, Fits},
-    layout::{Access, AxisSet, AxisVec, Dim, Dims, Layout, MAX_RANK, Mode, volume},
+    layout::{Access, AxisSet, AxisVec, Dim, Dims, Layout, MAX_RANK, Mode, OrderBy, volume},
 };
 
 /// The bytes of a panel, from which the length of a block follows.
@@ -143,7 +143,7 @@ impl<'g> Order<'g> {
             count *= modes[mode].extent as isize;
         }
         let mut sorted: AxisVec<usize> = (0..modes.len()).collect();
-        sorted.sort_unstable_by_key(|&mode| (pace(lead[mode]), mode));
+        sorted.order_by(|&mode| (pace(lead[mode]), mode));
 
         // A reduced mode joins the one before if it carries on from that in every input.
         let mut joined = AxisSet::EMPTY;

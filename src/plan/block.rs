@@ -10,7 +10,7 @@ use super::{
 use crate::{
     arena::{Arena, Fits},
     graph::Kind,
-    layout::{AxisVec, Dim, Dims, volume},
+    layout::{AxisVec, Dim, Dims, OrderBy, volume},
     node::request::Request,
     simd::LINE,
 };
@@ -45,7 +45,7 @@ fn runs(dims: &[Dim]) -> (usize, usize) {
     steps.extend(
         dims.iter().filter(|dim| dim.from != 0).map(|dim| (dim.from.unsigned_abs(), dim.extent)),
     );
-    steps.sort_unstable();
+    steps.order_by(|&it| it);
     let (mut run, mut count) = (1, 1usize);
     for (step, extent) in steps {
         if step <= run { run += step * (extent - 1) } else { count = count.saturating_mul(extent) }
@@ -200,7 +200,7 @@ impl<'g> Search<'_, 'g> {
             last[axis] = (last[axis].0.wrapping_add(by), last[axis].1.wrapping_add(by));
             moves.push((axis, shift / steps * extent, shift));
         }
-        moves.sort_unstable();
+        moves.order_by(|&it| it);
         let mut covered: AxisVec<usize> = first.iter().map(|(first, end)| end - first).collect();
         let apart = moves.iter().all(|&(axis, next, all)| {
             covered[axis] += all;

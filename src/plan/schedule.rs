@@ -14,7 +14,7 @@ use super::{
 use crate::{
     graph::Kind,
     kernel::{CARRIES, Carry},
-    layout::{Access, AxisVec, Space, volume},
+    layout::{Access, AxisVec, OrderBy, Space, volume},
     node::request::axis_of,
     simd::{LINE, PAGE},
     tuning::Tuning,
@@ -68,9 +68,7 @@ fn inputs_order(streams: &[Access], natural: &[usize], updates: bool) -> Option<
     };
     let orders = inputs().map(|input| {
         let mut order: AxisVec<usize> = natural.iter().copied().collect();
-        order.sort_unstable_by_key(|&axis| {
-            (crate::node::order::pace(input.layout.modes[axis].stride), axis)
-        });
+        order.order_by(|&axis| (crate::node::order::pace(input.layout.modes[axis].stride), axis));
         order
     });
     // An old value has to be rearranged on the way in as well.

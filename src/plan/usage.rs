@@ -12,7 +12,7 @@ use super::{
 use crate::{
     arena::Fits,
     graph::{Identity, Key, Kind, Node, for_each_input},
-    layout::{AxisSet, Layout, Walk},
+    layout::{AxisSet, Layout, OrderBy, Walk},
     node::{
         pieces::{Beyond, Pieces},
         request::pitch,
@@ -268,7 +268,7 @@ fn coverage(walks: &[Walk], origin: &[usize], shape: &[usize]) -> (bool, bool) {
         let along = walks.iter().filter(|walk| walk.axes.contains(axis) && walk.extent > 1);
         let mut along: ArrayVec<(usize, usize), 2> =
             along.take(2).map(|walk| (walk.step.unsigned_abs(), walk.extent)).collect();
-        along.sort_unstable();
+        along.order_by(|&it| it);
         let mut reach = 1;
         for (step, steps) in along {
             (covers, overlaps) = (covers && step <= reach, overlaps || step < reach);

@@ -10,7 +10,7 @@ use crate::{
     element::Format,
     error::or_panic,
     kernel::{Mover, Prefetcher},
-    layout::{AnyRank, AxisVec, Dim, Dims, shape},
+    layout::{AnyRank, AxisVec, Dim, Dims, OrderBy, shape},
     tensor::ViewMutOf,
     tuning::{Path, Report, Tuning},
 };
@@ -72,7 +72,7 @@ impl Blocking {
         };
         let mut loops: AxisVec<Loop> =
             (0..shape.len()).filter(|&axis| shape[axis] > 1).map(as_loop).collect();
-        loops.sort_unstable_by_key(|each| each.stride.unsigned_abs());
+        loops.order_by(|each| each.stride.unsigned_abs());
         let mut swapped = (0..loops.len()).filter(|&k| axes.contains(&loops[k].axis));
         let pair = [(); 2].map(|()| swapped.next().expect("both axes are longer than 1"));
 

@@ -9,7 +9,7 @@ use crate::{
     arena::{Arena, Fits, reserved},
     element::Format,
     graph::Kind,
-    layout::{AxisVec, Dim, Dims, volume},
+    layout::{AxisVec, Dim, Dims, OrderBy, volume},
     loops::{Kernel, Lane},
     node::{
         order::pace,
@@ -62,7 +62,7 @@ impl Operand<'_, '_> {
 
     fn own_order(&self, order: &mut [usize]) {
         let direction = self.at.map_or_else(|(step, _)| step.needs.get().direction, |_| 0);
-        order.sort_unstable_by_key(|&k| {
+        order.order_by(|&k| {
             (
                 self.dims[k].from.abs() != direction.max(1) || self.at.is_ok(),
                 pace(self.dims[k].from),

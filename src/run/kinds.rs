@@ -4,7 +4,7 @@ use super::worker::{Out, Retry, Worker, pack};
 use crate::{
     arena::Arena,
     graph::Kind,
-    layout::{AxisVec, Dim, Dims, Span, for_each_step},
+    layout::{AxisVec, Dim, Dims, OrderBy, Span, for_each_step},
     loops::Adder,
     node::{
         pieces::Pieces,
@@ -166,9 +166,7 @@ impl Worker<'_> {
             None
         };
         let mut order: AxisVec<usize> = (0..spans.len()).filter(|&it| spans[it].len > 1).collect();
-        order.sort_unstable_by_key(|&it| {
-            (it != axis, Some(it) == seam, spans[it].to.unsigned_abs())
-        });
+        order.order_by(|&it| (it != axis, Some(it) == seam, spans[it].to.unsigned_abs()));
         let mut dims: Dims =
             order.iter().map(|&it| Dim { extent: spans[it].len, ..Dim::ONCE }).collect();
         let buffer = arena.buffer(
@@ -222,7 +220,7 @@ impl Worker<'_> {
             (spans.iter().copied().collect::<AxisVec<Span>>(), &mut Dims::new());
         others[axis] = Span { start: 0, len: 1, ..sums };
         let start = flatten(shape, &others, whole);
-        whole.sort_unstable_by_key(|dim| dim.to.unsigned_abs());
+        whole.order_by(|dim| dim.to.unsigned_abs());
         // A slice's run goes inside the loop over the indices, unless the sums are closer along those.
         let at = usize::from(
             whole.first().is_some_and(|run| sums.len == 1 || run.to.abs() < sums.to.abs()),

@@ -5,7 +5,7 @@ use super::worker::{DENSE, Out, Worker, pack};
 use crate::{
     arena::Arena,
     graph::Kind,
-    layout::{Dim, Dims, for_each_step, volume},
+    layout::{Dim, Dims, OrderBy, for_each_step, volume},
     loops::{Accumulate, Indices, Panel},
     node::{
         order::{LONG_RUN, MANY_RESULTS, Order, ROWS, Traversal, WORTHWHILE, pace},
@@ -113,7 +113,7 @@ impl Worker<'_> {
             (start, out) = (start + last * dim.from, out.wrapping_offset(last * dim.to));
             (dim.from, dim.to) = (-dim.from, -dim.to);
         }
-        kept.sort_unstable_by_key(|dim| pace(dim.from));
+        kept.order_by(|dim| pace(dim.from));
 
         let ((low, high), (_, reach)) = (
             Request { start: start + order.main.start.0, dims: kept }.range(),

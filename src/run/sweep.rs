@@ -7,7 +7,7 @@ use crate::{
     arena::Arena,
     element::Format,
     kernel::Panel,
-    layout::{AxisVec, Dim, Dims, for_each_step, volume},
+    layout::{AxisVec, Dim, Dims, OrderBy, for_each_step, volume},
     plan::{
         Pass, Sides, Tile, Tiling, for_each_tile,
         limits::{BAND, OUTLET},
@@ -51,7 +51,7 @@ impl Worker<'_> {
                     axis >= unit && (axis < row + unit || tiling.tile[axis] > 1)
                 })
             });
-            dims[row..].sort_unstable_by_key(|dim| dim.from);
+            dims[row..].order_by(|dim| dim.from);
             let (across, down) = dims.split_at(row);
             let panel = Panel { from, to, size, across, down, next };
             // SAFETY: the tile is the panel. The sweep and the two margins divide it between them.
@@ -107,7 +107,7 @@ impl Worker<'_> {
         while dims.get(run).is_some_and(|dim| dim.to == bytes as isize) {
             (run, bytes) = (run + 1, bytes * dims[run].extent);
         }
-        dims[run..].sort_unstable_by_key(|dim| dim.from.unsigned_abs());
+        dims[run..].order_by(|dim| dim.from.unsigned_abs());
         let (from, to) = (from.wrapping_offset(skipped), to.wrapping_offset(first));
         let (across, rest) = dims.split_at(run);
         let (mut column, mut bytes) = (0, format.size);

@@ -5,7 +5,7 @@ use arrayvec::ArrayVec;
 use super::worker::{DENSE, Out, Retry, Worker, pack, sort_by_target};
 use crate::{
     arena::Arena,
-    layout::{AxisVec, Dim, Dims, Remap, Span, Walk, volume},
+    layout::{AxisVec, Dim, Dims, OrderBy, Remap, Span, Walk, volume},
     loops::{Merger, Pooler, STRIP},
     node::{
         request::{Request, flatten, pitch},
@@ -203,7 +203,7 @@ impl Worker<'_> {
             (spans.iter().copied().collect::<AxisVec<Span>>(), &mut Dims::new());
         let mut order: AxisVec<usize> =
             (0..spans.len()).filter(|&axis| spans[axis].len > 1).collect();
-        order.sort_unstable_by_key(|&axis| spans[axis].to.unsigned_abs());
+        order.order_by(|&axis| spans[axis].to.unsigned_abs());
         for axis in order {
             block[axis].to = volume(results) as isize;
             results.push(Dim { extent: spans[axis].len, from: block[axis].to, to: spans[axis].to });
@@ -219,7 +219,7 @@ impl Worker<'_> {
             for_each_landing(&block, windows, &mut |boxed, target| {
                 let (places, packed) = (&mut Dims::new(), &mut Dims::new());
                 let start = offset + flatten(shape, boxed, places);
-                places.sort_unstable_by_key(|dim| dim.to.unsigned_abs());
+                places.order_by(|dim| dim.to.unsigned_abs());
                 packed.extend(places.iter().copied());
                 pack(packed.iter_mut(), term, DENSE);
                 self.fill(

@@ -14,7 +14,7 @@ use crate::{
     element::Format,
     graph::Kind,
     kernel::{Method, Mover, Prefetcher},
-    layout::{AxisVec, Dim, Dims, Span, for_each_box, volume},
+    layout::{AxisVec, Dim, Dims, OrderBy, Span, for_each_box, volume},
     node::request::{Cuboid, Request, flatten, for_each_cuboid, for_each_part},
     plan::{
         Place, Regions, Source, Step, Work,
@@ -131,7 +131,7 @@ pub fn sort_by_target(dims: &mut [Dim]) -> (isize, isize) {
         moved = (moved.0 + last * dim.from, moved.1 + last * dim.to);
         (dim.from, dim.to) = (-dim.from, -dim.to);
     }
-    dims.sort_unstable_by_key(|dim| dim.to);
+    dims.order_by(|dim| dim.to);
     moved
 }
 

@@ -54,6 +54,9 @@ pub struct Supported(Isa);
 /// Code to compile once for each instruction set. `run` must be `#[inline(always)]`, as must all
 /// that it calls with vectors, or it is compiled without the instruction set.
 pub trait Task {
+    /// It is never chosen for the portable instruction set, and so is not compiled for that.
+    const NEEDS_VECTORS: bool = false;
+
     /// # Safety
     ///
     /// The processor must support `V`, and what the implementing type documents must hold.
@@ -109,7 +112,13 @@ impl Supported {
                 Isa::Avx2 => x86::run_avx2(task),
                 #[cfg(all(target_arch = "aarch64", target_feature = "neon"))]
                 Isa::Neon => run_baseline::<_, core::arch::aarch64::uint8x16_t>(task),
-                _ => run_baseline::<_, Portable<1>>(task),
+                _ => {
+                    if const { T::NEEDS_VECTORS } {
+                        unreachable!("the task needs vectors")
+                    } else {
+                        run_baseline::<_, Portable<1>>(task)
+                    }
+                }
             }
         }
     }
