@@ -36,7 +36,8 @@ pub struct Prefetcher {
     /// Where each run starts. A batch is padded to a multiple of `WAYS`.
     starts: Table<512>,
     batches: ArrayVec<Batch, 16>,
-    /// They take turns, since some may be in the cache already.
+    /// The batches take turns, and this was the last. Otherwise each is finished before the next.
+    pub in_turn: bool,
     turn: usize,
     credit: isize,
     rate: isize,
@@ -132,7 +133,8 @@ impl Prefetcher {
         self.progress = self.progress.wrapping_add(bytes);
         self.credit += self.rate * bytes as isize;
         while self.credit > 0 {
-            self.turn = if self.turn + 1 < self.batches.len() { self.turn + 1 } else { 0 };
+            self.turn =
+                if self.in_turn && self.turn + 1 < self.batches.len() { self.turn + 1 } else { 0 };
             let Some(batch) = self.batches.get_mut(self.turn) else {
                 (self.credit, self.rate) = (0, 0);
                 break;
@@ -146,7 +148,7 @@ impl Prefetcher {
             if batch.done >= batch.bytes {
                 (batch.run, batch.done) = (batch.run + WAYS, 0);
                 if batch.run == batch.end {
-                    self.batches.swap_pop(self.turn);
+                    self.batches.pop_at(self.turn);
                 }
             }
         }

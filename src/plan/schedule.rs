@@ -38,6 +38,9 @@ pub struct Schedule {
     pub run: AxisVec<usize>,
     pub store: Store,
     pub prefetch: bool,
+    /// Some input is rearranged in a buffer. Such inputs are best fetched one after another. Those that
+    /// are read in place go together, since most of a stencil's are in the cache already.
+    pub stages: bool,
     /// Everything is one row.
     pub contiguous: bool,
     /// Carries for streaming: a power of two, or zero.
@@ -136,6 +139,7 @@ impl Schedule {
                 run: AxisVec::new(),
                 store: Store::Cached,
                 prefetch: false,
+                stages: false,
                 contiguous: false,
                 carries: 0,
             };
@@ -152,6 +156,7 @@ impl Schedule {
                     run: AxisVec::new(),
                     store,
                     prefetch: true,
+                    stages: false,
                     contiguous: false,
                     carries: 0,
                 };
@@ -200,6 +205,7 @@ impl Schedule {
         let own = own.filter(|input| is_heavy(input) && !has_rows(input, order, least));
         let largest = strided().map(|input| input.format.size).max().unwrap_or(0);
         let mut weighty = needs.each + own.map(|input| input.format.size).sum::<usize>();
+        let stages = weighty > 0 || reordered.is_some();
         if inline.is_some()
             && (reordered.is_some() || through_buffer || !has_rows(target, order, LINE))
         {
@@ -213,16 +219,22 @@ impl Schedule {
         let buffered = staged > 0 && (streamed || (inline.is_some() && !reduces));
         // Carries and buffers share the working memory, of which large graphs leave less.
         let spare = scratch.saturating_sub(needs.floor + 2 * BAND);
-        let most_carries = 1 << (spare / 2 / size_of::<Carry>()).clamp(1, CARRIES).ilog2();
+        let most_carries = 1
+            << (spare / if inline.is_some() { 4 } else { 2 } / size_of::<Carry>())
+                .clamp(1, CARRIES)
+                .ilog2();
         let widest =
             streams.iter().map(|access| access.format.size).fold(staged.max(1), usize::max);
         let contiguous = !streamed
             && staged == 0
             && pass.dims.len() < 2
             && streams.iter().all(|access| has_rows(access, order, usize::MAX));
+        // A step that only streams through a buffer cuts its tiles to fit that.
+        let cramped = (buffered || (short_rows && distant && (staged > 0 || inline.is_none())))
+            && (stages || !through_buffer);
         let most = if contiguous && needs.reads == 1 {
             count
-        } else if buffered || (short_rows && distant && (staged > 0 || inline.is_none())) {
+        } else if cramped {
             let turned = heavy(inputs).filter(|input| !has_rows(input, order, least));
             let turned = turned.map(|input| input.format.size).fold(1, usize::max);
             let carries = if streamed { most_carries * size_of::<Carry>() } else { 0 };
@@ -264,7 +276,7 @@ impl Schedule {
         if prefetch && !anchored && pass.held.is_empty() {
             tiling.extend_blocks(streams, &run, most_carries);
         }
-        let mut schedule = Self { tiling, run, store, prefetch, contiguous, carries: 0 };
+        let mut schedule = Self { tiling, run, store, prefetch, stages, contiguous, carries: 0 };
         if streamed {
             let most = if schedule.tiling.anchors_target() { 1 } else { most_carries };
             schedule.carries = schedule.carry_pitches().1.min(most).next_power_of_two();

@@ -52,6 +52,7 @@ impl Job<'_> {
     pub unsafe fn run(&self, steps: Range<usize>, mut arena: Arena<'_>) -> Result<Report> {
         let &Self { pass, schedule, memory, output, tuning } = self;
         let (mover, ahead) = (&mut Mover::default(), &mut Prefetcher::default());
+        ahead.in_turn = !schedule.stages;
         let streams = schedule.store == Store::Streamed;
         let writer = streams.then(|| Writer::new(pass, schedule, output, tuning.isa, &mut arena));
         let [regions, mut next_regions] =
