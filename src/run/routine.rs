@@ -26,6 +26,10 @@ impl Engine for Lent<'_, '_, '_> {
         Some(first)
     }
 
+    fn direction(&self, operand: usize) -> isize {
+        self.edges[operand].source.needs().direction
+    }
+
     unsafe fn read(&mut self, operand: usize, start: isize, dims: &[Dim], to: *mut u8) {
         let Edge { source, offset, .. } = self.edges[operand];
         let request = Request { start: offset + start, dims };
