@@ -11,56 +11,49 @@ use cudarc::driver::DriverError;
 use super::{
     CudaElement, CudaOperand, CudaTensorOf, CudaViewMutOf,
     driver::Failure,
+    formula::{Formula, name},
     launch::Job,
-    node::{Function, Node},
+    leaf::memory_of,
     operand::check,
     refusals::HasClosures,
 };
 use crate::{
     Result,
+    arena::{Arena, STACK},
     error::or_panic,
     eval::located,
-    expr::{
-        And, Assign, Divide, Inferred, Minus, Or, Plus, Times, Xor,
-        formula::{Formula, Term},
-    },
-    graph::Written,
-    layout::AnyRank,
+    expr::{And, Assign, Divide, Expr, Inferred, Minus, Or, Plus, Times, Update, Xor},
+    graph::{Body, Graph},
+    layout::{AnyRank, Layout},
 };
 
-/// Writes the function that combines the destination's old value with the new.
-type Update = Option<fn(&mut Formula<'_>)>;
-
 impl<T: CudaElement, R: AnyRank> CudaViewMutOf<'_, T, R> {
-    fn run(&mut self, node: impl Node<Elem = T>, update: Update) -> Result<(), Failure> {
-        let (shape, strides) = (self.place.shape.as_ref(), self.place.strides.as_ref());
-        let Some(mut layouts) = Written::nonempty(&Assign(&node), shape, Some(strides))? else {
-            return Ok(());
-        };
-        layouts.accesses[0].layout.offset += self.place.offset as isize;
-        let mut formula = Formula::default();
-        if update.is_some() {
-            layouts.accesses.insert(1, layouts.accesses[0].clone());
-            formula.terms.push(Term::Input(T::NAME));
-        }
-        node.write(&mut formula);
-        if let Some(combine) = update {
-            combine(&mut formula);
-        }
-        Job { target: self.memory, output: T::NAME, updates: update.is_some(), layouts, formula }
-            .run()
+    fn run(&mut self, body: &dyn Body) -> Result<(), Failure> {
+        let (shape, mut layout, mut result) =
+            (self.place.shape.as_ref(), Layout::default(), Ok(()));
+        layout.set_strided(shape, self.place.strides.as_ref());
+        layout.offset += self.place.offset as isize;
+        Arena::growing(STACK[0], &mut |arena| {
+            let top = body.lower(&mut Graph::new(arena), Some(shape))?;
+            if top.count() > 0 {
+                let formula = Formula::new(top, layout.clone())?;
+                result = Job { target: self.memory, output: name(T::TAG), formula }.run();
+            }
+            Ok(())
+        })?;
+        result
     }
 
     #[track_caller]
-    fn try_run(&mut self, node: impl Node<Elem = T>, update: Update) -> Result<()> {
-        located(self.run(node, update).map_err(Into::into))
+    fn try_run(&mut self, body: &dyn Body) -> Result<()> {
+        located(self.run(body).map_err(Into::into))
     }
 
     /// For the forms that return nothing. They panic where the host would, and leave a failure of the
     /// device with the context, as cudarc does with those of its own drops.
     #[track_caller]
-    fn run_or_defer(&mut self, node: impl Node<Elem = T>, update: Update) {
-        match self.run(node, update) {
+    fn run_or_defer(&mut self, body: &dyn Body) {
+        match self.run(body) {
             Ok(()) => {}
             Err(Failure::Mistake(error)) => or_panic(Err(error)),
             Err(Failure::Device(_, code)) => {
@@ -70,15 +63,20 @@ impl<T: CudaElement, R: AnyRank> CudaViewMutOf<'_, T, R> {
     }
 }
 
-pub(super) fn materialise<N: Node<Elem: CudaElement>>(
+pub(super) fn materialise<N: Expr<Elem: CudaElement>>(
     node: N,
 ) -> Result<CudaTensorOf<N::Elem, N::Rank>> {
-    let mut formula = Formula::default();
-    node.write(&mut formula);
-    let stream = Arc::clone(formula.buffers.first().expect("an expression has a tensor").stream());
+    let mut stream = None;
+    Arena::growing(STACK[0], &mut |arena| {
+        let graph = &mut Graph::new(arena);
+        _ = node.lower(graph)?;
+        stream = graph.nodes().filter_map(memory_of).last().map(|first| Arc::clone(first.stream()));
+        Ok(())
+    })?;
+    let stream = stream.expect("an expression has a tensor");
     // SAFETY: an assignment writes every element and reads none, or fails and the tensor is dropped.
     let mut tensor = unsafe { CudaTensorOf::uninit(&stream, node.try_shape()?.as_ref()) }?;
-    tensor.view_mut().run(node, None)?;
+    tensor.view_mut().run(&Assign(&node))?;
     Ok(tensor)
 }
 
@@ -110,7 +108,7 @@ macro_rules! assignment {
             #[track_caller]
             pub fn assign<O: CudaOperand<T, R>>(&mut self, source: O) {
                 check!(O, T, R);
-                self.view_mut().run_or_defer(source.into_typed(), None);
+                self.view_mut().run_or_defer(&Assign(&source.into_typed()));
             }
 
             /// [`assign`](Self::assign), with an error in place of each panic and of a failure to
@@ -118,7 +116,7 @@ macro_rules! assignment {
             #[track_caller]
             pub fn try_assign<O: CudaOperand<T, R>>(&mut self, source: O) -> Result<()> {
                 check!(O, T, R);
-                self.view_mut().try_run(source.into_typed(), None)
+                self.view_mut().try_run(&Assign(&source.into_typed()))
             }
 
             #[doc(hidden)]
@@ -168,8 +166,7 @@ macro_rules! assignment {
             #[track_caller]
             fn $method(&mut self, source: O) {
                 check!(O, T, R);
-                self.view_mut()
-                    .run_or_defer(source.into_typed(), Some(<$Op as Function<T>>::write));
+                self.view_mut().run_or_defer(&Update($Op, &source.into_typed()));
             }
         }
 
@@ -178,7 +175,7 @@ macro_rules! assignment {
             #[track_caller]
             pub fn $try_method<O: CudaOperand<T, R>>(&mut self, source: O) -> Result<()> {
                 check!(O, T, R);
-                self.view_mut().try_run(source.into_typed(), Some(<$Op as Function<T>>::write))
+                self.view_mut().try_run(&Update($Op, &source.into_typed()))
             }
         }
     };

@@ -7,7 +7,15 @@ use cudarc::driver::{
 };
 
 use super::CudaElement;
-use crate::expr::formula::Memory;
+
+/// A buffer on a device.
+pub trait Memory: Sync {
+    /// The stream that owns it.
+    fn stream(&self) -> &Arc<CudaStream>;
+
+    /// Its address, for work on `stream` that is queued before the guard is dropped.
+    fn read<'a>(&'a self, stream: &'a CudaStream) -> (u64, SyncOnDrop<'a>);
+}
 
 /// A buffer that a kernel may write.
 pub trait MemoryMut: Memory + Send {

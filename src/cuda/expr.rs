@@ -6,7 +6,7 @@ use super::{
     CudaElement, CudaOperand, CudaTensorOf, CudaViewOf,
     leaf::Leaf,
     moves::for_each_move,
-    node::{Node, Viewable},
+    node::Viewable,
     operand::check,
     refusals::{HasClosures, HasKernel, OnHost, refusals},
 };
@@ -25,8 +25,8 @@ use crate::{
             floating::Floating,
         },
         moves::{
-            Broadcast, Diagonal, Flip, IndexAxis, InsertAxis, MergeAxes, MoveAxis, SliceAxis,
-            SplitAxis, Squeeze,
+            At, Broadcast, Diagonal, Expand, Flip, IndexAxis, InsertAxis, MergeAxes, MoveAxis,
+            Selection, SliceAxis, SplitAxis, Squeeze,
         },
         permute::IntoOrder,
         structure::widths::HasRank,
@@ -108,8 +108,8 @@ type Windows<N, R, const K: usize> = Moved<N, Slide<<R as AddAxes<K>>::Extended,
 /// A lazy expression on a device: a borrowed [`CudaTensor`](super::CudaTensor), a view of one, or an
 /// operation on such expressions. The trait is sealed.
 ///
-/// Its methods and operators are those of a host [`Expr`] that end as strides or as arithmetic on
-/// single elements, and mean the same. However many there are, an assignment is one kernel.
+/// Its methods and operators are those of a host [`Expr`] that move elements or compute on
+/// single ones, and mean the same. However many there are, an assignment is one kernel.
 ///
 /// ```no_run
 /// use axisfuse::prelude::*;
@@ -139,7 +139,7 @@ pub trait CudaExpr:
     type Rank: AnyRank;
 
     #[doc(hidden)]
-    type Node: Node<Elem = Self::Elem, Rank = Self::Rank>;
+    type Node: Expr<Elem = Self::Elem, Rank = Self::Rank>;
 
     #[doc(hidden)]
     fn into_node(self) -> Self::Node;
@@ -214,6 +214,25 @@ pub trait CudaExpr:
             -> Result<OnDevice<Rearrange<Self::Node>>> = |node| node.try_rearrange(pattern, extents).map(OnDevice);
         PatternExt try_repeat[](pattern: &str, extents: &[(&str, usize)]) where []
             -> Result<OnDevice<Rearrange<Self::Node, Steps, true>>> = |node| node.try_repeat(pattern, extents).map(OnDevice);
+        BroadcastExt expand[]() where [] -> OnDevice<Expand<Self::Node>> = |node| OnDevice(node.expand());
+        SliceExt at[S: Selection<Self::Rank>](selection: S) where []
+            -> OnDevice<Moved<Self::Node, At<S::List, S::Rank>>> = |node| OnDevice(node.at(selection));
+        SliceExt try_at[S: Selection<Self::Rank>](selection: S) where []
+            -> Result<OnDevice<Moved<Self::Node, At<S::List, S::Rank>>>> = |node| node.try_at(selection).map(OnDevice);
+        PadExt pad[const N: usize](widths: [(usize, usize); N], border: Border<Self::Elem>) where [Self::Rank: HasRank<N>]
+            -> OnDevice<impl Expr<Elem = Self::Elem, Rank = Self::Rank>> = |node| OnDevice(node.pad(widths, border));
+        PadExt try_pad[](widths: &[(usize, usize)], border: Border<Self::Elem>) where []
+            -> Result<OnDevice<impl Expr<Elem = Self::Elem, Rank = Self::Rank> + use<Self>>> = |node| node.try_pad(widths, border).map(OnDevice);
+        RollExt roll[const A: isize](shift: impl Integer) where [Self::Rank: HasAxis<A>]
+            -> OnDevice<impl Expr<Elem = Self::Elem, Rank = Self::Rank>> = |node| OnDevice(node.roll::<A>(shift));
+        RollExt try_roll[](axis: isize, shift: impl Integer) where []
+            -> Result<OnDevice<impl Expr<Elem = Self::Elem, Rank = Self::Rank>>> = |node| node.try_roll(axis, shift).map(OnDevice);
+        ConcatExt concat[const A: isize](other: impl CudaExpr<Elem = Self::Elem, Rank = Self::Rank>) where [Self::Rank: HasAxis<A>]
+            -> OnDevice<impl Expr<Elem = Self::Elem, Rank = Self::Rank>> = |node| OnDevice(node.concat::<A>(other.into_node()));
+        ConcatExt try_concat[](axis: isize, other: impl CudaExpr<Elem = Self::Elem, Rank = Self::Rank>) where []
+            -> Result<OnDevice<impl Expr<Elem = Self::Elem, Rank = Self::Rank>>> = |node| node.try_concat(axis, other.into_node()).map(OnDevice);
+        PowerExt powi[](exponent: i32) where [Self::Elem: Floating]
+            -> OnDevice<Unary<Powi, Self::Node>> = |node| OnDevice(node.powi(exponent));
         CastExt cast[U: CudaElement]() where [Self::Elem: AsPrimitive<U>]
             -> OnDevice<Unary<CastTo<U>, Self::Node>> = |node| OnDevice(node.cast());
         SelectExt select[T, A: CudaOperand<T, Self::Rank>, B: CudaOperand<T, Self::Rank>](then: A, otherwise: B)
@@ -227,11 +246,22 @@ pub trait CudaExpr:
     functions! {
         AbsExt abs(): Abs if Signed;
         PowerExt sqrt(): Sqrt if Floating;
+        RoundExt floor(): Floor if Floating;
+        RoundExt ceil(): Ceil if Floating;
         RoundExt round(): Round if Floating;
         RoundExt round_ties_even(): RoundTiesEven if Floating;
+        TranscendentalExt exp(): Exp if Floating;
+        TranscendentalExt ln(): Ln if Floating;
+        TranscendentalExt tanh(): Tanh if Floating;
+        TranscendentalExt sigmoid(): Sigmoid if Floating;
+        TranscendentalExt sin(): Sin if Floating;
+        TranscendentalExt cos(): Cos if Floating;
+        TranscendentalExt erf(): Erf if Floating;
+        TranscendentalExt gelu(): Gelu if Floating;
     }
 
     functions! {
+        PowerExt powf(other): Powf if Floating;
         ExtremaExt minimum(other): Minimum if PartialOrd;
         ExtremaExt maximum(other): Maximum if PartialOrd;
         CompareExt equal(other): Equal if PartialEq;

@@ -8,15 +8,11 @@ use super::{
     buffer::MemoryMut,
     compile,
     driver::{Doing, Failure},
+    formula::{Divisor, Formula, Word},
     kernel::{Addresses, Signature, parameters},
     plan::{Operand, Plan, THREADS},
 };
-use crate::{
-    Error, Result,
-    error::error,
-    expr::formula::{Divisor, Formula},
-    graph::Written,
-};
+use crate::{Error, Result, error::error};
 
 /// The most bytes that a kernel's arguments can have, since CUDA 12.1.
 const PARAMETER_BYTES: usize = 32_764;
@@ -25,10 +21,6 @@ const PARAMETER_BYTES: usize = 32_764;
 pub(super) struct Job<'a> {
     pub target: &'a mut dyn MemoryMut,
     pub output: &'static str,
-    /// The formula's first input is the destination, and is not among its buffers.
-    pub updates: bool,
-    /// With an access for the destination and for each input of the formula.
-    pub layouts: Written,
     pub formula: Formula<'a>,
 }
 
@@ -102,20 +94,23 @@ impl Job<'_> {
         stream: &CudaStream,
         fault: Option<&mut CudaSlice<u32>>,
     ) -> Result<(), Failure> {
-        let Self { target, output, updates, layouts, formula } = self;
+        let Self { target, output, formula } = self;
         // The guards record cudarc's events when they are dropped, which is after the launch.
         let (written, _writing) = target.write(stream);
         let (read, _reading): (Vec<_>, Vec<_>) =
             formula.buffers.iter().map(|b| b.read(stream)).unzip();
         let (fault, flagging) = fault.map(|flag| flag.device_ptr_mut(stream)).unzip();
-        let buffers: Vec<u64> =
-            [written].into_iter().chain(updates.then_some(written)).chain(read).collect();
+        let buffers: Vec<u64> = [written].into_iter().chain(read).collect();
 
-        let operand = |(access, &address)| Operand::new(access, &layouts.levels, address);
-        let operands: Vec<_> = layouts.accesses.iter().zip(&buffers).map(operand).collect();
+        let output_operand = Operand::new(&formula.accesses[0], written, 0);
+        let inputs = formula.accesses[1..].iter().zip(&formula.sources).map(|(access, source)| {
+            let address = if let [Word::Address(k)] = source.words[..] { buffers[k] } else { 0 };
+            Operand::new(access, address, source.reach)
+        });
+        let operands: Vec<_> = [output_operand].into_iter().chain(inputs).collect();
         let plan = Plan::new(&operands)?;
         let addresses = Addresses { buffers: &buffers, fault: fault.unwrap_or(0) };
-        let mut words = parameters(&plan, &addresses, &formula.scalars);
+        let mut words = parameters(&plan, &addresses, &formula);
         if size_of_val(&words[..]) > PARAMETER_BYTES {
             let (inputs, bytes) = (operands.len() - 1, size_of_val(&words[..]));
             return Err(Failure::Mistake(error!(
@@ -124,8 +119,13 @@ impl Job<'_> {
             )));
         }
         let Plan { class, blocks, shared_bytes, .. } = plan;
-        let signature =
-            Signature { terms: formula.terms, output, reports: flagging.is_some(), class };
+        let signature = Signature {
+            text: formula.text,
+            scalars: formula.scalars.len(),
+            output,
+            reports: flagging.is_some(),
+            class,
+        };
         let kernel = compile::kernel(stream.context(), signature, words.len())?;
 
         // This also reports a wait that failed when the buffers were asked for their addresses.

@@ -4,13 +4,14 @@
 //! layouts that count from the start of the buffer, and no device address ever reaches host code
 //! that could follow it.
 
-use core::{fmt, marker::PhantomData};
+use core::{any::TypeId, fmt, marker::PhantomData, ptr};
 
+use super::buffer::Memory;
 use crate::{
     Element, Result,
     error::error,
-    expr::{Assign, Expr, formula::Memory, operand},
-    graph::{Graph, Lowered, Written},
+    expr::{Assign, Expr, operand},
+    graph::{Graph, Identity, Key, Kind, Lowered, Node, Written},
     layout::{AnyRank, AxisVec, PerAxis, Rank, Remap, Space, Walk, shape, strides},
     loops::{Elements, Input, Run},
 };
@@ -87,7 +88,7 @@ impl<M, T, R: AnyRank> fmt::Debug for Leaf<M, T, R> {
 const NOT_HERE: &str = "the elements of a device tensor cannot be read on the host";
 
 #[diagnostic::do_not_recommend]
-impl<M: Copy, T: Element, R: AnyRank> Expr for Leaf<M, T, R> {
+impl<M: Holder, T: Element, R: AnyRank> Expr for Leaf<M, T, R> {
     type Elem = T;
     type Rank = R;
     type Formula = Input<T>;
@@ -107,16 +108,46 @@ impl<M: Copy, T: Element, R: AnyRank> Expr for Leaf<M, T, R> {
             _ => Walk { step, ..Walk::along(0, extent) },
         };
         let walks = self.shape.as_ref().iter().zip(self.strides.as_ref()).map(walk).collect();
-        let buffer = graph.generate(&Elsewhere::<T>(PhantomData), &[self.len], None, None)?;
+        let elements = graph.keep(Elsewhere::<T>(self.memory.get(), PhantomData))?;
+        let address = elements.0.map_or(0, |memory| ptr::from_ref(memory).addr());
+        let key =
+            Identity::Given(TypeId::of::<Elsewhere<()>>(), graph.keep(address.to_ne_bytes())?);
+        let buffer = graph.generate(elements, &[self.len], Some(key), None)?;
         graph.remap(buffer, &Remap { origin: AxisVec::from_iter([self.offset]), walks })
     }
 }
 
 /// The elements of a buffer on a device, of which the host needs only the positions.
 #[derive(Clone, Copy)]
-struct Elsewhere<T>(PhantomData<T>);
+#[repr(transparent)]
+struct Elsewhere<'a, T>(Option<&'a dyn Memory>, PhantomData<T>);
 
-impl<T: Element> Elements for Elsewhere<T> {
+/// The buffer of a node that a leaf has added.
+pub(super) fn memory_of<'g>(node: &Node<'g>) -> Option<&'g dyn Memory> {
+    let Kind::Generate { elements, key: Key(Some(Identity::Given(kind, _))), .. } = node.kind
+    else {
+        return None;
+    };
+    // SAFETY: only `Leaf::lower` gives this key, to an `Elsewhere` that lasts as long as the graph.
+    (kind == TypeId::of::<Elsewhere<()>>()).then(|| unsafe { *ptr::from_ref(elements.0).cast() })?
+}
+
+/// A buffer, or `()`.
+pub trait Holder: Copy {
+    fn get(&self) -> Option<&dyn Memory> {
+        None
+    }
+}
+
+impl Holder for () {}
+
+impl Holder for &dyn Memory {
+    fn get(&self) -> Option<&dyn Memory> {
+        Some(*self)
+    }
+}
+
+impl<T: Element> Elements for Elsewhere<'_, T> {
     type Elem = T;
     type Rank = Rank<1>;
 

@@ -19,6 +19,7 @@ mod refusals;
 mod assign;
 mod compile;
 mod driver;
+mod formula;
 mod kernel;
 mod launch;
 mod plan;

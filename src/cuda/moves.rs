@@ -1,12 +1,12 @@
 //! The axis moves of device expressions and of mutable device views. Each is the host's.
 
-use super::{CudaElement, CudaViewMutOf, leaf::Leaf};
+use super::{CudaElement, CudaTensorOf, CudaViewMutOf, leaf::Leaf};
 use crate::{
     Result,
     error::or_panic,
     expr::Expr,
     layout::{AnyRank, DistinctAxes, Grow, HasAxis, Integer, IntoShape, Rank, Shrink, strides},
-    ops::{permute::IntoOrder, *},
+    ops::{moves::Selection, permute::IntoOrder, *},
 };
 
 /// Calls `$then!` with the moves that never repeat an element, for an operand `$N` of rank `$R`.
@@ -98,6 +98,18 @@ impl<'a, T: CudaElement, R: AnyRank> CudaViewMutOf<'a, T, R> {
         order.check(|| Ok(place.shape.as_ref().len()), |order| or_panic(reorder(order)))
     }
 
+    /// [`SliceExt::at`] as a view to write through. It panics where [`try_at`](Self::try_at) fails.
+    #[track_caller]
+    pub fn at<S: Selection<R>>(self, selection: S) -> CudaViewMutOf<'a, T, S::Rank> {
+        or_panic(self.try_at(selection))
+    }
+
+    /// [`SliceExt::try_at`] as a view to write through.
+    pub fn try_at<S: Selection<R>>(self, selection: S) -> Result<CudaViewMutOf<'a, T, S::Rank>> {
+        let moved = self.place.try_at(selection)?;
+        self.moved(moved)
+    }
+
     /// [`PermuteExt::transpose`] as a view to write through.
     pub fn transpose(self) -> Self {
         let moved = self.place.transpose();
@@ -119,5 +131,13 @@ impl<'a, T: CudaElement, R: AnyRank> CudaViewMutOf<'a, T, R> {
     pub fn try_reshape<S: IntoShape>(self, shape: S) -> Result<CudaViewMutOf<'a, T, S::Rank>> {
         let moved = self.place.try_reshape(shape)?;
         self.moved(moved)
+    }
+}
+
+impl<T: CudaElement, R: AnyRank> CudaTensorOf<T, R> {
+    /// [`view_mut`](Self::view_mut), and then [`at`](CudaViewMutOf::at).
+    #[track_caller]
+    pub fn at_mut<S: Selection<R>>(&mut self, selection: S) -> CudaViewMutOf<'_, T, S::Rank> {
+        self.view_mut().at(selection)
     }
 }

@@ -1,15 +1,13 @@
 //! What may be assigned on a device, or stand beside an operator there.
 
-use super::{
-    CudaElement, CudaViewMutOf, CudaViewOf,
-    node::{Function, Node},
-};
+use super::{CudaElement, CudaViewMutOf, CudaViewOf, expr::OnDevice};
 use crate::{
     expr::{
-        Binary, BinaryOp, Expr, Hidden, Inferred, Mismatch, Scalar, Unary, UnaryOp,
+        Binary, BinaryOp, Expr, Hidden, Inferred, Mismatch, Operand, Scalar, Unary, UnaryOp,
         inferred::{Checked, Deferred, Pending, mismatch},
     },
     layout::AnyRank,
+    ops::moves::Expand,
 };
 
 /// Something that becomes a device expression of element type `T` and rank `R`: a
@@ -25,7 +23,7 @@ use crate::{
 )]
 pub trait CudaOperand<T, R> {
     #[doc(hidden)]
-    type Typed: Node<Elem = T, Rank = R>;
+    type Typed: Expr<Elem = T, Rank = R>;
 
     #[doc(hidden)]
     const MISMATCH: Option<Mismatch>;
@@ -68,6 +66,18 @@ where
     }
 }
 
+impl<T, R, N> CudaOperand<T, R> for OnDevice<Expand<N>>
+where
+    Expand<N>: Operand<T, R>,
+{
+    type Typed = <Expand<N> as Operand<T, R>>::Typed;
+    const MISMATCH: Option<Mismatch> = <Expand<N> as Operand<T, R>>::MISMATCH;
+
+    fn into_typed(self) -> Self::Typed {
+        self.0.into_typed()
+    }
+}
+
 impl<T: CudaElement, R: AnyRank, E: Expr> CudaOperand<T, R> for Inferred<Hidden<E>> {
     type Typed = Checked<E, T, R>;
     const MISMATCH: Option<Mismatch> = mismatch::<E, T, R>(true);
@@ -79,7 +89,7 @@ impl<T: CudaElement, R: AnyRank, E: Expr> CudaOperand<T, R> for Inferred<Hidden<
 
 impl<T, R, Op, Left, Right> CudaOperand<T, R> for Inferred<Pending<Op, Left, (Right,)>>
 where
-    Op: BinaryOp<T, T, Output = T> + Function<T>,
+    Op: BinaryOp<T, T, Output = T>,
     Left: CudaOperand<T, R>,
     Right: CudaOperand<T, R>,
 {
@@ -95,7 +105,7 @@ where
 
 impl<T, R, Op, Left> CudaOperand<T, R> for Inferred<Pending<Op, Left, ()>>
 where
-    Op: UnaryOp<T, Output = T> + Function<T>,
+    Op: UnaryOp<T, Output = T>,
     Left: CudaOperand<T, R>,
 {
     type Typed = Unary<Op, Left::Typed>;

@@ -3,21 +3,18 @@
 use core::ops::{Add, BitAnd, BitOr, BitXor, Div, Mul, Neg, Not, Sub};
 
 use super::{
-    CudaElement, CudaExpr, CudaOperand, CudaTensorOf, CudaViewMutOf, CudaViewOf,
-    expr::OnDevice,
-    leaf::Stored,
-    node::{Described, Node},
-    operand::check,
-    refusals::OnHost,
+    CudaElement, CudaExpr, CudaOperand, CudaTensorOf, CudaViewMutOf, CudaViewOf, expr::OnDevice,
+    leaf::Stored, node::Marked, operand::check, refusals::OnHost,
 };
 use crate::{
     Element,
     expr::{
-        And, Binary, Divide, Hidden, Invert, Minus, Mismatch, Negate, Operand, Or, Placed, Plus,
-        SameElement, SameRank, Scalar, Times, Unary, Xor, for_each_operator, for_each_scalar,
+        And, Binary, Divide, Expr, Hidden, Invert, Minus, Mismatch, Negate, Operand, Or, Placed,
+        Plus, SameElement, SameRank, Scalar, Times, Unary, Xor, for_each_operator, for_each_scalar,
         inferred::{Checked, Deferred},
     },
     layout::AnyRank,
+    ops::moves::Expand,
     sealed::Sealed,
 };
 
@@ -83,11 +80,11 @@ macro_rules! expression {
             $T: SameElement<Needed>,
             $R: SameRank<NeededRank>,
         {
-            type Typed = Checked<Described<$Node>, Needed, NeededRank>;
+            type Typed = Checked<Marked<$Node>, Needed, NeededRank>;
             const MISMATCH: Option<Mismatch> = None;
 
             fn into_typed(self) -> Self::Typed {
-                Hidden(Described(self.into_node())).resolve()
+                Hidden(Marked(self.into_node())).resolve()
             }
         }
 
@@ -109,7 +106,7 @@ macro_rules! expression {
         impl<$($generics)*> Placed for $Expr {
             type Node = $Node;
             type Alike<M> = OnDevice<M>;
-            type Opaque = Described<$Node>;
+            type Opaque = Marked<$Node>;
 
             fn node(self) -> $Node {
                 self.into_node()
@@ -120,7 +117,7 @@ macro_rules! expression {
             }
 
             fn opaque(self) -> Self::Opaque {
-                Described(self.into_node())
+                Marked(self.into_node())
             }
         }
 
@@ -140,4 +137,20 @@ expression!(stored ['a] &'a CudaTensorOf<T, R>, |tensor| tensor.view());
 expression!(stored ['a] CudaViewOf<'a, T, R>, |view| view);
 expression!(stored ['a, 'r] &'r CudaViewOf<'a, T, R>, |view| view);
 expression!(stored ['a, 'v] &'a CudaViewMutOf<'v, T, R>, |view| view.view());
-expression!([N: Node<Elem: CudaElement>] OnDevice<N> => N, N::Elem, N::Rank, |wrapped| wrapped.0);
+expression!([N: Expr<Elem: CudaElement>] OnDevice<N> => N, N::Elem, N::Rank, |wrapped| wrapped.0);
+
+/// An operator with an expanding operand on its left.
+macro_rules! expanding {
+    ($($Trait:ident $method:ident),*) => {$(
+        impl<N, Right: CudaExpr> $Trait<Right> for OnDevice<Expand<N>>
+        where
+            Expand<N>: $Trait<Right::Node>,
+        {
+            type Output = OnDevice<<Expand<N> as $Trait<Right::Node>>::Output>;
+            fn $method(self, right: Right) -> Self::Output {
+                OnDevice(self.0.$method(right.into_node()))
+            }
+        }
+    )*};
+}
+expanding!(Add add, Sub sub, Mul mul, Div div, BitAnd bitand, BitOr bitor, BitXor bitxor);

@@ -12,14 +12,14 @@ pub trait OnHost {
 
 #[diagnostic::on_unimplemented(
     message = "a Rust closure cannot run on a device",
-    label = "a kernel can hold only axis moves, the built-in arithmetic and casts",
+    label = "a kernel can hold only moves of elements and the built-in functions",
     note = "write it with operators and the methods of `CudaExpr`, or `.download()` the operand first"
 )]
 pub trait HasClosures {}
 
 #[diagnostic::on_unimplemented(
     message = "this operation cannot run on a device",
-    label = "a kernel can hold only axis moves, the built-in arithmetic and casts",
+    label = "a kernel can hold only moves of elements and the built-in functions",
     note = "`.download()` the operand, and apply it on the host"
 )]
 pub trait HasKernel {}
@@ -38,7 +38,9 @@ macro_rules! refusals {
         }
         refusals!(OnHost: to_tensor try_to_tensor plan[](););
         refusals! { HasKernel:
-            exp ln tanh sigmoid as_source[]();
+            as_source[]();
+            softmax log_softmax cumsum sort argsort[const A: isize]();
+            try_softmax try_log_softmax try_cumsum try_sort try_argsort[](_: isize);
             sum prod mean var min max argmin argmax any all[]();
             try_sum try_prod try_mean try_var try_min try_max try_argmin try_argmax try_any try_all[]();
             sum_axis prod_axis mean_axis var_axis min_axis max_axis[const A: isize]();
@@ -49,12 +51,12 @@ macro_rules! refusals {
             try_argmin_axis try_argmax_axis try_any_axis try_all_axis[](_: isize);
             try_sum_axes try_prod_axes try_mean_axes try_var_axes try_min_axes try_max_axes[](_: &[isize]);
             try_argmin_axes try_argmax_axes try_any_axes try_all_axes[](_: &[isize]);
-            powi dot pick gradient[](_: impl Sized);
+            dot pick gradient[](_: impl Sized);
             one_hot[T](_: usize);
-            concat stack take[const A: isize](_: impl Sized);
+            stack take lookup top_k[const A: isize](_: impl Sized);
             scatter_add[const A: isize](_: impl Sized, _: usize);
             try_reduce[Op](_: &str, _: &[(&str, usize)]);
-            put pad try_pad try_concat try_stack try_take[](_: impl Sized, _: impl Sized);
+            put try_stack try_take try_lookup try_top_k[](_: impl Sized, _: impl Sized);
             max_pool sum_pool mean_pool try_max_pool try_sum_pool try_mean_pool[](_: impl Sized, _: impl Sized);
             overlap_add try_overlap_add try_scatter_add[](_: impl Sized, _: impl Sized, _: impl Sized);
         }

@@ -14,7 +14,7 @@ use crate::{
 #[must_use = "an expression does nothing until it is assigned"]
 pub struct Unary<Op, E> {
     op: Op,
-    pub(crate) operand: E,
+    operand: E,
 }
 
 impl<Op, E> Unary<Op, E> {
@@ -60,8 +60,8 @@ expression!([Op, E] Unary<Op, E>);
 #[must_use = "an expression does nothing until it is assigned"]
 pub struct Binary<Op, L, R> {
     op: Op,
-    pub(crate) left: L,
-    pub(crate) right: R,
+    left: L,
+    right: R,
 }
 
 impl<Op, L, R> Binary<Op, L, R> {

@@ -2,8 +2,6 @@
 
 mod body;
 mod elementwise;
-#[cfg(feature = "cuda")]
-pub(crate) mod formula;
 pub(crate) mod inferred;
 mod leaf;
 mod operand;
@@ -23,7 +21,7 @@ pub use operators::{And, Divide, Invert, Minus, Negate, Or, Plus, Times, Xor};
 pub(crate) use operators::{
     expression, for_each_operator, for_each_scalar, operand, operation, operators,
 };
-pub(crate) use place::{Placed, forward_place};
+pub(crate) use place::Placed;
 pub use plan::{Evaluator, Plan};
 pub use scalar::Scalar;
 pub use ternary::Ternary;
@@ -127,16 +125,6 @@ pub trait Expr:
     /// The expression is the operand of the function `swapaxis`, and its tensors are on a device.
     #[doc(hidden)]
     const ON_DEVICE: bool = false;
-
-    /// The formula of such an expression.
-    #[cfg(feature = "cuda")]
-    #[doc(hidden)]
-    fn describe<'a>(self, _: &mut formula::Formula<'a>)
-    where
-        Self: 'a,
-    {
-        unreachable!("an expression on the host cannot be evaluated on a device")
-    }
 
     /// The definition: the element at `index`, once `try_shape` has succeeded. Any index is allowed
     /// on an extent-1 axis, which is how operands broadcast.

@@ -3,7 +3,7 @@
 use core::ops::{Add, BitAnd, BitOr, BitXor, Div, Mul, Neg, Not, Sub};
 
 use super::{BinaryOp, UnaryOp};
-use crate::{Element, loops::GoesOn};
+use crate::{Element, loops::GoesOn, simd::math::Form};
 
 /// Declares a function that equals all others of its type: its label, and any further constants.
 macro_rules! operation {
@@ -24,13 +24,13 @@ macro_rules! operation {
 pub(crate) use operation;
 
 macro_rules! binary {
-    ($($(#[$doc:meta])* $Op:ident, $Trait:ident, $function:ident, $symbol:literal $(, $NAME:ident: $Type:ty = $value:expr)*;)*) => {$(
+    ($($(#[$doc:meta])* $Op:ident, $Trait:ident, $function:ident, $symbol:literal, $device:expr $(, $NAME:ident: $Type:ty = $value:expr)*;)*) => {$(
         $(#[$doc])*
         #[derive(Clone, Copy, Debug, Default)]
         #[non_exhaustive]
         pub struct $Op;
 
-        operation!($Op, $symbol $(, $NAME: $Type = $value)*);
+        operation!($Op, $symbol, DEVICE: Form = Form::Text($device) $(, $NAME: $Type = $value)*);
 
         impl<T: Element + $Trait<Output = T>> BinaryOp<T, T> for $Op {
             type Output = T;
@@ -45,19 +45,24 @@ macro_rules! binary {
 
 binary! {
     /// `a + b`. Integers wrap.
-    Plus, Add, element_add, "+";
+    Plus, Add, element_add, "+", "return wide(a) + wide(b);";
     /// `a - b`. Integers wrap.
-    Minus, Sub, element_sub, "-";
+    Minus, Sub, element_sub, "-", "return wide(a) - wide(b);";
     /// `a * b`. Integers wrap.
-    Times, Mul, element_mul, "*";
+    Times, Mul, element_mul, "*", "return wide(a) * wide(b);";
     /// `a / b`. Integers round towards zero, wrap, and panic on division by zero.
-    Divide, Div, element_div, "/", COST: u8 = 6, DIVIDES: bool = true;
+    Divide, Div, element_div, "/",
+        "if constexpr (Is<T>::integer) {
+            by_zero |= b == 0;
+            return b == 0 ? (T)0 : Is<T>::signed_integer && b == (T)-1 ? (T)(0 - wide(a)) : (T)(a / b);
+        } else return wide(a) / wide(b);",
+        COST: u8 = 6, DIVIDES: bool = true;
     /// `a & b`, on `bool` or bit by bit.
-    And, BitAnd, bitand, "&";
+    And, BitAnd, bitand, "&", "return wide(a) & wide(b);";
     /// `a | b`, on `bool` or bit by bit.
-    Or, BitOr, bitor, "|";
+    Or, BitOr, bitor, "|", "return wide(a) | wide(b);";
     /// `a ^ b`, on `bool` or bit by bit.
-    Xor, BitXor, bitxor, "^";
+    Xor, BitXor, bitxor, "^", "return wide(a) ^ wide(b);";
 }
 
 /// `-a`. Integers wrap.
@@ -65,7 +70,9 @@ binary! {
 #[non_exhaustive]
 pub struct Negate;
 
-operation!(Negate, "neg");
+operation!(Negate, "neg", DEVICE: Form = Form::Text(
+    "if constexpr (Is<T>::integer) return 0 - wide(a); else return from_bits<T>(to_bits(a) ^ sign_bit<T>());"
+));
 
 impl<T: Element + Neg<Output = T>> UnaryOp<T> for Negate {
     type Output = T;
@@ -81,7 +88,7 @@ impl<T: Element + Neg<Output = T>> UnaryOp<T> for Negate {
 #[non_exhaustive]
 pub struct Invert;
 
-operation!(Invert, "!");
+operation!(Invert, "!", DEVICE: Form = Form::Text("if constexpr (Is<T>::boolean) return !a; else return ~a;"));
 
 impl<T: Element + Not<Output = T>> UnaryOp<T> for Invert {
     type Output = T;

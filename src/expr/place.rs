@@ -13,7 +13,7 @@ pub trait Placed: crate::sealed::Sealed {
     type Node: Expr;
     /// The node `N` as an expression in the same place.
     type Alike<N>;
-    /// The node in a form that can still be evaluated once its type is hidden.
+    /// The node in a form that still tells its place once its type is hidden.
     type Opaque: Expr;
 
     fn node(self) -> Self::Node;
@@ -42,19 +42,3 @@ impl<E: Expr> Placed for E {
         self
     }
 }
-
-/// The part of [`Expr`] that lets the function `swapaxis` take an operand in either place.
-macro_rules! forward_place {
-    ($Operand:ident, $field:tt) => {
-        const ON_DEVICE: bool = $Operand::ON_DEVICE;
-
-        #[cfg(feature = "cuda")]
-        fn describe<'a>(self, formula: &mut $crate::expr::formula::Formula<'a>)
-        where
-            Self: 'a,
-        {
-            self.$field.describe(formula);
-        }
-    };
-}
-pub(crate) use forward_place;

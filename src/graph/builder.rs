@@ -262,7 +262,15 @@ impl<'g> Graph<'g> {
     fn applying<Op: Operation, A: Formula>(op: &'g Op, inner: [bool; 2]) -> Kind<'g> {
         let function = const {
             let (has_size, alone) = (size_of::<Op>() > 0, kernel::<A> as Kernel);
-            &Function { label: Op::LABEL, cost: Op::COST, divides: Op::DIVIDES, has_size, alone }
+            &Function {
+                label: Op::LABEL,
+                cost: Op::COST,
+                divides: Op::DIVIDES,
+                has_size,
+                alone,
+                #[cfg(feature = "cuda")]
+                device: Op::DEVICE,
+            }
         };
         let function = Code((function, ptr::from_ref(op).cast()));
         Kind::Apply { function, key: Key(op.identity()), inner }

@@ -55,6 +55,8 @@ pub struct Function {
     pub has_size: bool,
     /// The loop of this function alone.
     pub alone: Kernel,
+    #[cfg(feature = "cuda")]
+    pub device: crate::simd::math::Form,
 }
 
 /// A [`Remap`] in an arena.

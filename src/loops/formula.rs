@@ -8,7 +8,7 @@ use core::{any::TypeId, marker::PhantomData, mem::MaybeUninit, slice};
 use crate::{
     Element,
     sealed::Sealed,
-    simd::{Supported, Task, Vector},
+    simd::{Supported, Task, Vector, math::Form},
 };
 
 /// What the planner knows of a function of elements.
@@ -19,6 +19,8 @@ pub trait Operation: Sealed + Copy {
     const COST: u8 = 1;
     /// It may panic on integers.
     const DIVIDES: bool = false;
+    /// The same function on a GPU. One that has a size gets the number in its identity as a last argument.
+    const DEVICE: Form = Form::Absent;
 
     /// What equal functions have in common. A closure may be impure, and is equal to nothing.
     fn identity(&self) -> Option<(TypeId, usize)>;

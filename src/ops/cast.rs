@@ -9,7 +9,7 @@ use crate::{
     element::same_type,
     expr::{Expr, Unary, UnaryOp, operation},
     loops::GoesOn,
-    simd::convert,
+    simd::{convert, math::Form},
 };
 
 /// The function of a cast to `U`.
@@ -41,7 +41,7 @@ pub trait CastExt: Expr {
 
 impl<E: Expr> CastExt for E {}
 
-operation!([U: Element] CastTo<U>, "cast");
+operation!([U: Element] CastTo<U>, "cast", DEVICE: Form = Form::Text("return cast<Out>(a);"));
 
 /// Returns through the first function whose argument and result have the types of the cast. The
 /// tags rule the others out before code is generated for them.

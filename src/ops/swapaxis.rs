@@ -166,7 +166,7 @@ impl<E: Expr, const A1: isize, const A2: isize> Expr for SwapAxis<E, A1, A2> {
     type Elem = E::Elem;
     type Rank = E::Rank;
     type Formula = Input<E::Elem>;
-    crate::expr::forward_place!(E, 0);
+    const ON_DEVICE: bool = E::ON_DEVICE;
 
     #[inline]
     fn try_shape(&self) -> Result<ShapeOf<E>> {

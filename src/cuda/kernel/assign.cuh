@@ -2,9 +2,9 @@
 // destination, and then walks the tile in the destination's order.
 
 #define DECLARE(k) Input##k input##k;
-#define STAGE(k) p.input##k.stage(tile, volume);
+#define STAGE(k) p.input##k.stage(tile, volume, by_zero);
 #define RESERVE(k) Input##k::Fetched fetched##k[RUNS];
-#define FETCH(k) p.input##k.fetch(p.order, tile, runs[b], fetched##k[b]);
+#define FETCH(k) p.input##k.fetch(p.order, tile, runs[b], fetched##k[b], by_zero);
 #define INPUT(k) p.input##k.get(p.order, tile, runs[b], fetched##k[b], j)
 #define SCALAR(T, i) from_bits<T>((Bits<T>)p.scalars[i])
 
@@ -12,7 +12,7 @@ struct Parameters {
     Grid grid;
     Order<OPERANDS> order;
     u64 volume;
-    Memory<Output, 0> output;
+    Memory<Output> output;
     // Set if an integer is divided by zero.
     u32* fault;
     FOR_EACH_INPUT(DECLARE)
@@ -23,10 +23,10 @@ static_assert(sizeof(Parameters) == 8 * WORDS, "the host writes another layout")
 extern "C" __global__ void __launch_bounds__(THREADS) assign(const __grid_constant__ Parameters p) {
     const Tile tile = p.grid.tile(blockIdx.x);
     const u32 volume = (u32)p.volume;
+    bool by_zero = false;
     FOR_EACH_INPUT(STAGE)
     if (STAGES) __syncthreads();
 
-    bool by_zero = false;
 #pragma unroll 1
     for (u32 first = threadIdx.x * WIDTH; first < volume; first += THREADS * WIDTH * RUNS) {
         Run runs[RUNS];

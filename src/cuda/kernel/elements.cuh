@@ -1,5 +1,5 @@
-// The element types and their functions. Each gives the bits that the CPU's does, so this avoids
-// all that C++ leaves undefined: signed overflow, and conversions out of range.
+// The element types, and what the forms of the operations are written with. Each gives the bits
+// that the CPU's does, so this avoids all that C++ leaves undefined: signed overflow, and conversions out of range.
 
 #define DEVICE __device__ __forceinline__
 
@@ -11,6 +11,8 @@ typedef unsigned char u8;
 typedef unsigned short u16;
 typedef unsigned int u32;
 typedef unsigned long long u64;
+typedef i64 isize;
+typedef u64 usize;
 typedef float f32;
 typedef double f64;
 struct f16 { u16 bits; };
@@ -117,76 +119,16 @@ template <class To, class From> DEVICE To cast(From x) {
     }
 }
 
-#define ARITHMETIC(name, op)                                                       \
-    template <class T> DEVICE T name(T a, T b) {                                   \
-        if constexpr (Is<T>::integer) return (T)((Wrapping<T>)a op(Wrapping<T>) b); \
-        else return narrow<T>(widen(a) op widen(b));                               \
-    }
-ARITHMETIC(plus, +)
-ARITHMETIC(minus, -)
-ARITHMETIC(times, *)
-ARITHMETIC(bit_and, &)
-ARITHMETIC(bit_or, |)
-ARITHMETIC(bit_xor, ^)
-
-#define COMPARISON(name, op) \
-    template <class T> DEVICE bool name(T a, T b) { return widen(a) op widen(b); }
-COMPARISON(equal, ==)
-COMPARISON(not_equal, !=)
-COMPARISON(less, <)
-COMPARISON(less_equal, <=)
-COMPARISON(greater, >)
-COMPARISON(greater_equal, >=)
-
-template <class T> DEVICE T negate(T x) {
-    if constexpr (Is<T>::integer) return minus((T)0, x);
-    else return from_bits<T>(to_bits(x) ^ sign_bit<T>());
+// An operand of arithmetic.
+template <class T> DEVICE auto wide(T x) {
+    if constexpr (Is<T>::integer) return (Wrapping<T>)x;
+    else return widen(x);
 }
 
-template <class T> DEVICE T invert(T x) {
-    if constexpr (Is<T>::boolean) return !x;
-    else return (T)~x;
+// The result of a function.
+template <class T, class From> DEVICE T as(From x) {
+    if constexpr (Is<T>::half && !Same<T, From>::value) return narrow<T>(x);
+    else return (T)x;
 }
 
-template <class T> DEVICE T divide(T a, T b, bool& by_zero) {
-    if constexpr (Is<T>::integer) {
-        by_zero |= b == 0;
-        if (b == 0) return 0;
-        return Is<T>::signed_integer && b == (T)-1 ? negate(a) : (T)(a / b);
-    } else {
-        return narrow<T>(widen(a) / widen(b));
-    }
-}
-
-template <class T> DEVICE T absolute(T x) {
-    if constexpr (Is<T>::integer) return x < 0 ? negate(x) : x;
-    else return from_bits<T>(to_bits(x) & (Bits<T>)~sign_bit<T>());
-}
-
-template <class T> DEVICE T minimum(T a, T b) { return less(b, a) || not_equal(b, b) ? b : a; }
-template <class T> DEVICE T maximum(T a, T b) { return greater(b, a) || not_equal(b, b) ? b : a; }
-template <class T> DEVICE T clamp(T x, T low, T high) { return minimum(maximum(x, low), high); }
-template <class T> DEVICE T choose(bool mask, T then, T otherwise) { return mask ? then : otherwise; }
-
-#define OF_FLOATS(name, function)                                   \
-    template <class T, class... More> DEVICE T name(T x, More... more) { \
-        if constexpr (Same<T, f64>::value) return function(x, more...); \
-        else return narrow<T>(function##f(widen(x), widen(more)...)); \
-    }
-OF_FLOATS(square_root, sqrt)
-OF_FLOATS(round_away, round)
-OF_FLOATS(round_even, rint)
-OF_FLOATS(fused, fma)
-
-template <class T> DEVICE T mul_add(T x, T factor, T addend) {
-    if constexpr (Is<T>::half) {
-        // The product is exact. Two-sum finds what the addition lost, so that it can round to odd.
-        f64 product = (f64)widen(x) * (f64)widen(factor), term = (f64)widen(addend);
-        f64 sum = product + term, kept = sum - product;
-        f64 lost = (product - (sum - kept)) + (term - kept);
-        bool inexact = fabs(lost) > 0, over = inexact && (lost < 0) != (sum < 0);
-        return cast<T>(from_bits<f64>((to_bits(sum) - over) | inexact));
-    } else {
-        return fused(x, factor, addend);
-    }
-}
+template <class T> DEVICE T second_if(bool wins, T a, T b) { return wins || widen(b) != widen(b) ? b : a; }

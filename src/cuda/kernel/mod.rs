@@ -1,15 +1,18 @@
 //! The CUDA source of a kernel, and its argument.
 //!
-//! The three `.cuh` files are the same for every kernel. A [`Signature`] adds a few constants, the
-//! types of the inputs and one line of arithmetic.
+//! The `.cuh` files are the same for every kernel. A [`Signature`] adds a few constants, the functions
+//! that it uses, the types of the inputs and one line of arithmetic.
 
 mod parameters;
 
-use alloc::{format, string::String, vec::Vec};
+use alloc::{format, string::String};
 
 pub(super) use self::parameters::{Addresses, parameters};
-use super::plan::{Class, Reading, THREADS};
-use crate::expr::formula::Term;
+use super::{
+    formula::Text,
+    plan::{Class, Reading, THREADS},
+};
+use crate::simd::math::Form;
 
 /// The kernel's name in its module.
 pub(super) const ENTRY: &str = "assign";
@@ -17,53 +20,44 @@ pub(super) const ENTRY: &str = "assign";
 /// All that a kernel's source depends on: no extent, stride, address or scalar.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(super) struct Signature {
-    pub terms: Vec<Term>,
+    pub text: Text,
+    pub scalars: usize,
     pub output: &'static str,
     /// The kernel says whether it divided an integer by zero.
     pub reports: bool,
     pub class: Class,
 }
 
-/// The terms as one C++ expression, with the types of its inputs and the number of its scalars.
-fn spell(terms: &[Term]) -> (String, Vec<&'static str>, usize) {
-    let (mut stack, mut inputs, mut scalars) = (Vec::<String>::new(), Vec::new(), 0);
-    for &term in terms {
-        let mut operands = |count: usize| stack.split_off(stack.len() - count).join(", ");
-        let text = match term {
-            Term::Input(element) => {
-                inputs.push(element);
-                format!("INPUT({})", inputs.len())
-            }
-            Term::Scalar(element) => {
-                scalars += 1;
-                format!("SCALAR({element}, {})", scalars - 1)
-            }
-            Term::Cast(element) => format!("cast<{element}>({})", operands(1)),
-            Term::Divide => format!("divide({}, by_zero)", operands(2)),
-            Term::Call(function, arity) => format!("{function}({})", operands(arity)),
-        };
-        stack.push(text);
-    }
-    (stack.concat(), inputs, scalars)
+fn define((number, &(form, count, single)): (usize, &(Form, usize, bool))) -> String {
+    let body = match form {
+        Form::Text(text) => text.into(),
+        Form::Traced(trace) => trace(single),
+        Form::Absent => unreachable!("a device expression has no method for this function"),
+    };
+    let types = ["class T", "class B", "class C"][..count].join(", ");
+    let arguments = ["T a", "B b", "C c"][..count].join(", ");
+    format!(
+        "template <class Out, {types}> DEVICE auto f{number}(bool& by_zero, {arguments}) {{\n{body}\n}}\n"
+    )
 }
 
 impl Signature {
     /// The source of a kernel whose argument has `words` words.
     pub fn source(&self, words: usize) -> String {
-        let Self { output, reports, .. } = self;
+        let Self { output, reports, scalars, .. } = self;
         let Class { axes, modes, width, runs, crosses, wide, inputs } = &self.class;
-        let (formula, elements, scalars) = spell(&self.terms);
+        let Text { functions, definitions, sources, formula } = &self.text;
+        let functions: String = functions.iter().enumerate().map(define).collect();
         let operands = inputs.len() + 1;
-        let stages = inputs.iter().any(|input| matches!(input.reading, Reading::Staged { .. }));
+        let stages = inputs.iter().any(|input| matches!(input, Reading::Staged { .. }));
         let offset = if *wide { "i64" } else { "i32" };
         let (mut types, mut list) = (String::new(), String::new());
-        for (k, (input, element)) in (1..).zip(inputs.iter().zip(elements)) {
-            let (kind, rest) = match input.reading {
+        for (k, (input, source)) in (1..).zip(inputs.iter().zip(sources)) {
+            let (kind, rest) = match input {
                 Reading::Direct { width } => ("Direct", format!("{width}")),
                 Reading::Staged { width, loads } => ("Staged", format!("{width}, {loads}")),
             };
-            types +=
-                &format!("typedef {kind}<{k}, {element}, {}, {rest}> Input{k};\n", input.levels);
+            types += &format!("typedef {kind}<{k}, {source}, {rest}> Input{k};\n");
             list += &format!(" X({k})");
         }
         format!(
@@ -75,12 +69,14 @@ typedef {offset} Offset;
 typedef {output} Output;
 
 {}
-{types}#define FOR_EACH_INPUT(X){list}
+{}
+{functions}{definitions}{types}#define FOR_EACH_INPUT(X){list}
 #define FORMULA {formula}
 
 {}",
             include_str!("elements.cuh"),
             include_str!("tiles.cuh"),
+            include_str!("sources.cuh"),
             include_str!("assign.cuh"),
         )
     }

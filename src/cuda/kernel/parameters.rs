@@ -2,14 +2,14 @@
 
 use alloc::vec::Vec;
 
-use crate::{
-    cuda::plan::{Padding, Plan},
-    layout::Layout,
+use crate::cuda::{
+    formula::{Formula, Word},
+    plan::{Padding, Plan},
 };
 
 /// Where things are on the device.
 pub(in crate::cuda) struct Addresses<'a> {
-    /// The start of each operand's buffer, the destination's first.
+    /// The start of each buffer, the destination's first.
     pub buffers: &'a [u64],
     /// The word that a division by zero sets, if the kernel reports that.
     pub fault: u64,
@@ -29,27 +29,19 @@ struct Words<'p> {
 }
 
 impl Words<'_> {
-    fn divisor(&mut self, value: usize, bits: u32) {
-        self.words.push(value as u64);
-        self.words.extend(reciprocal(value, bits));
-    }
-
-    /// Fills an array that has `used` of its items, of `size` words each.
-    fn unused_modes(&mut self, used: usize, size: usize) {
-        self.words.resize(self.words.len() + (self.plan.class.modes - used) * size, 0);
-    }
-
     fn grid(&mut self) {
         let Plan { operands, tile, .. } = self.plan;
         self.words.extend(operands.iter().map(|operand| operand.layout.offset as u64));
         self.words.push(self.grid.len() as u64);
         for i in 0..self.grid.len() {
             let mode = self.grid[i];
-            self.divisor(tile.count(mode), u32::BITS);
+            self.words.push(tile.count(mode) as u64);
+            self.words.extend(reciprocal(tile.count(mode), u32::BITS));
             let step = tile.extent(mode) as isize;
             self.words.extend(operands.iter().map(|operand| (operand.stride(mode) * step) as u64));
         }
-        self.unused_modes(self.grid.len(), 3 + operands.len());
+        let unused = (self.plan.class.modes - self.grid.len()) * (3 + operands.len());
+        self.words.resize(self.words.len() + unused, 0);
     }
 
     /// The tile's modes in `order`, with the strides of `count` operands.
@@ -65,21 +57,12 @@ impl Words<'_> {
             self.words.extend((0..count).map(|k| mode.map_or(0, |mode| stride(k, mode)) as u64));
         }
     }
-
-    fn level(&mut self, Layout { offset, modes }: &Layout) {
-        self.words.extend([*offset as u64, modes.len() as u64]);
-        for mode in modes {
-            self.divisor(mode.extent, if self.plan.class.wide { u64::BITS } else { u32::BITS });
-            self.words.push(mode.stride as u64);
-        }
-        self.unused_modes(modes.len(), 4);
-    }
 }
 
 pub(in crate::cuda) fn parameters(
     plan: &Plan<'_>,
     at: &Addresses<'_>,
-    scalars: &[u64],
+    formula: &Formula<'_>,
 ) -> Vec<u64> {
     let Plan { operands, tile, stages, .. } = plan;
     let mut out = Words { plan, grid: tile.grid().collect(), words: Vec::with_capacity(128) };
@@ -90,8 +73,13 @@ pub(in crate::cuda) fn parameters(
     });
     out.words.extend([tile.volume() as u64, at.buffers[0], at.fault]);
     for (k, operand) in operands.iter().enumerate().skip(1) {
-        operand.levels.iter().for_each(|level| out.level(level));
-        out.words.push(at.buffers[k]);
+        let bits = if plan.class.wide { u64::BITS } else { u32::BITS };
+        out.words.extend(formula.sources[k - 1].words.iter().map(|&word| match word {
+            Word::Plain(word) => word,
+            Word::Address(buffer) => at.buffers[buffer],
+            Word::Magic(divisor) => reciprocal(divisor, bits)[0],
+            Word::Shift(divisor) => reciprocal(divisor, bits)[1],
+        }));
         if let Some(stage) = &stages[k] {
             out.order(&stage.order, 1, |_, mode| operand.stride(mode));
             let Padding { row_gap, shift, gap } = stage.padding;
@@ -99,7 +87,7 @@ pub(in crate::cuda) fn parameters(
         }
     }
     // C++ has no empty arrays, so there is one spare.
-    out.words.extend(scalars.iter().chain(&[0]));
+    out.words.extend(formula.scalars.iter().chain(&[0]));
     out.words
 }
 

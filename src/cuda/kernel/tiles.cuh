@@ -95,50 +95,27 @@ template <class T, int N> struct alignas(sizeof(T) * N) Pack {
     }
 };
 
-// An operand's buffer, behind the layouts that reshapes have set aside.
-template <class T, int LEVELS> struct Memory {
-    u64 origin, rank;
-    struct { Divisor extent; u64 stride; } modes[MODES];
-    Memory<T, LEVELS - 1> below;
-
-    DEVICE T* at(i64 start, Offset offset) const {
-        Position position = (Position)start + (Position)offset, found = (Position)origin;
-#pragma unroll 1
-        for (u32 m = 0; m < (u32)rank; m++) {
-            Position rest = modes[m].extent.quotient(position);
-            found += (position - rest * (Position)modes[m].extent.value) * (Position)modes[m].stride;
-            position = rest;
-        }
-        return below.at(0, (Offset)found);
-    }
-};
-
-template <class T> struct Memory<T, 0> {
-    T* data;
-
-    DEVICE T* at(i64 start, Offset offset) const { return data + start + offset; }
-};
-
-// The kinds of input. Each is operand K, and has these three steps:
+// The kinds of input. Each is operand K, reads one of `sources.cuh`, and has these three steps:
 //   stage  before the barrier, with the whole block
 //   fetch  begins the loads for a run; those of several runs are under way together
 //   get    gives element j of the run
 
 // Read in the destination's order, N elements at a time. N is WIDTH or 1, or 0 if one element serves
 // the whole run.
-template <int K, class T, int LEVELS, int N> struct Direct {
-    Memory<T, LEVELS> memory;
+template <int K, class Source, int N> struct Direct {
+    Source source;
 
+    typedef typename Source::Element T;
     static constexpr int LOADS = N == 1 ? WIDTH : 1;
     typedef Pack<T, N == 0 ? 1 : N> Load;
     struct Fetched { Load loads[LOADS]; };
 
-    DEVICE void stage(const Tile&, u32) const {}
+    DEVICE void stage(const Tile&, u32, bool&) const {}
 
-    DEVICE void fetch(const Order<OPERANDS>& order, const Tile& tile, const Run& run, Fetched& to) const {
+    DEVICE void fetch(const Order<OPERANDS>& order, const Tile& tile, const Run& run, Fetched& to, bool& by_zero) const {
 #pragma unroll
         for (int j = 0; j < LOADS; j++) {
-            to.loads[j] = *(const Load*)memory.at(tile.origin[K], run.offset(order, tile, K, j));
+            source.read(to.loads[j], tile.origin[K], run.offset(order, tile, K, j), by_zero);
         }
     }
 
@@ -160,15 +137,16 @@ struct Padded {
 
 // Read in its own order, N elements at a time and LOADS such at once, into shared memory. Its strides
 // in the destination's order are bytes there, before padding.
-template <int K, class T, int LEVELS, int N, int LOADS> struct Staged {
-    Memory<T, LEVELS> memory;
+template <int K, class Source, int N, int LOADS> struct Staged {
+    Source source;
     Order<1> own;
     Padded buffer;
 
+    typedef typename Source::Element T;
     typedef Pack<T, N> Load;
     struct Fetched {};
 
-    DEVICE void stage(const Tile& tile, u32 volume) const {
+    DEVICE void stage(const Tile& tile, u32 volume, bool& by_zero) const {
 #pragma unroll 1
         for (u32 first = threadIdx.x * N; first < volume; first += THREADS * N * LOADS) {
             Load loads[LOADS];
@@ -177,7 +155,7 @@ template <int K, class T, int LEVELS, int N, int LOADS> struct Staged {
             for (int b = 0; b < LOADS; b++) {
                 Place<1> place = own.place(tile, first + b * THREADS * N);
                 inside[b] = place.inside;
-                if (inside[b]) loads[b] = *(const Load*)memory.at(tile.origin[K], (Offset)place.offset[0]);
+                if (inside[b]) source.read(loads[b], tile.origin[K], (Offset)place.offset[0], by_zero);
             }
 #pragma unroll
             for (int b = 0; b < LOADS; b++) {
@@ -190,7 +168,7 @@ template <int K, class T, int LEVELS, int N, int LOADS> struct Staged {
         }
     }
 
-    DEVICE void fetch(const Order<OPERANDS>&, const Tile&, const Run&, Fetched&) const {}
+    DEVICE void fetch(const Order<OPERANDS>&, const Tile&, const Run&, Fetched&, bool&) const {}
 
     DEVICE T get(const Order<OPERANDS>& order, const Tile& tile, const Run& run, const Fetched&, int j) const {
         return from_bits<T>(*(const Bits<T>*)buffer.at((u32)run.offset(order, tile, K, j)));

@@ -44,19 +44,13 @@ pub(super) enum Reading {
     Staged { width: usize, loads: usize },
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(super) struct Input {
-    pub reading: Reading,
-    pub levels: usize,
-}
-
 /// What a kernel knows of its layouts when it is compiled. Counts are rounded up, so that few classes
 /// serve all shapes.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(super) struct Class {
     /// Room for the modes of a tile.
     pub axes: usize,
-    /// Room for the modes of the grid, and of each level.
+    /// Room for the modes of the grid.
     pub modes: usize,
     /// The elements that a thread writes in one access: a run.
     pub width: usize,
@@ -66,7 +60,7 @@ pub(super) struct Class {
     pub crosses: bool,
     /// Offsets within a tile have 64 bits. A tile's origin always has.
     pub wide: bool,
-    pub inputs: Vec<Input>,
+    pub inputs: Vec<Reading>,
 }
 
 /// An input's tile in shared memory.
@@ -149,14 +143,13 @@ impl<'a> Plan<'a> {
                 let same = input.repeats() && !crosses;
                 Reading::Direct { width: if packs { width } else { usize::from(!same) } }
             };
-            classes.push(Input { reading, levels: input.levels.len() });
+            classes.push(reading);
         }
 
-        let loaded = classes.iter().filter(|c| matches!(c.reading, Reading::Direct { .. })).count();
-        let levels = inputs.iter().flat_map(|input| &input.levels).map(|level| level.modes.len());
+        let loaded = classes.iter().filter(|c| matches!(c, Reading::Direct { .. })).count();
         let class = Class {
             axes: room(order.len(), &[2, 3, 4, 6, 10, 15]),
-            modes: room(levels.fold(tile.grid().count(), usize::max), &[8]),
+            modes: room(tile.grid().count(), &[8]),
             width,
             // With no loads to overlap, more runs would only be more code.
             runs: if loaded == 0 {

@@ -1,9 +1,7 @@
 //! What planning asks of one operand's layout.
 
-use alloc::vec::Vec;
-
 use super::Tile;
-use crate::layout::{Access, AxisVec, Layout, Level, Space};
+use crate::layout::{Access, AxisVec, Layout};
 
 /// The threads that access memory together.
 pub(super) const WARP: usize = 32;
@@ -17,8 +15,8 @@ const SMALL: usize = 1024;
 /// The destination or an input, in the loop space that they share.
 pub(in crate::cuda) struct Operand<'a> {
     pub layout: &'a Layout,
-    /// The layouts between that one and memory, the nearest first.
-    pub levels: Vec<&'a Layout>,
+    /// The largest position in a source that computes its elements, or 0 for a buffer.
+    reach: usize,
     pub size: usize,
     address: u64,
     /// The modes along which it moves, by ascending stride.
@@ -26,16 +24,12 @@ pub(in crate::cuda) struct Operand<'a> {
 }
 
 impl<'a> Operand<'a> {
-    pub fn new(access: &'a Access, all_levels: &'a [Level], address: u64) -> Self {
-        let (layout, mut space, mut levels) = (&access.layout, access.space, Vec::new());
-        while let Space::Level(index) = space {
-            levels.push(&all_levels[index].layout);
-            space = all_levels[index].space;
-        }
+    pub fn new(access: &'a Access, address: u64, reach: usize) -> Self {
+        let layout = &access.layout;
         let stride = |mode: &usize| layout.modes[*mode].stride.unsigned_abs();
         let mut order: AxisVec<_> = (0..layout.modes.len()).filter(|m| stride(m) != 0).collect();
         order.sort_by_key(stride);
-        Self { layout, levels, size: access.format.size, address, order }
+        Self { layout, reach, size: access.format.size, address, order }
     }
 
     pub fn stride(&self, mode: usize) -> isize {
@@ -87,7 +81,7 @@ impl<'a> Operand<'a> {
         }
         let first =
             self.address.wrapping_add((self.layout.offset as u64).wrapping_mul(self.size as u64));
-        if !self.levels.is_empty() || !first.is_multiple_of((width * self.size) as u64) {
+        if self.reach > 0 || !first.is_multiple_of((width * self.size) as u64) {
             return false;
         }
         let mut run = 1;
@@ -107,16 +101,11 @@ impl<'a> Operand<'a> {
         false
     }
 
-    /// Whether an offset within a tile, or a position in a level, needs more than 31 bits.
+    /// Whether an offset within a tile, or a position in its source, needs more than 31 bits.
     pub(super) fn is_wide(&self, tile: &Tile) -> bool {
-        fn reach(layout: &Layout, extent: impl Fn(usize) -> usize) -> usize {
-            let modes = layout.modes.iter().enumerate();
-            modes.map(|(index, mode)| (extent(index) - 1) * mode.stride.unsigned_abs()).sum()
-        }
-        let of_level = |level: &&Layout| {
-            level.count().max(level.offset as usize + reach(level, |mode| level.modes[mode].extent))
-        };
-        let in_tile = reach(self.layout, |mode| tile.extent(mode));
-        self.levels.iter().map(of_level).fold(in_tile, usize::max) > i32::MAX as usize
+        let modes = self.layout.modes.iter().enumerate();
+        let in_tile =
+            modes.map(|(index, mode)| (tile.extent(index) - 1) * mode.stride.unsigned_abs());
+        self.reach.max(in_tile.sum()) > i32::MAX as usize
     }
 }

@@ -6,7 +6,7 @@ use super::{
     define::{function, unary_method},
     floating::Floating,
 };
-use crate::{Element, expr::Expr, sealed::Seal};
+use crate::{Element, expr::Expr, sealed::Seal, simd::math::Form};
 
 /// Gives expressions [`abs`](Self::abs).
 pub trait AbsExt: Expr {
@@ -25,7 +25,14 @@ pub trait AbsExt: Expr {
 
 impl<E: Expr> AbsExt for E {}
 
-function!(Abs "abs" [T: Signed] (x: T) -> T { x.without_sign() });
+function! {
+    Abs "abs"
+    device Form::Text(
+        "if constexpr (Is<T>::integer) return a < 0 ? (T)(0 - wide(a)) : a;
+        else return from_bits<T>(to_bits(a) & ~sign_bit<T>());"
+    ),
+    [T: Signed] (x: T) -> T { x.without_sign() }
+}
 
 /// The signed integers and the [`Floating`] types. The trait is sealed.
 #[diagnostic::on_unimplemented(

@@ -1,7 +1,7 @@
 //! Comparing elements. `==` and `<` must give one `bool`, so these are methods.
 
 use super::define::{binary_method, function};
-use crate::expr::Expr;
+use crate::{expr::Expr, simd::math::Form};
 
 macro_rules! comparisons {
     ($($method:ident $name:literal $Name:ident $Bound:ident $symbol:tt $result:literal;)*) => {
@@ -32,7 +32,10 @@ macro_rules! comparisons {
             }
         )*}
 
-        $(function!($Name $name [T: $Bound] (a: T, b: T) -> bool { a $symbol b });)*
+        $(function! {
+            $Name $name device Form::Text(concat!("return widen(a) ", stringify!($symbol), " widen(b);")),
+            [T: $Bound] (a: T, b: T) -> bool { a $symbol b }
+        })*
     };
 }
 

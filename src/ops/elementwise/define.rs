@@ -3,20 +3,21 @@
 /// `function!(Name "method" [generics] (a: A, ..) -> Output { .. })`, with one to three arguments.
 ///
 /// A costly function says `costing` and its cost in additions. If it has one argument it ends its
-/// formula, and further items of its `UnaryOp` may follow the body.
+/// formula, and further items of its `UnaryOp` may follow the body. One that a GPU has too says
+/// `device` and its [`Form`](crate::simd::math::Form).
 macro_rules! function {
-    (@marker $Name:ident $method:literal $($cost:literal)?) => {
+    (@marker $Name:ident $method:literal $($cost:literal)?, $($form:expr)?) => {
         #[doc = concat!("The function of `", $method, "`.")]
         #[derive(Clone, Copy, Debug, Default)]
         #[non_exhaustive]
         pub struct $Name;
 
-        $crate::expr::operation!($Name, $method $(, COST: u8 = $cost)?);
+        $crate::expr::operation!($Name, $method $(, COST: u8 = $cost)? $(, DEVICE: $crate::simd::math::Form = $form)?);
     };
     (@ending) => { $crate::loops::GoesOn };
     (@ending $cost:literal) => { $crate::loops::Ends };
-    ($Name:ident $method:literal $(costing $cost:literal)? [$($generics:tt)*] ($a:ident: $A:ty) -> $Output:ty $body:block $($more:tt)*) => {
-        $crate::ops::elementwise::define::function!(@marker $Name $method $($cost)?);
+    ($Name:ident $method:literal $(costing $cost:literal)? $(device $form:expr,)? [$($generics:tt)*] ($a:ident: $A:ty) -> $Output:ty $body:block $($more:tt)*) => {
+        $crate::ops::elementwise::define::function!(@marker $Name $method $($cost)?, $($form)?);
 
         impl<$($generics)*> $crate::expr::UnaryOp<$A> for $Name {
             type Output = $Output;
@@ -26,8 +27,8 @@ macro_rules! function {
             $($more)*
         }
     };
-    ($Name:ident $method:literal $(costing $cost:literal)? [$($generics:tt)*] ($a:ident: $A:ty, $b:ident: $B:ty) -> $Output:ty $body:block) => {
-        $crate::ops::elementwise::define::function!(@marker $Name $method $($cost)?);
+    ($Name:ident $method:literal $(costing $cost:literal)? $(device $form:expr,)? [$($generics:tt)*] ($a:ident: $A:ty, $b:ident: $B:ty) -> $Output:ty $body:block) => {
+        $crate::ops::elementwise::define::function!(@marker $Name $method $($cost)?, $($form)?);
 
         impl<$($generics)*> $crate::expr::BinaryOp<$A, $B> for $Name {
             type Output = $Output;
@@ -36,8 +37,8 @@ macro_rules! function {
             fn apply(&self, $a: $A, $b: $B) -> $Output $body
         }
     };
-    ($Name:ident $method:literal [$($generics:tt)*] ($a:ident: $A:ty, $b:ident: $B:ty, $c:ident: $C:ty) -> $Output:ty $body:block) => {
-        $crate::ops::elementwise::define::function!($Name $method [$($generics)*] (both: $crate::expr::Both<$A, $B>, $c: $C) -> $Output {
+    ($Name:ident $method:literal $(device $form:expr,)? [$($generics:tt)*] ($a:ident: $A:ty, $b:ident: $B:ty, $c:ident: $C:ty) -> $Output:ty $body:block) => {
+        $crate::ops::elementwise::define::function!($Name $method $(device $form,)? [$($generics)*] (both: $crate::expr::Both<$A, $B>, $c: $C) -> $Output {
             let $crate::expr::Both($a, $b) = both;
             $body
         });

@@ -4,6 +4,7 @@ use super::define::{binary_method, function};
 use crate::{
     Element,
     expr::{Expr, Operand, Ternary, check_operand, ternary},
+    simd::math::Form,
 };
 
 /// Gives expressions [`minimum`](Self::minimum), [`maximum`](Self::maximum) and
@@ -66,8 +67,18 @@ fn second_if<T: PartialEq>(wins: bool, first: T, second: T) -> T {
     if wins | (second != second) { second } else { first }
 }
 
-function!(Minimum "minimum" [T: Element + PartialOrd] (a: T, b: T) -> T { second_if(b < a, a, b) });
-function!(Maximum "maximum" [T: Element + PartialOrd] (a: T, b: T) -> T { second_if(b > a, a, b) });
-function!(Clamp "clamp" [T: Element + PartialOrd] (x: T, low: T, high: T) -> T {
-    Minimum.apply(Maximum.apply(x, low), high)
-});
+function! {
+    Minimum "minimum" device Form::Text("return second_if(widen(b) < widen(a), a, b);"),
+    [T: Element + PartialOrd] (a: T, b: T) -> T { second_if(b < a, a, b) }
+}
+
+function! {
+    Maximum "maximum" device Form::Text("return second_if(widen(b) > widen(a), a, b);"),
+    [T: Element + PartialOrd] (a: T, b: T) -> T { second_if(b > a, a, b) }
+}
+
+function! {
+    Clamp "clamp"
+    device Form::Text("a = second_if(widen(b) > widen(a), a, b); return second_if(widen(c) < widen(a), a, c);"),
+    [T: Element + PartialOrd] (x: T, low: T, high: T) -> T { Minimum.apply(Maximum.apply(x, low), high) }
+}

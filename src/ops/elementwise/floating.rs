@@ -49,10 +49,11 @@ macro_rules! halves {
 #[cfg(feature = "half")]
 halves!(half::f16, half::bf16);
 
-/// [`function!`](super::define::function) for a function of one `f32` or `f64`.
+/// [`function!`](super::define::function) for a function of one [`Exact`](crate::simd::math::Exact)
+/// float, which is its form on a GPU too.
 macro_rules! of_float {
     ($($Name:ident $method:literal $function:path $(, costing $cost:literal)?;)*) => {$(
-        super::define::function!($Name $method $(costing $cost)? [T: Floating] (x: T) -> T {
+        super::define::function!($Name $method $(costing $cost)? device crate::simd::math::traced!($function: a), [T: Floating] (x: T) -> T {
             T::from_key($function(x.to_key()))
         });
     )*};

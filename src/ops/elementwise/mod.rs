@@ -26,6 +26,7 @@ pub(crate) use self::{
     compare::{Greater, GreaterEqual, Less, LessEqual, NotEqual},
     extrema::{Clamp, Maximum, Minimum},
     mul_add::MulAdd,
-    power::Sqrt,
-    round::{Round, RoundTiesEven},
+    power::{Powf, Powi, Sqrt},
+    round::{Ceil, Floor, Round, RoundTiesEven},
+    transcendental::{Cos, Erf, Exp, Gelu, Ln, Sigmoid, Sin, Tanh},
 };

@@ -1,7 +1,10 @@
 //! The fused multiply-add, which no other operation is turned into.
 
 use super::{define::function, floating::Floating};
-use crate::expr::{Expr, Operand, Ternary, check_operand, ternary};
+use crate::{
+    expr::{Expr, Operand, Ternary, check_operand, ternary},
+    simd::math::Form,
+};
 
 /// Gives expressions [`mul_add`](Self::mul_add).
 pub trait MulAddExt: Expr {
@@ -34,6 +37,20 @@ pub trait MulAddExt: Expr {
 
 impl<E: Expr> MulAddExt for E {}
 
-function!(MulAdd "mul_add" [T: Floating] (x: T, factor: T, addend: T) -> T {
-    T::from_key(T::fused_key(x.to_key(), factor.to_key(), addend.to_key()))
-});
+function! {
+    MulAdd "mul_add"
+    // For 16 bits the product is exact. Two-sum finds what the addition lost, so that it can round to odd.
+    device Form::Text(
+        "if constexpr (Is<T>::half) {
+            f64 product = (f64)widen(a) * (f64)widen(b), term = (f64)widen(c);
+            f64 sum = product + term, kept = sum - product;
+            f64 lost = (product - (sum - kept)) + (term - kept);
+            bool inexact = fabs(lost) > 0, over = inexact && (lost < 0) != (sum < 0);
+            return cast<T>(from_bits<f64>((to_bits(sum) - over) | inexact));
+        } else if constexpr (Same<T, f32>::value) return fmaf(a, b, c);
+        else return fma(a, b, c);"
+    ),
+    [T: Floating] (x: T, factor: T, addend: T) -> T {
+        T::from_key(T::fused_key(x.to_key(), factor.to_key(), addend.to_key()))
+    }
+}

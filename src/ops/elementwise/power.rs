@@ -12,7 +12,7 @@ use crate::{
     expr::{Expr, Unary, UnaryOp},
     loops::{GoesOn, Operation},
     sealed::Sealed,
-    simd::math,
+    simd::math::{self, Exact, Form},
 };
 
 /// Gives expressions [`sqrt`](Self::sqrt), [`powi`](Self::powi) and [`powf`](Self::powf).
@@ -66,9 +66,9 @@ pub trait PowerExt: Expr {
 
 impl<E: Expr> PowerExt for E {}
 
-of_float!(Sqrt "sqrt" Float::sqrt, costing 8;);
+of_float!(Sqrt "sqrt" Exact::root, costing 8;);
 
-function!(Powf "powf" costing 64 [T: Floating] (x: T, y: T) -> T {
+function!(Powf "powf" costing 64 device math::traced!(math::powf: a, b), [T: Floating] (x: T, y: T) -> T {
     T::from_key(math::powf(x.to_key(), y.to_key()))
 });
 
@@ -81,6 +81,11 @@ impl Sealed for Powi {}
 impl Operation for Powi {
     const LABEL: &'static str = "powi";
     const COST: u8 = 6;
+    const DEVICE: Form = Form::Text(
+        "decltype(widen(a)) base = widen(a), result = 1;
+        for (u32 n = (i32)b < 0 ? 0 - (u32)b : (u32)b; n != 0; n >>= 1, base *= base) if (n & 1) result *= base;
+        return (i32)b < 0 ? 1 / result : result;",
+    );
 
     #[inline(always)]
     fn identity(&self) -> Option<(TypeId, usize)> {

@@ -4,6 +4,7 @@ use super::define::function;
 use crate::{
     Element,
     expr::{Expr, Operand, Ternary, check_operand, ternary},
+    simd::math::Form,
 };
 
 /// Gives masks [`select`](Self::select).
@@ -35,6 +36,7 @@ pub trait SelectExt: Expr<Elem = bool> {
 
 impl<E: Expr<Elem = bool>> SelectExt for E {}
 
-function!(Select "select" [T: Element] (mask: bool, then: T, otherwise: T) -> T {
-    if mask { then } else { otherwise }
-});
+function! {
+    Select "select" device Form::Text("return a ? b : c;"),
+    [T: Element] (mask: bool, then: T, otherwise: T) -> T { if mask { then } else { otherwise } }
+}

@@ -129,7 +129,7 @@ of_float! {
 }
 
 function! {
-    Exp "exp" costing 16 [T: Inexact] (z: T) -> T {
+    Exp "exp" costing 16 device math::traced!(math::exp: a), [T: Inexact] (z: T) -> T {
         let [re, im] = z.to_parts();
         T::from_parts(if T::COMPLEX { math::complex::exp([re, im]) } else { [math::exp(re), im] })
     }
@@ -148,7 +148,8 @@ function! {
 macro_rules! waves {
     ($($Name:ident $method:literal $anywhere:path, $nearby:path;)*) => {$(
         function! {
-            $Name $method costing 32 [T: Floating] (x: T) -> T { T::from_key($anywhere(x.to_key())) }
+            $Name $method costing 32 device math::traced!($anywhere: a),
+            [T: Floating] (x: T) -> T { T::from_key($anywhere(x.to_key())) }
 
             const BRANCHES: bool = true;
 

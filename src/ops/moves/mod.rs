@@ -45,6 +45,6 @@ pub use self::{
 #[cfg(feature = "cuda")]
 pub(crate) use self::{
     diagonal::Diagonal, flip::Flip, index_axis::IndexAxis, insert_axis::InsertAxis,
-    merge_axes::MergeAxes, moveaxis::MoveAxis, slice::SliceAxis, split_axis::SplitAxis,
-    squeeze::Squeeze,
+    merge_axes::MergeAxes, moveaxis::MoveAxis, selection::At, slice::SliceAxis,
+    split_axis::SplitAxis, squeeze::Squeeze,
 };

@@ -5,14 +5,19 @@
 //! the Chebyshev nodes of its interval, and lists the constant term first.
 
 pub mod complex;
+mod device;
 mod exact;
 mod exponential;
 mod gaussian;
 mod power;
 mod round;
+#[cfg(feature = "cuda")]
+pub mod trace;
 mod trigonometric;
 
+pub(crate) use self::device::traced;
 pub use self::{
+    device::Form,
     exact::{Exact, Math},
     exponential::{exp, exp_lifted, ln, sigmoid, tanh},
     gaussian::{erf, gelu},

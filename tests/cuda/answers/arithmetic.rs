@@ -115,6 +115,27 @@ where
     all_of!([a, b, c] a.abs(), a.sqrt(), a.round(), a.round_ties_even(), a.minimum(&b), a.maximum(&b), a.mul_add(&b, &c));
 }
 
+fn functions<T: Sample + Floating>()
+where
+    f64: AsPrimitive<T>,
+    i64: AsPrimitive<T>,
+{
+    // Most random bits are far beyond where these functions change.
+    let ordinary = Tensor::from_fn([1000], |[k]| ((k as f64 - 500.0) * 0.0317).as_());
+    let [a, b, _] = operands::<T>().map(|x| x.concat::<0>(&ordinary).to_tensor());
+    let b = b.roll::<0>(7).to_tensor();
+    all_of!([a] a.exp(), a.ln(), a.tanh(), a.sigmoid(), a.sin(), a.cos());
+    all_of!([a, b] a.erf(), a.gelu(), a.powf(&b), a.floor(), a.ceil(), a.powi(3), a.powi(-21));
+}
+
+#[test]
+fn functions_have_the_bits_of_the_cpu() {
+    functions::<f32>();
+    functions::<f64>();
+    #[cfg(feature = "half")]
+    functions::<half::f16>();
+}
+
 #[cfg(feature = "half")]
 #[test]
 fn half_mul_add_rounds_once() {

@@ -4,6 +4,7 @@ mod arithmetic;
 mod huge;
 mod moves;
 mod storage;
+mod structure;
 
 use std::fmt::Debug;
 

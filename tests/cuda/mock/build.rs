@@ -91,10 +91,10 @@ fn check_ptx(ptx: &str, source: &str) {
         let fault = match parts[0] {
             _ if has("ftz") || has("approx") || has("full") => "is inexact",
             _ if has("local") => "keeps registers in memory",
-            "fma" | "mad" if real && !formula.contains("mul_add") => "is contracted",
+            "fma" | "mad" if real && !source.contains("fmaf(a, b, c)") => "is contracted",
             // The assembler may contract those that name no rounding.
             "add" | "sub" | "mul" if real && !has("rn") && !has("rz") => "may be contracted",
-            "div" | "rem" if !formula.contains("divide") => "divides an index",
+            "div" | "rem" if !real && !source.contains("(T)(a / b)") => "divides an index",
             "ld" | "st" if !["global", "shared", "param"].into_iter().any(has) => {
                 "has no address space"
             }

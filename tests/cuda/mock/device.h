@@ -5,14 +5,15 @@
 #define __shared__
 #define __grid_constant__
 #define __forceinline__ inline
+#define __cvta_global_to_generic(address) (address)
 #define __launch_bounds__(threads)
 
 extern "C" {
 extern struct Index { unsigned x; } threadIdx, blockIdx;
 void __syncthreads();
 
-double fabs(double), sqrt(double), round(double), rint(double), fma(double, double, double);
-float sqrtf(float), roundf(float), rintf(float), fmaf(float, float, float);
+double fabs(double), sqrt(double), fma(double, double, double);
+float sqrtf(float), fmaf(float, float, float);
 }
 
 static unsigned __umulhi(unsigned a, unsigned b) { return (unsigned long long)a * b >> 32; }
