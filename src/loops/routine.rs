@@ -40,7 +40,7 @@ pub trait Engine {
 /// Each element is asked for once. A bare node is one box, straight into the destination, or a few for
 /// threads. Under further work it is a box for each block, as large as [`cost`](Self::cost) makes
 /// worthwhile, or else is stored whole. An operand of arithmetic and axis moves is computed for each
-/// request. One that has a reduction or another routine beneath it is stored first.
+/// request. Any other is stored first.
 pub trait Routine {
     /// As a printed plan calls it.
     fn label(&self) -> &'static str;

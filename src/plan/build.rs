@@ -230,20 +230,21 @@ impl<'g> Builder<'_, 'g> {
         arena: &mut Arena<'g>,
     ) -> Fits<Edge<'g>> {
         let aligned = self.align(node, Reach::Moves, numbering, arena)?;
-        let edge = Edge { strides: &[], ..aligned.edges[0] };
-        if aligned.modes.iter().map(|mode| &mode.stride).eq(aligned.edges[0].strides.iter().rev()) {
-            return Ok(edge);
+        let mut edge = Edge { strides: &[], ..aligned.edges[0] };
+        if aligned.modes.iter().map(|mode| &mode.stride).ne(aligned.edges[0].strides.iter().rev()) {
+            let copy = self.add_loop(node, Reach::Moves, aligned, arena)?;
+            edge = Edge { source: Source::Step(copy), offset: 0, ..edge };
         }
-        let copy = self.add_loop(node, Reach::Moves, aligned, arena)?;
+        let Some(step) = edge.source.step() else { return Ok(edge) };
         // Where its axes end within the node's, a box of the node is many small ones of it.
         let nests = |axis: usize| {
             let ends = (0..node.shape.len()).map(|at| pitch(node.shape, at));
-            ends.map(|end| (end, pitch(copy.shape, axis))).all(|(a, b)| a.max(b) % a.min(b) == 0)
+            ends.map(|end| (end, pitch(step.shape, axis))).all(|(a, b)| a.max(b) % a.min(b) == 0)
         };
-        if !(0..copy.shape.len()).all(nests) && numbering.dense_prefix().1 == node.count() {
-            self.keep_if_dense(copy, self.usage[node.id].demand.distinct);
+        if !(0..step.shape.len()).all(nests) && numbering.dense_prefix().1 == node.count() {
+            self.keep_if_dense(step, self.usage[node.id].demand.distinct);
         }
-        Ok(Edge { source: Source::Step(copy), offset: 0, ..edge })
+        Ok(edge)
     }
 
     fn reduction(&mut self, node: &'g Node<'g>, arena: &mut Arena<'g>) -> Fits<&'g Step<'g>> {

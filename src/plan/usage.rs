@@ -34,8 +34,8 @@ pub struct Usage {
     pub fallible: bool,
     /// It must not, even where that saves work: it divides, or calls a closure that is not cached.
     pub strict: bool,
-    /// It is made from a fold or a routine, or is one.
-    pub folded: bool,
+    /// It takes more than arithmetic and axis moves, so small boxes of it are slow.
+    pub intricate: bool,
     pub demand: Demand,
     pub consumers: usize,
     /// Something that it is made from has another consumer too.
@@ -59,6 +59,8 @@ pub struct Demand {
     pub scattered: bool,
     /// It is read at a list of positions, which only moves, pieces, lookups and formulas pass on.
     pub listed: bool,
+    /// It is beneath a pad or a join, which may ask for it in slivers.
+    pub pieced: bool,
     /// Each read is for another element of the destination.
     pub directly: bool,
     /// It is within a formula.
@@ -101,6 +103,7 @@ pub fn analyse(nodes: &[&Node<'_>], root: &Node<'_>, usage: &mut [Usage]) -> boo
         let mut demand = own.demand;
         if own.keep != Keep::No {
             (demand.reads, demand.scattered, demand.listed) = (demand.distinct, false, false);
+            demand.pieced = false;
         }
         if own.keep >= Keep::Once {
             (demand.reads, demand.distinct, demand.repeated) = (count, count, false);
@@ -114,13 +117,14 @@ pub fn analyse(nodes: &[&Node<'_>], root: &Node<'_>, usage: &mut [Usage]) -> boo
             old.repeated |= new.repeated;
             old.scattered |= new.scattered;
             old.listed |= new.listed;
+            old.pieced |= new.pieced;
             old.directly |= new.directly;
             old.inner |= new.inner;
             theirs.consumers += 1;
             if matches!(node.kind, Kind::Cache(_)) && !operand.is_move() && !operand.is_leaf() {
                 theirs.keep = theirs.keep.max(Keep::Once);
             }
-            if matches!(node.kind, Kind::Routine { .. }) && theirs.folded {
+            if matches!(node.kind, Kind::Routine { .. }) && theirs.intricate {
                 // A routine reads through axis moves, so what is beneath those is stored.
                 let (mut stored, fallible) = (*operand, theirs.fallible);
                 while stored.is_move() && !fallible && stored.operands[0].count() <= stored.count()
@@ -143,14 +147,14 @@ fn made_from(node: &Node<'_>, usage: &[Usage]) -> Usage {
     let mut own =
         Usage { touches: node.count().saturating_mul(node.format().size), ..Usage::default() };
     let folds = node.kind.folds();
-    own.folded = folds;
+    own.intricate = !(node.is_leaf() || node.is_move() || matches!(node.kind, Kind::Apply { .. }));
     for operand in node
         .operands
         .iter()
         .filter(|_| !node.is_whole() || matches!(node.kind, Kind::Routine { .. }))
     {
         let theirs = &usage[operand.id];
-        own.folded |= theirs.folded;
+        own.intricate |= theirs.intricate;
         own.cost += if node.is_whole() {
             0.0
         } else if folds {
@@ -207,7 +211,7 @@ fn made_from(node: &Node<'_>, usage: &[Usage]) -> Usage {
 pub fn routine_cost(node: &Node<'_>, extents: &[usize], usage: &[Usage]) -> Option<f64> {
     let Kind::Routine { routine, follows, .. } = node.kind else { return None };
     let reads = node.operands.iter().zip(follows).map(|(operand, follows)| {
-        let own = usage.get(operand.id).filter(|own| !own.folded).map_or(0.0, |own| own.cost);
+        let own = usage.get(operand.id).filter(|own| !own.intricate).map_or(0.0, |own| own.cost);
         let needed = operand.shape.iter().zip(*follows);
         needed.fold(own + MOVE_COST, |cost, (&all, axis)| {
             cost * axis.map_or(all, |axis| extents[axis].min(all)) as f64
@@ -226,11 +230,11 @@ fn window(walks: &[Walk]) -> f64 {
 }
 
 fn is_better_in_bulk(node: &Node<'_>, usage: &Usage) -> bool {
-    let Demand { reads, distinct, scattered, listed, directly, .. } = usage.demand;
+    let Demand { reads, distinct, scattered, listed, pieced, directly, .. } = usage.demand;
     let (count, folds) = (node.count() as f64, node.kind.folds());
     // Each position in a list is a request of its own to these.
     let is_slow_to_start = folds || matches!(node.kind, Kind::Generate { .. } | Kind::Embed(_));
-    (distinct >= LEAST_SHARE * count && (scattered || (folds && !directly)))
+    (distinct >= LEAST_SHARE * count && (scattered || (folds && (pieced || !directly))))
         || (listed && is_slow_to_start && reads * REQUEST_COST >= count * usage.cost)
 }
 
@@ -284,7 +288,8 @@ fn passed_on(node: &Node<'_>, k: usize, own: Demand) -> Demand {
     let operand = node.operands[k];
     let ratio = operand.count() as f64 / node.count() as f64;
     let (scattered, listed) = (own.scattered && node.is_move(), own.listed && !node.kind.folds());
-    let passed = Demand { scattered, listed, inner: false, ..own };
+    let pieced = own.pieced || matches!(node.kind, Kind::Pieces(_) | Kind::Embed(_));
+    let passed = Demand { scattered, listed, pieced, inner: false, ..own };
     let scaled = Demand { reads: own.reads * ratio, distinct: own.distinct * ratio, ..passed };
     match node.kind {
         Kind::Apply { inner, .. } => {

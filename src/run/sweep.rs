@@ -109,29 +109,10 @@ impl Worker<'_> {
         }
         dims[run..].order_by(|dim| dim.from.unsigned_abs());
         let (from, to) = (from.wrapping_offset(skipped), to.wrapping_offset(first));
-        let (across, rest) = dims.split_at(run);
-        let (mut column, mut bytes) = (0, format.size);
-        while rest.get(column).is_some_and(|dim| dim.from == bytes as isize) {
-            (column, bytes) = (column + 1, bytes * rest[column].extent);
-        }
-        let (down, outer) = rest.split_at(column);
-        let panel = Panel { from, to, size: format.size, across, down, next: None };
-        let is_lined = |dim: &Dim| dim.extent == 1 || dim.to % LINE as isize == 0;
-        if run > 0
-            && panel.can_be_swept(OUTLET)
-            && panel.is_in_step()
-            && panel.margins() == (0, 0)
-            && outer.iter().all(is_lined)
-            && self.tuning.isa.isa() != Isa::Portable
+        // SAFETY: the caller's contract.
+        if run > 0 && unsafe { self.sweep_lines((from, via, to), dims.split_at(run), format.size) }
         {
-            self.report.add(Path::Streamed);
-            self.report.add(Path::Transposed);
-            let scratch = (via, OUTLET);
-            return for_each_step(outer, |source, target| {
-                let (from, to) = (from.wrapping_offset(source), to.wrapping_offset(target));
-                // SAFETY: a part of the caller's box. The pass's writer fences in the end.
-                unsafe { Panel { from, to, ..panel }.sweep(self.tuning.isa, scratch, self.ahead) }
-            });
+            return;
         }
         // A band has enough rows for a register transpose of any element, and then the longest runs.
         let (band, steps) = (&mut dims.clone(), &mut Dims::new());
@@ -172,5 +153,38 @@ impl Worker<'_> {
             done[..k].fill(0);
             done[k] += most[k];
         }
+    }
+
+    /// [`turn`](Self::turn), if the target's rows along `across` are whole lines. The `rest` of the dims
+    /// come in the order of the result.
+    ///
+    /// # Safety
+    ///
+    /// That of `turn`.
+    unsafe fn sweep_lines(
+        &mut self,
+        (from, via, to): (*const u8, *mut u8, *mut u8),
+        (across, rest): (&[Dim], &[Dim]),
+        size: usize,
+    ) -> bool {
+        let continues = |&k: &usize| rest[k].from == (volume(&rest[..k]) * size) as isize;
+        let (down, outer) = rest.split_at((0..rest.len()).take_while(continues).count());
+        let panel = Panel { from, to, size, across, down, next: None };
+        let sweeps = self.tuning.isa.isa() != Isa::Portable
+            && panel.can_be_swept(OUTLET)
+            && Panel { down: rest, ..panel }.is_in_step()
+            && panel.margins() == (0, 0);
+        if sweeps {
+            self.report.add(Path::Streamed);
+            self.report.add(Path::Transposed);
+            for_each_step(outer, |source, target| {
+                let (from, to) = (from.wrapping_offset(source), to.wrapping_offset(target));
+                // SAFETY: a part of the caller's box. The pass's writer fences in the end.
+                unsafe {
+                    Panel { from, to, ..panel }.sweep(self.tuning.isa, (via, OUTLET), self.ahead)
+                }
+            });
+        }
+        sweeps
     }
 }
