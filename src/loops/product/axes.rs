@@ -31,13 +31,14 @@ impl Group {
 pub struct Axis {
     pub extent: usize,
     pub group: Group,
-    /// A factor that is not in memory has the strides of a row-major copy.
+    /// A factor that is not in memory has the strides of a copy in the order that suits it.
     pub strides: Offsets,
+    /// The steps through the row-major positions of such factors.
+    pub positions: [isize; 2],
 }
 
 #[derive(Clone, Debug)]
 pub struct Axes {
-    /// There is at least one.
     pub list: List<Axis>,
     pub in_memory: [bool; 3],
     /// The bytes in an element.
@@ -45,15 +46,17 @@ pub struct Axes {
 }
 
 impl Axes {
-    /// Joins the axes that are one in all three tensors.
-    pub fn new(mut list: List<Axis>, in_memory: [bool; 3], size: usize) -> Self {
+    /// Joins the axes that are one in all three tensors, and leaves at least one.
+    pub fn join(&mut self) {
+        let Self { ref mut list, size, .. } = *self;
+        list.retain(|axis| axis.extent > 1);
         let continues = |inner: &Axis, outer: &Axis| {
-            let follows = |t: usize| {
-                inner.strides[t].checked_mul(inner.extent as isize) == Some(outer.strides[t])
+            let follows = |(step, next): (&isize, &isize)| {
+                step.checked_mul(inner.extent as isize) == Some(*next)
             };
-            // Axes that only repeat could otherwise be joined beyond any count.
-            let counts = inner.extent.checked_mul(outer.extent).is_some_and(|n| n as isize > 0);
-            inner.group == outer.group && (0..3).all(follows) && counts
+            inner.group == outer.group
+                && inner.strides.iter().zip(&outer.strides).all(follows)
+                && inner.positions.iter().zip(&outer.positions).all(follows)
         };
         let mut inner = 0;
         while inner < list.len() {
@@ -68,9 +71,8 @@ impl Axes {
         }
         if list.is_empty() {
             let strides = [size as isize, size as isize, 0];
-            list.push(Axis { extent: 1, group: Group::Terms, strides });
+            list.push(Axis { extent: 1, group: Group::Terms, strides, positions: [0; 2] });
         }
-        Self { list, in_memory, size }
     }
 
     /// Exchanges the factors.
@@ -78,6 +80,7 @@ impl Axes {
         self.in_memory.swap(0, 1);
         for axis in &mut self.list {
             axis.strides.swap(0, 1);
+            axis.positions.swap(0, 1);
             axis.group = match axis.group {
                 Group::Columns => Group::Rows,
                 Group::Rows => Group::Columns,
@@ -91,6 +94,15 @@ impl Axes {
         let mut volumes = [1.0; 4];
         self.list.iter().for_each(|axis| volumes[axis.group as usize] *= axis.extent as f64);
         volumes
+    }
+
+    /// What one index of `axis` adds to an address in a tensor, or to a position if it is not in memory.
+    pub fn step(&self, tensor: usize, axis: u8) -> isize {
+        if self.in_memory[tensor] {
+            self[axis].strides[tensor]
+        } else {
+            self[axis].positions[tensor]
+        }
     }
 
     /// The size of each tensor.

@@ -25,6 +25,9 @@ const ACROSS: f64 = 1.25;
 const DEEP: f64 = 256.0;
 const CRAMPED: f64 = 1.15;
 
+/// The cycles to look at the other forms.
+const SEARCH: f64 = 1500.0;
+
 /// A row takes in further axes until it has this many registers.
 const LONG_ROW: usize = 8;
 
@@ -57,6 +60,9 @@ impl Form {
                 for forced in [[false; 3], [true, true, false], [true; 3]] {
                     let (form, is_long) = Self::along(lead, forced, (axes, orders), kernels);
                     best = best.filter(|best| best.cycles <= form.cycles).or(Some(form));
+                    if best.as_ref().is_some_and(Self::is_quick) {
+                        return best;
+                    }
                     if is_long {
                         break;
                     }
@@ -65,6 +71,9 @@ impl Form {
             best
         };
         let straight = best(axes, &[Group::Columns, Group::Terms, Group::Batch]);
+        if let Some(form) = straight.clone().filter(Self::is_quick) {
+            return (form, false);
+        }
         axes.swap();
         match (straight, best(axes, &[Group::Columns])) {
             (Some(form), other) if other.as_ref().is_none_or(|it| form.cycles <= it.cycles) => {
@@ -73,6 +82,10 @@ impl Form {
             }
             (_, swapped) => (swapped.expect("there is an axis"), true),
         }
+    }
+
+    fn is_quick(&self) -> bool {
+        self.cycles < SEARCH
     }
 
     /// The form whose row starts with `lead`, and whether that row is as long as it need be.
@@ -133,8 +146,13 @@ impl Form {
                 for wide in (1..=registers).filter(|&it| kernels.height(it) > 0) {
                     let tall = (kernels.height(wide) as f64).min(rows);
                     let across = (tall as usize * kernels.parts).next_multiple_of(2) as f64;
-                    // Two multiplications go in a cycle, or two loads. Those of the row are slower.
-                    let step = |v: f64| (across * v).max(across + 4.0 * v) / 2.0 + v / 4.0 + 1.0;
+                    // Two multiplications go in a cycle, or two loads. Those of the row are slower,
+                    // and a lone one is masked.
+                    let step = |v: f64| {
+                        (across * v).max(across + 4.0 * v) / 2.0
+                            + v / 4.0
+                            + if v == 1.0 { 2.0 } else { 1.0 }
+                    };
                     let time = |v: f64| CALL + 2.0 * tall * v + terms * step(v).max(LATENCY);
                     let total = batch * lines * rows / tall * cut(wide, &time);
                     if total < least {

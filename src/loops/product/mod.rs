@@ -1,7 +1,8 @@
 //! The product of two tensors, summed over the axes that the result lacks.
 //!
 //! No factor is permuted as a whole. A box of the product is a list of [`axes`]. Its [`form`] says
-//! along which of them registers lie, and [`blocks`] how it is cut for the cache. The [`walk`] packs a
+//! along which of them registers lie, and a [`search`] gives it [`blocks`] that fit the cache.
+//! The [`walk`] packs a
 //! block of a tensor only if the [`tiles`] cannot read it where it lies, and meanwhile has the next
 //! block fetched.
 
@@ -10,6 +11,7 @@ mod blocks;
 mod form;
 mod kernels;
 mod registers;
+mod search;
 mod tiles;
 mod walk;
 
@@ -18,7 +20,7 @@ use core::marker::PhantomData;
 pub use self::kernels::Summable;
 use self::{
     axes::{Axes, Axis, Group, List},
-    blocks::Limits,
+    search::Limits,
     walk::Origin,
 };
 use super::routine::{Engine, Routine, TypedRoutine};
@@ -30,6 +32,12 @@ use crate::{
 
 /// The most offsets in the tables of a block.
 const ENTRIES: usize = 4096;
+
+/// In the units of [`Routine::cost`]: to multiply a byte, to start on a run of memory, and to choose the
+/// blocks of a box.
+const MULTIPLY: f64 = 1.0 / 32.0;
+const RUN: f64 = 200.0;
+const START: f64 = 50_000.0;
 
 /// Room for the buffers and the tables of the smallest block.
 const LEAST: Limits = Limits { cache: 0, buffers: 4 << 10, entries: 16 };
@@ -51,8 +59,9 @@ struct Geometry {
 impl<T> Contraction<T> {
     /// `factors` number their axes: first those of `shape`, then those with the `summed` extents.
     pub fn new(shape: &[usize], summed: &[usize], factors: [&[usize]; 2]) -> Self {
-        let [shape, summed, left, right] = [shape, summed, factors[0], factors[1]].map(inline);
-        Self(Geometry { shape, summed, factors: [left, right], size: size_of::<T>() }, PhantomData)
+        let (shape, summed, factors) =
+            (inline(shape), inline(summed), [inline(factors[0]), inline(factors[1])]);
+        Self(Geometry { shape, summed, factors, size: size_of::<T>() }, PhantomData)
     }
 }
 
@@ -75,9 +84,31 @@ impl Geometry {
         self.shape == shape && operands.len() == 2 && self.factors.iter().zip(operands).all(fits)
     }
 
+    /// As [`Routine::cost`]. It takes all three tensors to be row-major.
+    fn cost(&self, extents: &[usize]) -> f64 {
+        let size = self.size as f64;
+        // The elements of a tensor's box, and how many runs they lie in.
+        let measure = |axes: &mut dyn DoubleEndedIterator<Item = usize>| {
+            let (mut count, mut runs, mut is_cut) = (1.0, 1.0, false);
+            for axis in axes.rev() {
+                let all = self.extent(axis).expect("it fits");
+                let extent = extents.get(axis).map_or(all, |&it| it.min(all));
+                count *= extent as f64;
+                runs *= if is_cut { extent as f64 } else { 1.0 };
+                is_cut |= extent < all;
+            }
+            (count, runs)
+        };
+        let (results, runs) = measure(&mut (0..self.shape.len()));
+        let runs =
+            self.factors.iter().fold(runs, |runs, it| runs + measure(&mut it.iter().copied()).1);
+        let terms: f64 = self.summed.iter().map(|&it| it as f64).product();
+        results * (1.0 + terms * size * MULTIPLY) + runs * RUN + START
+    }
+
     fn limits(&self, tuning: &Tuning) -> Limits {
         let count = |axes: &DynAxes<usize>| axes.iter().flat_map(|&it| self.extent(it)).product();
-        let [results, terms] = [self.shape, self.summed].map(|it| it.iter().product::<usize>());
+        let [results, terms] = [&self.shape, &self.summed].map(|it| it.iter().product::<usize>());
         let elements = self.factors.iter().map(count).fold(results, usize::saturating_add);
         let cache = tuning.block_bytes;
         let buffers = elements.saturating_mul(self.size).min(cache) / 2 * 3;
@@ -88,44 +119,64 @@ impl Geometry {
         }
     }
 
-    /// The axes of a box, and where it starts in the factors.
-    fn locate(&self, spans: &[Span], engine: &dyn Engine) -> (Axes, [Origin; 2]) {
-        let summed = self.summed.iter().map(|&len| Span { start: 0, len, step: 1, to: 0 });
-        let spans: List<Span> = spans.iter().copied().chain(summed).collect();
-        let axis =
-            |span: &Span| Axis { extent: span.len, group: Group::Terms, strides: [0, 0, span.to] };
-        let (mut list, mut in_memory) = (spans.iter().map(axis).collect::<List<_>>(), [true; 3]);
+    /// Lists the axes of a box, and gives where it starts in the factors.
+    fn locate(&self, spans: &[Span], engine: &dyn Engine, axes: &mut Axes) -> [Origin; 2] {
+        let summed = self.summed.iter().map(|&extent| (extent, 0));
+        for (extent, to) in spans.iter().map(|span| (span.len, span.to)).chain(summed) {
+            axes.list.push(Axis {
+                extent,
+                group: Group::Terms,
+                strides: [0, 0, to],
+                positions: [0; 2],
+            });
+        }
         let origins = [0, 1].map(|operand| {
+            let (own, direction) = (self.factors[operand].iter().rev(), engine.direction(operand));
             let (mut dims, mut start, mut pitch) = (Dims::new(), 0, 1);
-            for &axis in self.factors[operand].iter().rev() {
-                let Span { start: first, len, step, .. } = spans[axis];
+            // The pitch and the extent of the axis along which it comes fastest.
+            let mut fast = (1, 1);
+            for &axis in own.clone() {
+                let (first, step) = spans.get(axis).map_or((0, 1), |span| (span.start, span.step));
+                let (extent, all) =
+                    (axes.list[axis].extent, self.extent(axis).expect("it fits") as isize);
                 dims.push(Dim {
-                    extent: len,
-                    from: if len > 1 { pitch * step as isize } else { 0 },
+                    extent,
+                    from: if extent > 1 { pitch * step as isize } else { 0 },
                     to: 0,
                 });
-                start += pitch * first as isize;
-                pitch *= self.extent(axis).expect("it fits") as isize;
+                if pitch == direction {
+                    fast = (pitch, all);
+                }
+                (start, pitch) = (start + pitch * first as isize, pitch * all);
             }
             let first = engine.locate(operand, start, &mut dims);
-            in_memory[operand] = first.is_some();
-            let unit = if first.is_some() { 1 } else { self.size as isize };
-            for (&axis, dim) in self.factors[operand].iter().rev().zip(&dims) {
-                list[axis].strides[operand] =
-                    dim.from.checked_mul(unit).expect("its bytes can be counted");
+            axes.in_memory[operand] = first.is_some();
+            for (&axis, &Dim { from, .. }) in own.zip(&dims) {
+                let axis = &mut axes.list[axis];
+                axis.strides[operand] = from;
+                if first.is_none() {
+                    let stride = match from / fast.0 {
+                        0 => from * fast.1,
+                        steps if steps < fast.1 => steps,
+                        _ => from,
+                    };
+                    axis.strides[operand] =
+                        stride.checked_mul(self.size as isize).expect("its bytes can be counted");
+                    axis.positions[operand] = from;
+                }
             }
             first.map_or(Origin::Computed { operand, start }, |it| Origin::Memory(it.cast_mut()))
         });
         // A factor that only repeats along an axis is as good as one without it.
-        for axis in &mut list[..self.shape.len()] {
+        for axis in &mut axes.list[..self.shape.len()] {
             axis.group = match axis.strides {
                 [_, 0, _] => Group::Rows,
                 [0, _, _] => Group::Columns,
                 _ => Group::Batch,
             };
         }
-        list.retain(|axis| axis.extent > 1);
-        (Axes::new(list, in_memory, self.size), origins)
+        axes.join();
+        origins
     }
 }
 
@@ -135,10 +186,7 @@ impl<T: Summable> Routine for Contraction<T> {
     }
 
     fn cost(&self, extents: &[usize]) -> f64 {
-        let [results, terms] =
-            [extents, &self.0.summed].map(|it| it.iter().map(|&n| n as f64).product::<f64>());
-        // A cycle multiplies about 128 bytes, and choosing the blocks takes a few microseconds.
-        results * (1.0 + terms * size_of::<T>() as f64 / 32.0) + 50_000.0
+        self.0.cost(extents)
     }
 
     fn scratch(&self, tuning: &Tuning) -> usize {
@@ -153,12 +201,13 @@ impl<T: Summable> Routine for Contraction<T> {
         spans: &[Span],
         out: *mut u8,
     ) {
-        let (mut axes, [left, right]) = self.0.locate(spans, engine);
+        let axes = &mut Axes { list: List::new(), in_memory: [true; 3], size: self.0.size };
+        let [left, right] = self.0.locate(spans, engine, axes);
         let (origins, kernels) = ([left, right, Origin::Memory(out)], T::kernels(tuning.isa));
         // SAFETY: the caller's box and scratch. The factors have the shapes that the axes walk.
         unsafe {
             walk::multiply(
-                (&mut axes, origins),
+                (axes, origins),
                 (kernels, tuning),
                 (scratch, self.0.limits(tuning)),
                 engine,

@@ -4,9 +4,10 @@ use core::{mem::MaybeUninit, slice};
 
 use super::{
     axes::{Axes, Axis, Group, List, RESULT},
-    blocks::{Blocks, Limits},
+    blocks::Blocks,
     form::Form,
     kernels::Kernels,
+    search::{Limits, Search},
     tiles::{DOTS, Offsets, PROGRESS, Tile},
 };
 use crate::{
@@ -61,8 +62,9 @@ struct Walk<'w> {
     tuning: &'w Tuning,
     origins: [Origin; 3],
     buffers: [*mut u8; 3],
-    movers: [Mover; 3],
-    ahead: Prefetcher,
+    /// One for each tensor, so that each keeps its tables.
+    movers: [&'w mut Option<Mover>; 3],
+    ahead: &'w mut Prefetcher,
 }
 
 /// Writes the product that `axes` describe.
@@ -83,10 +85,11 @@ pub unsafe fn multiply(
         origins.swap(0, 1);
     }
     let (axes, orders) = (&*axes, &[0, 1, RESULT].map(|it| axes.of(it)));
-    let blocks = &Blocks::new((axes, orders), form, kernels, limits);
+    let (volumes, per_register) = (axes.volumes(), kernels.lanes / kernels.parts);
+    let blocks = &Blocks::new(&Search { axes, orders, form, volumes, per_register, limits });
     let [first, second, _] = blocks.buffers;
     let buffers = [0, first, first + second].map(|at| memory.wrapping_add(at));
-    let (movers, ahead) = Default::default();
+    let (movers, ahead) = ([&mut None, &mut None, &mut None], &mut Prefetcher::default());
     let mut walk =
         Walk { axes, orders, form, blocks, kernels, tuning, origins, buffers, movers, ahead };
     // SAFETY: the tables have the memory after the buffers, and the rest is the caller's contract.
@@ -107,7 +110,10 @@ impl Walk<'_> {
             let nearest = axes[it].strides.iter().map(|it| it.unsigned_abs().wrapping_sub(1)).min();
             (axes[it].group != blocks.inner, axes[it].group as u8, nearest)
         });
-        let is_large = axes.bytes().iter().sum::<f64>() >= self.tuning.prefetch_from as f64;
+        // With little work to hide it behind, the processor fetches from the last level best by itself.
+        let near =
+            self.tuning.prefetch_from as f64 * if blocks.intensity < 1.0 { 2.0 } else { 1.0 };
+        let is_large = axes.bytes().iter().sum::<f64>() >= near;
         let starts = blocks.extents.iter().map(|_| 0).collect();
         let mut block = Block { starts, extents: blocks.extents.clone() };
         let (mut tables, mut fresh, mut reshaped) = (Tables::default(), [true; 3], true);
@@ -150,6 +156,9 @@ impl Walk<'_> {
     }
 
     fn after(&self, block: &Block, order: &[u8]) -> Option<Block> {
+        if block.extents.iter().eq(self.axes.list.iter().map(|axis| &axis.extent)) {
+            return None;
+        }
         let mut next = block.clone();
         for &axis in order {
             let (k, extent) = (usize::from(axis), self.axes[axis].extent);
@@ -164,13 +173,12 @@ impl Walk<'_> {
 
     /// Where a block starts in a tensor.
     fn origin(&self, t: usize, block: &Block) -> Origin {
-        let steps = self.axes.list.iter().zip(&block.starts);
-        let offset =
-            |unit: isize| steps.map(|(axis, &i)| axis.strides[t] / unit * i as isize).sum();
+        let offset: isize =
+            (0..).zip(&block.starts).map(|(axis, &i)| self.axes.step(t, axis) * i as isize).sum();
         match self.origins[t] {
-            Origin::Memory(first) => Origin::Memory(first.wrapping_offset(offset(1))),
+            Origin::Memory(first) => Origin::Memory(first.wrapping_offset(offset)),
             Origin::Computed { operand, start } => {
-                Origin::Computed { operand, start: start + offset(self.axes.size as isize) }
+                Origin::Computed { operand, start: start + offset }
             }
         }
     }
@@ -209,7 +217,9 @@ impl Walk<'_> {
             .next()
             .map(usize::from)
             .map_or((1, [0; 3]), |it| (block.extents[it], blocks.strides[it]));
-        let len = count.div_ceil(count.div_ceil(blocks.stretch));
+        // Too many requests at once would stall the work.
+        let most = ((8.0 * blocks.intensity) as usize).clamp(4, 32);
+        let len = count.div_ceil(count.div_ceil(most));
         let stretch =
             |k: usize| [k as isize * step[0], k as isize * step[1], len.min(count - k) as isize];
         let terms = expand(&mut (0..count).step_by(len).map(stretch), &mut summed);
@@ -273,13 +283,13 @@ impl Walk<'_> {
     unsafe fn transfer(&mut self, t: usize, block: &Block, engine: &mut dyn Engine) {
         let Self { axes, blocks, tuning, .. } = *self;
         let (origin, format, lead) = (self.origin(t, block), self.kernels.format, self.form.row[0]);
-        let unit = if axes.in_memory[t] { 1 } else { axes.size as isize };
         let dim = |&it: &u8| Dim {
             extent: block.extents[usize::from(it)],
-            from: axes[it].strides[t] / unit,
+            from: axes.step(t, it),
             to: blocks.strides[usize::from(it)][t],
         };
-        let (mover, ahead, buffer) = (&mut self.movers[t], &mut self.ahead, self.buffers[t]);
+        let (mover, ahead, buffer) =
+            (self.movers[t].get_or_insert_default(), &mut *self.ahead, self.buffers[t]);
         let mut copy = |from: isize, to: isize, dims: &mut dyn Iterator<Item = Dim>| {
             let mut dims: Dims = dims.filter(|dim| dim.extent > 1).collect();
             dims.sort_unstable_by_key(|dim| {
@@ -339,7 +349,7 @@ impl Walk<'_> {
                     .expect("a smaller tile fits the registers too"),
             }
         };
-        let (strips, ahead) = (width.div_ceil(strip), &mut self.ahead);
+        let (strips, ahead) = (width.div_ceil(strip), &mut *self.ahead);
         let tile = &mut Tile {
             starts: firsts,
             rows: &[],
