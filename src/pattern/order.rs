@@ -39,6 +39,11 @@ impl Network {
         self.axes_of(operand) & others.fold(self.result_axes(), |axes, it| axes | self.axes_of(it))
     }
 
+    /// Whether there is nothing to multiply or to add.
+    pub fn only_moves(&self) -> bool {
+        self.count() == 1 && self.shared(0) == self.axes_of(0)
+    }
+
     pub fn result_axes(&self) -> Axes {
         self.result().fold(0, |axes, axis| axes | 1 << axis)
     }

@@ -2,7 +2,10 @@
 
 use core::{any::TypeId, marker::PhantomData};
 
-use super::steps::{self, Side};
+use super::{
+    pair::{Side, contract},
+    steps,
+};
 use crate::{
     Element,
     expr::UnaryOp,
@@ -67,7 +70,7 @@ impl<T: Number<Wide: Summable + Number>> Multiplier<T> for T {
             Side::new(graph, value, axes[k])
         };
         let sides = [side(0)?, side(1)?];
-        let product = steps::contract(graph, sides, shapes)?;
+        let product = contract(graph, sides, shapes)?;
         narrow(graph, product)
     }
 
@@ -76,6 +79,11 @@ impl<T: Number<Wide: Summable + Number>> Multiplier<T> for T {
         operands: Source<'_, 'g, T>,
         network: &Network,
     ) -> Lowered<'g, Input<T>> {
+        // Without a conversion, the elements keep their bits.
+        if network.only_moves() {
+            let value = operands(graph, 0)?;
+            return steps::moves(graph, value, network);
+        }
         let product = steps::network(graph, &|graph, k| widen(graph, operands, k), network)?;
         narrow(graph, product)
     }

@@ -5,6 +5,7 @@ mod einsum;
 pub(crate) mod factor;
 mod literal;
 mod operands;
+mod pair;
 mod steps;
 
 pub use self::{dot::DotExt, einsum::try_einsum};

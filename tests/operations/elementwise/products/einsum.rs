@@ -290,6 +290,28 @@ fn a_chain_is_multiplied_in_a_good_order() {
     assert_eq!(first.to_tensor(), Tensor::from([2 << 20]));
 }
 
+#[cfg(feature = "rayon")]
+#[test]
+fn threads_share_the_terms_of_a_small_result() {
+    let (a, b) = (matrix([36_000, 16], 1), matrix([2, 36_000], 2));
+    let mut dst = Tensor::zeros([16, 2]);
+    let work = || dst.par_assign(einsum!("ni,jn->ij", &a, -&b));
+    let report = pool(2).install(|| Tuning::default().threads_from(1 << 20).scope(work).1);
+    assert!(report.took(axisfuse::tuning::Path::Threaded));
+    assert_eq!(
+        dst,
+        (-&by_sums(a.transpose().into_view().unwrap(), b.transpose().into_view().unwrap()))
+            .to_tensor()
+    );
+}
+
+#[cfg(feature = "half")]
+#[test]
+fn a_pattern_that_only_moves_keeps_the_bits() {
+    let signalling = Tensor::full([2, 2], half::f16::from_bits(0x7c01));
+    assert_eq!(einsum!("ii->i", &signalling).to_tensor()[[1]].to_bits(), 0x7c01);
+}
+
 #[test]
 fn infinities_stay_in_their_own_sums() {
     let mut a = Tensor::full([3, 19], 1.0f32);
