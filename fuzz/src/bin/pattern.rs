@@ -52,7 +52,16 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     };
     let Ok(source) = source else { return };
     match head & 3 {
-        0 | 1 => {
+        1 => {
+            let operands = vec![source; pattern.split(',').count()];
+            let Ok(node) = try_einsum(pattern, &operands[..]) else { return };
+            // The definition goes through every term.
+            let widest = shape.iter().fold(1usize, |all, &extent| all.saturating_mul(extent.max(1)));
+            if widest.saturating_pow(operands.len() as u32) <= 16 * EVALUATED {
+                evaluate(node);
+            }
+        }
+        0 => {
             let Ok(node) = source.try_rearrange(pattern, &named) else { return };
             drop(node.into_view());
             if let Some(mut elements) = evaluate(node) {
