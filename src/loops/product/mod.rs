@@ -168,8 +168,9 @@ impl Geometry {
             first.map_or(Origin::Computed { operand, start }, |it| Origin::Memory(it.cast_mut()))
         });
         // A factor that only repeats along an axis is as good as one without it.
-        for axis in &mut axes.list[..self.shape.len()] {
+        for (k, axis) in axes.list[..self.shape.len()].iter_mut().enumerate() {
             axis.group = match axis.strides {
+                [0, 0, _] if !self.factors[0].contains(&k) => Group::Columns,
                 [_, 0, _] => Group::Rows,
                 [0, _, _] => Group::Columns,
                 _ => Group::Batch,

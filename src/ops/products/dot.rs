@@ -40,8 +40,8 @@ pub trait DotExt: Expr {
     /// against one matrix is a single product. [`einsum!`](crate::einsum) takes axes in any order.
     ///
     /// Operands are read in blocks that fit the cache, whatever their strides, and arithmetic on them or on
-    /// the result is done block by block. The assignment may allocate the blocks. An operand that holds a
-    /// reduction or another product is first evaluated whole.
+    /// the result is done block by block. The assignment may allocate the blocks. An operand that is more
+    /// than arithmetic and axis moves is first evaluated whole.
     ///
     /// Integers wrap, and `f16` and `bf16` are summed in `f32`. The order of a float sum, and whether its
     /// multiplications are fused, depend on the processor, the strides and the threads. So results can

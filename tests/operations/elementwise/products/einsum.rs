@@ -266,6 +266,21 @@ fn axes_of_extent_one_broadcast() {
 }
 
 #[test]
+fn operands_that_repeat_give_what_their_copies_do() {
+    let (a, shapes) = (matrix([2, 19, 19], 1), [[1, 19, 19], [2, 1, 19], [2, 19, 1], [1, 1, 1]]);
+    for small in shapes.map(|shape| matrix(shape, 2)) {
+        let (wide, copy) = (small.broadcast([2, 19, 19]), small.broadcast([2, 19, 19]).to_tensor());
+        let wanted =
+            [a.dot(&copy).to_tensor(), copy.dot(&a).to_tensor(), copy.dot(&copy).to_tensor()];
+        for tuning in tunings() {
+            let all =
+                || [a.dot(wide).to_tensor(), wide.dot(&a).to_tensor(), wide.dot(wide).to_tensor()];
+            assert_eq!(tuning.scope(all).0, wanted);
+        }
+    }
+}
+
+#[test]
 fn operands_and_results_are_any_expressions() {
     let (a, b, bias) =
         (matrix([40, 6, 9], 1).cast::<i8>().to_tensor(), matrix([70, 54], 2), matrix([70, 1], 3));
@@ -309,7 +324,11 @@ fn threads_share_the_terms_of_a_small_result() {
 #[test]
 fn a_pattern_that_only_moves_keeps_the_bits() {
     let signalling = Tensor::full([2, 2], half::f16::from_bits(0x7c01));
-    assert_eq!(einsum!("ii->i", &signalling).to_tensor()[[1]].to_bits(), 0x7c01);
+    let diagonal = einsum!("ii->i", &signalling);
+    assert_eq!(
+        [diagonal.to_tensor()[[1]], diagonal.plan().eval(0, 1)].map(|it| it.to_bits()),
+        [0x7c01; 2]
+    );
 }
 
 #[test]
