@@ -15,10 +15,10 @@ from typing import Any
 for variable in ("OMP", "MKL", "OPENBLAS", "TBLIS", "BLIS"):
     os.environ[f"{variable}_NUM_THREADS"] = "1"
 
-import numpy as np  # noqa: E402
-import pytblis  # noqa: E402
-import torch  # noqa: E402
-from numpy.typing import NDArray  # noqa: E402
+import numpy as np
+import pytblis
+import torch
+from numpy.typing import NDArray
 
 Array = NDArray[Any]
 
@@ -30,7 +30,7 @@ SECONDS = 0.15
 def whole_numbers(count: int, seed: int) -> Array:
     """From -3 to 4, as in main.rs. Sums of their products are exact in any order."""
     hashed = (np.arange(count, dtype=np.uint32) + np.uint32(seed)) * np.uint32(2654435761)
-    return ((hashed ^ hashed >> 15) * np.uint32(2246822519) >> 29).astype(np.int8) - 3
+    return np.asarray((hashed ^ hashed >> 15) * np.uint32(2246822519) >> 29, np.int8) - 3
 
 
 def operand(element: str, shape: list[int], seed: int) -> Array:

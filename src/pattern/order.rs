@@ -41,10 +41,14 @@ impl Network {
 
     /// Whether there is nothing to multiply or to add.
     pub fn only_moves(&self) -> bool {
-        self.count() == 1 && self.shared(0) == self.axes_of(0)
+        self.count() == 1 && self.summed() == 0
     }
 
-    pub fn result_axes(&self) -> Axes {
+    pub fn summed(&self) -> Axes {
+        (0..self.count()).fold(0, |axes, it| axes | self.axes_of(it)) & !self.result_axes()
+    }
+
+    fn result_axes(&self) -> Axes {
         self.result().fold(0, |axes, axis| axes | 1 << axis)
     }
 

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.random import Generator
 
 from driver import Array, Driver, Refused, difference
-from functions import EXTENTS, send
+from functions import send, shape_of
 
 LETTERS = "abcijkXYZ"
 DTYPES = ["float32", "float64", "int64"]
@@ -19,11 +19,10 @@ def draw(rng: Generator) -> tuple[list[list[str]], list[str] | None, list[list[i
     count = int(rng.choice([1, 2, 2, 2, 2, 3, 4, 9]))
     axes = [str(axis) for axis in rng.choice(list(LETTERS), rng.integers(1, 7), replace=False)]
     further = int(rng.choice([0, 0, 1, 2]))
-    while math.prod(max(n, 1) for n in (drawn := rng.choice(EXTENTS, len(axes) + further))) > (
-        WORK if count < 5 else 200
-    ):
-        pass
-    extents, more = dict(zip(axes, drawn, strict=False)), list(drawn[len(axes) :])
+    drawn = shape_of(rng, len(axes) + further, WORK if count < 5 else 200)
+    while math.prod(max(extent, 1) for extent in drawn) > WORK:
+        drawn[drawn.index(max(drawn))] //= 2
+    extents, more = dict(zip(axes, drawn, strict=False)), drawn[len(axes) :]
 
     terms, shapes = [], []
     for _ in range(count):

@@ -82,8 +82,7 @@ fn parse(
 
 /// Each operand with its index, for each term of the element at `index`.
 fn factors(network: &Network, index: &[usize]) -> impl Iterator<Item = (usize, AxisVec<usize>)> {
-    let all = (0..network.count()).fold(0, |axes, operand| axes | network.axes_of(operand));
-    let (summed, mut at) = (members(all & !network.result_axes()), [0; u64::BITS as usize]);
+    let (summed, mut at) = (members(network.summed()), [0; u64::BITS as usize]);
     network.result().zip(index).for_each(|(axis, &i)| at[axis] = i);
     let first = summed.clone().all(|axis| network.extent(axis) > 0).then_some(at);
     let terms = core::iter::successors(first, move |&(mut at)| {
@@ -120,6 +119,10 @@ impl<L: Operands<Elem: Factor>, P: Wiring, R: AnyRank> Expr for Einsum<L, P, R> 
         let network = &self.network().expect(CHECKED);
         let mut factors = factors(network, index)
             .map(|(operand, index)| self.operands.element_at(operand, &index));
+        if network.summed() == 0 {
+            let first = factors.next().expect("there is an operand");
+            return <L::Elem as Factor>::Multiplier::product(first, &mut factors);
+        }
         <L::Elem as Factor>::Multiplier::total(network.count(), &mut || factors.next())
     }
 

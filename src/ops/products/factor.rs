@@ -36,6 +36,9 @@ pub trait Multiplier<T: Element> {
     /// The definition: the sum of the products of so many `factors`, until `next` has no more of them.
     fn total(factors: usize, next: &mut dyn FnMut() -> Option<T>) -> T;
 
+    /// The definition where nothing is summed.
+    fn product(first: T, others: &mut dyn Iterator<Item = T>) -> T;
+
     /// The product of two operands, which sum no axis of their own.
     fn pair<'g>(
         graph: &mut Graph<'g>,
@@ -58,6 +61,12 @@ impl<T: Number<Wide: Summable + Number>> Multiplier<T> for T {
             sum = Element::element_add(sum, others.fold(first.to_wide(), Element::element_mul));
         }
         T::from_wide(sum)
+    }
+
+    fn product(first: T, others: &mut dyn Iterator<Item = T>) -> T {
+        let Some(second) = others.next() else { return first };
+        let others = [second].into_iter().chain(others).map(T::to_wide);
+        T::from_wide(others.fold(first.to_wide(), Element::element_mul))
     }
 
     fn pair<'g>(

@@ -16,9 +16,14 @@ pub fn run(source: &Value, steps: &[Step]) -> Option<Result<(Value, usize)>> {
     let name = (step.name == "call").then_some(&*step.text)?;
     #[cfg(feature = "matrixmultiply")]
     if let Some(pattern) = name.strip_prefix("einsum ") {
+        // The sign of a zero depends on the order of the products, and adding 0 removes it.
         let result = match source {
-            Value::F32(data) => try_einsum(pattern, &operands(data, step)[..]).and_then(finish),
-            Value::F64(data) => try_einsum(pattern, &operands(data, step)[..]).and_then(finish),
+            Value::F32(data) => {
+                try_einsum(pattern, &operands(data, step)[..]).and_then(|it| finish(it + 0.0))
+            }
+            Value::F64(data) => {
+                try_einsum(pattern, &operands(data, step)[..]).and_then(|it| finish(it + 0.0))
+            }
             Value::I64(data) => try_einsum(pattern, &operands(data, step)[..]).and_then(finish),
             Value::Bool(_) => unknown(name),
         };
