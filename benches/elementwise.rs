@@ -1,7 +1,8 @@
-//! Functions of elements, sources and `dot` on one thread, each beside the plain loop that it replaces.
+//! Functions of elements, operations along an axis, sources and `dot` on one thread, each beside the
+//! plain loop that it replaces.
 //!
 //! `cargo bench --bench elementwise --all-features` checks the answers, and prints how many times
-//! as fast as the loop each is.
+//! as fast as the loop each is. `benches/lanes.py` times NumPy and PyTorch along the same axes.
 
 use std::{hint::black_box, time::Instant};
 
@@ -22,8 +23,18 @@ fn compare<T: Element + Default + Into<f64>, const N: usize>(
     expr: impl Expr<Elem = T, Rank = Rank<N>>,
     by_hand: impl Fn(&mut [T]),
 ) {
+    compare_over(name, expr.shape().iter().product(), expr, by_hand);
+}
+
+/// The same, with the time shared among `count` elements.
+fn compare_over<T: Element + Default + Into<f64>, const N: usize>(
+    name: &str,
+    count: usize,
+    expr: impl Expr<Elem = T, Rank = Rank<N>>,
+    by_hand: impl Fn(&mut [T]),
+) {
     let mut ours = Tensor::<T, N>::full(expr.shape(), T::default());
-    let (mut theirs, count) = (ours.clone(), ours.len());
+    let mut theirs = ours.clone();
     let (repeats, mut fused, mut plain) = ((1 << 18) / count + 1, f64::MAX, f64::MAX);
     for _ in 0..3 {
         fused = fused.min(seconds(repeats, || ours.assign(black_box(expr))));
@@ -72,6 +83,50 @@ fn functions(count: usize) {
     compare("f64 powf", x.powf(0.7), each(&x, |x| x.powf(0.7)));
 }
 
+/// A loop that gives `work` each lane of `x`, and writes its results.
+fn by_lane(x: &Tensor<f32, 2>, axis: usize, work: fn(&mut Vec<f32>)) -> impl Fn(&mut [f32]) {
+    move |out| {
+        let (len, count, mut lane) = (x.shape()[axis], x.shape()[1 - axis], Vec::new());
+        for i in 0..count {
+            let place = |k, len| if axis == 0 { k * count + i } else { i * len + k };
+            lane.clear();
+            lane.extend((0..len).map(|k| x.as_slice()[place(k, len)]));
+            work(&mut lane);
+            lane.iter().enumerate().for_each(|(k, &y)| out[place(k, lane.len())] = y);
+        }
+    }
+}
+
+fn lanes(shape: [usize; 2], axis: usize) -> axisfuse::Result<()> {
+    println!("{shape:?} along {axis}");
+    let scramble = |k: u64| (k ^ k >> 32).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+    let unit = |k| (scramble(scramble(k as u64)) >> 40) as f32 / (1 << 24) as f32;
+    let (x, along) = (Tensor::from_fn(shape, |[i, j]| unit(i * shape[1] + j)), axis as isize);
+    let softmax = by_lane(&x, axis, |lane| {
+        let greatest = lane.iter().copied().fold(f32::MIN, f32::max);
+        lane.iter_mut().for_each(|x| *x = (*x - greatest).exp());
+        let total = lane.iter().map(|&x| f64::from(x)).sum::<f64>() as f32;
+        lane.iter_mut().for_each(|x| *x /= total);
+    });
+    compare("softmax", x.try_softmax(along)?, softmax);
+    let cumsum = by_lane(&x, axis, |lane| (1..lane.len()).for_each(|k| lane[k] += lane[k - 1]));
+    compare("cumsum", x.try_cumsum(along)?, cumsum);
+    compare("sort", x.try_sort(along)?, by_lane(&x, axis, |lane| lane.sort_by(f32::total_cmp)));
+    let argsort = by_lane(&x, axis, |lane| {
+        let mut order: Vec<_> = (0..lane.len()).collect();
+        order.sort_by(|&i, &j| lane[i].total_cmp(&lane[j]));
+        *lane = order.iter().map(|&k| k as f32).collect();
+    });
+    compare("argsort", x.try_argsort(along)?.cast::<f32>(), argsort);
+    let top = by_lane(&x, axis, |lane| {
+        lane.select_nth_unstable_by(10, |a, b| b.total_cmp(a));
+        lane.truncate(10);
+        lane.sort_by(|a, b| b.total_cmp(a));
+    });
+    compare_over("top_k, 10", x.len(), x.try_top_k(along, 10)?.0, top);
+    Ok(())
+}
+
 fn sources(rows: usize) {
     const COLUMNS: usize = 256;
     compare("arange", arange(0.0, (rows * COLUMNS) as f32, 1.0), indexed(|k| k as f32));
@@ -108,6 +163,10 @@ fn main() {
     for count in COUNTS {
         functions(count);
         sources(count / 256);
+    }
+    for (shape, axis) in [([2048, 1024], 1), ([2048, 1024], 0), ([16384, 128], 1), ([32, 65536], 1)]
+    {
+        lanes(shape, axis).expect("a matrix has both axes");
     }
     #[cfg(feature = "matrixmultiply")]
     product();
