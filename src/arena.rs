@@ -24,7 +24,7 @@ impl From<Error> for Stop {
 pub type Fits<T> = Result<T, Stop>;
 
 /// The sizes that an arena on the stack can have. Larger ones are on the heap.
-pub const STACK: [usize; 4] = [6 << 10, 64 << 10, 176 << 10, 448 << 10];
+pub const STACK: [usize; 4] = [6 << 10, 68 << 10, 176 << 10, 448 << 10];
 
 /// Tells the compiler that `'s` lies within `'m`.
 pub type Within<'s, 'm> = PhantomData<&'s &'m ()>;
@@ -102,12 +102,12 @@ impl<'m> Arena<'m> {
         Arena { borrow: PhantomData, ..*self }
     }
 
-    /// Lends `work` the far two thirds of the free part, while the near one stays in use.
+    /// Lends `work` the far three quarters of the free part, while the rest stays in use.
     pub fn with_spare<R>(
         &mut self,
         work: impl for<'s> FnOnce(&mut Self, Arena<'s>, Within<'s, 'm>) -> R,
     ) -> R {
-        let lent = self.left / 3 * 2;
+        let lent = self.left / 4 * 3;
         self.left -= lent;
         let border = self.next.wrapping_add(self.left);
         let spare = Arena { next: border, left: lent, borrow: PhantomData, ..*self };
@@ -192,6 +192,10 @@ impl<'m, T> List<'m, T> {
         self.room.get_mut(self.len).ok_or(Stop::Full)?.write(item);
         self.len += 1;
         Ok(())
+    }
+
+    pub fn truncate(&mut self, len: usize) {
+        self.len = self.len.min(len);
     }
 
     /// The room that is left.

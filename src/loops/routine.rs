@@ -17,7 +17,7 @@ pub trait Engine {
     fn locate(&self, operand: usize, start: isize, dims: &mut Dims) -> Option<*const u8>;
 
     /// The step through an operand's positions along which its elements come fastest.
-    #[cfg_attr(not(feature = "matrixmultiply"), expect(dead_code))]
+    #[cfg_attr(not(feature = "matrixmultiply"), allow(dead_code))]
     fn direction(&self, operand: usize) -> isize;
 
     /// Evaluates a request, whatever the operand is.

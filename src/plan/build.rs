@@ -1,11 +1,12 @@
 //! Turns nodes into steps. Axis moves become the strides of edges, and the functions of a formula
-//! become one loop.
+//! become calls of loops.
 
 use core::cell::Cell;
 
 use super::{
-    limits::{LEAST_SHARE, MOVE_COST},
-    step::{Argument, Edge, Keep, Needs, Pass, Place, Source, Step, Work},
+    calls::Writer,
+    limits::LEAST_SHARE,
+    step::{Argument, Calls, Edge, Keep, Needs, Pass, Place, Source, Step, Work},
     usage::Usage,
 };
 use crate::{
@@ -27,7 +28,7 @@ enum Reach {
     Moves,
     /// Through the node itself, whatever is to be kept of it, and then through axis moves.
     Node,
-    /// The same, and through all of the node's formula.
+    /// The same, and through all of the node's formula and those that are joined to it.
     Formula,
 }
 
@@ -37,7 +38,7 @@ struct Aligned<'g> {
     offset: isize,
     modes: &'g [Mode],
     edges: &'g [Edge<'g>],
-    arguments: &'g [Argument<'g>],
+    calls: Option<&'g Calls<'g>>,
 }
 
 pub struct Builder<'b, 'g> {
@@ -84,24 +85,15 @@ impl<'g> Builder<'_, 'g> {
             (Reach::Node | Reach::Formula, None) => !node.is_leaf(),
             _ if usage[node.id].keep != Keep::No => false,
             _ => {
-                node.is_move() || (reach == Reach::Formula && it.inner && !node.operands.is_empty())
+                node.is_move()
+                    || (reach == Reach::Formula
+                        && ((it.inner && !node.operands.is_empty()) || usage[node.id].joined))
             }
         }
     }
 
-    /// A formula is one loop, unless a value within it is kept.
-    fn reach(&self, node: &'g Node<'g>) -> Reach {
-        fn is_whole(node: &Node<'_>, usage: &[Usage]) -> bool {
-            let Kind::Apply { inner, .. } = node.kind else { return true };
-            let mut within = node.operands.iter().zip(inner).filter(|(_, inner)| *inner);
-            within
-                .all(|(operand, _)| usage[operand.id].keep == Keep::No && is_whole(operand, usage))
-        }
-        if node.fused.get().is_some() && is_whole(node, self.usage) {
-            Reach::Formula
-        } else {
-            Reach::Node
-        }
+    fn reach(node: &Node<'_>) -> Reach {
+        if let Kind::Apply { .. } = node.kind { Reach::Formula } else { Reach::Node }
     }
 
     /// Builds the steps that a loop over `node` reads. All the recursion is here, where frames are small.
@@ -117,9 +109,9 @@ impl<'g> Builder<'_, 'g> {
             }
             match node.kind {
                 Kind::Reduce { .. } if self.is_free_formula(node.operands[0]) => {
-                    self.below(node.operands[0], self.reach(node.operands[0]), arena)?
+                    self.below(node.operands[0], Self::reach(node.operands[0]), arena)?
                 }
-                _ if Self::is_loop(node) => self.below(node, self.reach(node), arena)?,
+                _ if Self::is_loop(node) => self.below(node, Self::reach(node), arena)?,
                 _ => node.operands.iter().try_for_each(|it| self.below(it, Reach::Moves, arena))?,
             }
             self.built[node.id] = Some(self.step(node, arena)?);
@@ -146,7 +138,7 @@ impl<'g> Builder<'_, 'g> {
             } else {
                 layout = apart(node.shape)
             }
-            self.looped(node, self.reach(node), &layout, arena)?
+            self.looped(node, Self::reach(node), &layout, arena)?
         } else if let Kind::Reduce { .. } = node.kind {
             self.reduction(node, arena)?
         } else {
@@ -173,7 +165,7 @@ impl<'g> Builder<'_, 'g> {
         let (keep, place, needs) =
             (Cell::new(Keep::No), Cell::new(Place::Inline), Cell::new(Needs::NONE));
         let (id, each) = (previous.map_or(0, |step| step.id + 1), usage.each());
-        let (fallible, effort) = (usage.fallible, 1 + (usage.within / MOVE_COST).min(8.0) as usize);
+        let fallible = usage.fallible;
         let step = arena.put(Step {
             id,
             node,
@@ -183,7 +175,6 @@ impl<'g> Builder<'_, 'g> {
             keep,
             place,
             needs,
-            effort,
             each,
             fallible,
             previous,
@@ -200,24 +191,17 @@ impl<'g> Builder<'_, 'g> {
         arena: &mut Arena<'g>,
     ) -> Fits<&'g Step<'g>> {
         let aligned = self.align(node, reach, numbering, arena)?;
-        self.add_loop(node, reach, aligned, arena)
+        self.add_loop(node, aligned, arena)
     }
 
     fn add_loop(
         &mut self,
         node: &'g Node<'g>,
-        reach: Reach,
         aligned: Aligned<'g>,
         arena: &mut Arena<'g>,
     ) -> Fits<&'g Step<'g>> {
-        let Aligned { modes, edges, arguments, .. } = aligned;
-        let work = match node.kind {
-            Kind::Apply { .. } if reach != Reach::Moves => {
-                let updates = node.operands[0].kind == Kind::Old;
-                Work::Formula { fused: reach == Reach::Formula, arguments, updates }
-            }
-            _ => Work::Copy,
-        };
+        let Aligned { modes, edges, calls, .. } = aligned;
+        let work = calls.map_or(Work::Copy, Work::Formula);
         let shape = arena.collect(modes.iter().rev().map(|mode| mode.extent))?;
         self.add(node, work, shape, edges, arena)
     }
@@ -232,7 +216,7 @@ impl<'g> Builder<'_, 'g> {
         let aligned = self.align(node, Reach::Moves, numbering, arena)?;
         let mut edge = Edge { strides: &[], ..aligned.edges[0] };
         if aligned.modes.iter().map(|mode| &mode.stride).ne(aligned.edges[0].strides.iter().rev()) {
-            let copy = self.add_loop(node, Reach::Moves, aligned, arena)?;
+            let copy = self.add_loop(node, aligned, arena)?;
             edge = Edge { source: Source::Step(copy), offset: 0, ..edge };
         }
         let Some(step) = edge.source.step() else { return Ok(edge) };
@@ -263,7 +247,7 @@ impl<'g> Builder<'_, 'g> {
         let edge = if direct {
             whole(Source::Memory(operand))
         } else if self.is_free_formula(operand) {
-            whole(Source::Step(self.looped(operand, self.reach(operand), numbering, arena)?))
+            whole(Source::Step(self.looped(operand, Self::reach(operand), numbering, arena)?))
         } else {
             self.numbered(operand, numbering, arena)?
         };
@@ -282,15 +266,17 @@ impl<'g> Builder<'_, 'g> {
         own: &Layout,
         arena: &mut Arena<'g>,
     ) -> Fits<Aligned<'g>> {
-        let (usage, mut mentions) = (self.usage, 0);
+        let (usage, mut functions, mut ends) = (self.usage, 0, 0);
         let enters = &|it: &Mention<'_, 'g>| Self::enters(usage, reach, it);
-        walk(top, enters, &mut |_, _| {
-            mentions += 1;
+        walk(top, enters, &mut |it, entered| {
+            let is_function = entered && !it.node.is_move();
+            (functions, ends) =
+                (functions + usize::from(is_function), ends + usize::from(!entered));
             Ok(())
         })?;
-        let mut arguments = arena.list(mentions)?;
         arena.with_spare(|arena, mut spare, _| {
-            let mut inputs = spare.list::<(&'g Node<'g>, Source<'g>, usize)>(mentions)?;
+            let mut inputs = spare.list::<(&'g Node<'g>, Source<'g>, usize)>(ends)?;
+            let mut calls = Writer::new(ends + functions, functions, &mut spare)?;
             let mut accesses = spare.rest();
             accesses.push(Access {
                 layout: own.clone(),
@@ -301,11 +287,9 @@ impl<'g> Builder<'_, 'g> {
             walk(top, enters, &mut |it, entered| {
                 let node = it.node;
                 match node.kind {
-                    Kind::Apply { function, .. } if entered && function.0.0.has_size => {
-                        return arguments.push(Argument::Parameter(node));
-                    }
+                    Kind::Apply { .. } if entered => return calls.function(it, usage),
                     Kind::Scalar { .. } if it.inner => {
-                        return arguments.push(Argument::Parameter(node));
+                        return calls.argument(Argument::Parameter(node));
                     }
                     _ if entered || matches!(node.kind, Kind::Old) => return Ok(()),
                     _ => {}
@@ -331,9 +315,9 @@ impl<'g> Builder<'_, 'g> {
                     earlier.find(|(_, (input, other))| input.0.id == node.id && **other == access)
                 {
                     input.2 += 1;
-                    return arguments.push(Argument::Edge(k));
+                    return calls.argument(Argument::Edge(k));
                 }
-                arguments.push(Argument::Edge(inputs.items().len()))?;
+                calls.argument(Argument::Edge(inputs.items().len()))?;
                 inputs.push((node, source, 1))?;
                 accesses.push(access)
             })?;
@@ -375,12 +359,7 @@ impl<'g> Builder<'_, 'g> {
             }
             let (offset, modes) =
                 (accesses[0].layout.offset, arena.copy(&accesses[0].layout.modes)?);
-            Ok(Aligned {
-                offset,
-                modes,
-                edges: edges.into_items(),
-                arguments: arguments.into_items(),
-            })
+            Ok(Aligned { offset, modes, edges: edges.into_items(), calls: calls.finish(arena)? })
         })
     }
 
@@ -449,7 +428,7 @@ impl<'g> Builder<'_, 'g> {
 
     /// Makes `step` worth keeping, if that is allowed and so many `reads` are a fair share of it.
     fn keep_if_dense(&self, step: &Step<'_>, reads: f64) {
-        if !matches!(step.work, Work::Formula { updates: true, .. })
+        if !matches!(step.work, Work::Formula(Calls { updates: true, .. }))
             && self.usage[step.node.id].may_keep()
             && reads >= LEAST_SHARE * step.count() as f64
         {

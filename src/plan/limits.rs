@@ -121,6 +121,9 @@ pub const HALO: f64 = 1.3;
 /// each block, which costs more than the next level of cache does.
 pub const ROUTINE_BLOCKS: usize = 8;
 
+/// The most steps of arithmetic that run within one another. Formulas beneath join the last.
+pub const NESTED: u8 = 2;
+
 /// The most values that are held for one block.
 pub const HELD: usize = 64;
 

@@ -4,6 +4,7 @@
 
 mod block;
 mod build;
+mod calls;
 pub mod limits;
 mod needs;
 mod place;
@@ -21,7 +22,7 @@ mod usage;
 mod whole;
 
 pub(crate) use schedule::{Schedule, Store};
-pub(crate) use step::{Argument, Edge, Pass, Place, Source, Step, Work};
+pub(crate) use step::{Argument, Calls, Edge, Pass, Place, Source, Step, Work};
 pub(crate) use sweep::Sides;
 pub(crate) use tiles::{Tile, for_each_tile};
 pub(crate) use tiling::Tiling;

@@ -19,8 +19,9 @@ use crate::{
     tuning::Tuning,
 };
 
-/// Room for the lists and the alignment that go with one edge or one argument.
+/// Room for the lists and the alignment that go with one edge, and for those of one argument.
 const BOOKKEEPING: usize = 3 * LINE;
+const ARGUMENT: usize = 5 * size_of::<usize>();
 
 /// More than can be allocated, and yet safe to add to.
 const ABSURD: usize = usize::MAX / 4 * 3;
@@ -94,8 +95,9 @@ impl Step<'_> {
                 fast.map(bytes).sum()
             };
             let axis = (0..self.shape.len()).max_by_key(|&axis| votes(axis) as u64);
-            if let Work::Formula { arguments, .. } = self.work {
-                floor += arguments.len() * BOOKKEEPING
+            if let Work::Formula(calls) = self.work {
+                floor += calls.arguments.len() * ARGUMENT
+                    + Arena::room(calls.buffers * calls.size, calls.align)
                     + edges.iter().map(|edge| least(edge.source.format())).sum::<usize>();
                 let computed = edges
                     .iter()

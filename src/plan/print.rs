@@ -45,7 +45,7 @@ fn describe(step: &Step<'_>, out: &mut dyn Write) -> fmt::Result {
     )?;
     out.write_str(match (step.work, step.node.kind) {
         (Work::Copy | Work::Level, _) => "move",
-        (Work::Formula { .. }, _) => "formula",
+        (Work::Formula(_), _) => "formula",
         (Work::Reduce(_), _) => "reduce",
         (_, Kind::Generate { .. }) => "generate",
         (_, Kind::Pieces(Pieces::Pad { .. }) | Kind::Embed(_)) => "pad",
@@ -57,8 +57,8 @@ fn describe(step: &Step<'_>, out: &mut dyn Write) -> fmt::Result {
         (_, Kind::Routine { routine, .. }) => routine.0.label(),
         _ => unreachable!("the other kinds are loops"),
     })?;
-    if let Work::Formula { fused, .. } = step.work {
-        functions(step.node, fused, out)?;
+    if let Work::Formula(calls) = step.work {
+        calls.list.iter().try_for_each(|call| functions(call.node, call.fused, out))?;
     }
     for (k, edge) in step.edges.iter().enumerate() {
         out.write_str(if k == 0 { " of " } else { ", " })?;

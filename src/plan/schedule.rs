@@ -163,11 +163,12 @@ impl Schedule {
             }
             let schedule = Self::storing(Store::Streamed, pass, streams, (scratch, shares), tuning);
             let computing =
-                inline.filter(|step| matches!(step.work, Work::Formula { .. } | Work::Reduce(_)));
+                inline.filter(|step| matches!(step.work, Work::Formula(_) | Work::Reduce(_)));
             let bytes = target.layout.count() * target.format.size;
             // A streamed row is written whole, so an operand with a seam in it would have to be copied.
             let is_worth = |step: &Step<'_>| {
-                let is_heavy = step.effort > 1 || !pass.held.is_empty();
+                let is_heavy = matches!(step.work, Work::Formula(calls) if calls.effort() > 1)
+                    || !pass.held.is_empty();
                 bytes >= tuning.stream_arithmetic_from[usize::from(is_heavy)]
                     && !step.edges.iter().any(has_seamed_rows)
             };
@@ -197,7 +198,7 @@ impl Schedule {
         let least = if inline.is_none() && streamed { DIRECT_COPY } else { DIRECT_READ };
         let strided = || inputs.iter().filter(|input| !has_rows(input, order, least));
         let through_buffer =
-            inline.is_some_and(|step| streamed && !matches!(step.work, Work::Formula { .. }));
+            inline.is_some_and(|step| streamed && !matches!(step.work, Work::Formula(_)));
         // Inputs that lie alike beneath a computed operand are rearranged as one.
         let is_new =
             |&(k, input): &(usize, &Access)| needs.each == 0 || !inputs[..k].contains(input);

@@ -2,10 +2,12 @@
 
 use core::cell::Cell;
 
+use super::limits::MOVE_COST;
 use crate::{
     element::Format,
     graph::{Kind, Node},
     layout::Dim,
+    loops::Kernel,
     node::{order::Order, request::Request},
 };
 
@@ -91,6 +93,50 @@ pub enum Argument<'g> {
     Edge(usize),
     /// A scalar, or a function that has a size.
     Parameter(&'g Node<'g>),
+    /// What an earlier call has left in this buffer.
+    Result(usize),
+}
+
+/// The loop of the node's whole formula if it is `fused`, or of its function alone.
+#[derive(Clone, Copy)]
+pub struct Call<'g> {
+    pub node: &'g Node<'g>,
+    pub fused: bool,
+    pub arity: usize,
+    /// Where its result goes, unless it is the last.
+    pub buffer: usize,
+}
+
+impl Call<'_> {
+    #[inline]
+    pub fn kernel(&self) -> Kernel {
+        let Kind::Apply { function, .. } = &self.node.kind else {
+            unreachable!("it is a function")
+        };
+        self.node.fused.get().filter(|_| self.fused).unwrap_or(function.0.0.alone)
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Calls<'g> {
+    pub list: &'g [Call<'g>],
+    /// Those of each call in turn.
+    pub arguments: &'g [Argument<'g>],
+    /// How many buffers they pass results in, and the bytes and the alignment of an element there.
+    pub buffers: usize,
+    pub size: usize,
+    pub align: usize,
+    /// For an element, in additions.
+    pub cost: usize,
+    /// The last reads what it overwrites.
+    pub updates: bool,
+}
+
+impl Calls<'_> {
+    /// How many times longer they take than a copy in the cache.
+    pub fn effort(&self) -> usize {
+        1 + (self.cost / MOVE_COST as usize).min(8)
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -99,12 +145,7 @@ pub enum Work<'g> {
     Copy,
     /// The same, for a layout that a reshape has set aside.
     Level,
-    /// The loop of the node's whole formula if it is `fused`, or of its function alone.
-    Formula {
-        fused: bool,
-        arguments: &'g [Argument<'g>],
-        updates: bool,
-    },
+    Formula(&'g Calls<'g>),
     Reduce(&'g Order<'g>),
     /// What the node's kind says, with an edge for each operand.
     Kind,
@@ -140,8 +181,6 @@ pub struct Step<'g> {
     pub keep: Cell<Keep>,
     pub place: Cell<Place>,
     pub needs: Cell<Needs>,
-    /// How many times longer its own loop takes than a copy in the cache.
-    pub effort: usize,
     /// Its closures must be called for each read, even of a repeated element.
     pub each: bool,
     /// It may panic, so it must not compute elements that are not asked for.
@@ -193,10 +232,8 @@ impl<'g> Pass<'g> {
     pub fn updates(&self) -> bool {
         fn reads(source: Source<'_>) -> bool {
             match source.step().map(|step| (step, step.work)) {
-                Some((_, Work::Formula { updates: true, .. })) => true,
-                Some((step, Work::Formula { fused: false, .. } | Work::Copy))
-                    if step.keep.get() == Keep::No =>
-                {
+                Some((_, Work::Formula(Calls { updates: true, .. }))) => true,
+                Some((step, Work::Formula(_) | Work::Copy)) if step.keep.get() == Keep::No => {
                     step.edges.iter().any(|edge| reads(edge.source))
                 }
                 _ => matches!(source, Source::Destination(_)),

@@ -4,8 +4,8 @@ use arrayvec::ArrayVec;
 
 use super::{
     limits::{
-        CUT_COST, DIRECTIONS, KEEP_COST, LEAST_SHARE, LOOKUP_COST, MOVE_COST, REQUEST_COST, SHARED,
-        SHORT_AXIS, UNKNOWN_COST, WIDE_SLICE,
+        CUT_COST, DIRECTIONS, KEEP_COST, LEAST_SHARE, LOOKUP_COST, MOVE_COST, NESTED, REQUEST_COST,
+        SHARED, SHORT_AXIS, UNKNOWN_COST, WIDE_SLICE,
     },
     step::Keep,
 };
@@ -43,6 +43,20 @@ pub struct Usage {
     /// It is worth keeping even for one consumer, which would ask for it in boxes too small.
     pub in_bulk: bool,
     pub keep: Keep,
+    /// Its formula is computed in the step of the one that reads it.
+    pub joined: bool,
+    pub nesting: Nesting,
+}
+
+/// Where a node stands beneath the formula that is its only reader.
+#[derive(Clone, Copy, Default)]
+pub struct Nesting {
+    /// The steps of arithmetic above it, each within the next, or 0 if it has no such reader.
+    depth: u8,
+    /// It has that reader's shape, with no move between.
+    adjacent: bool,
+    /// The reader has no other input, and only rearranges this one.
+    alone: bool,
 }
 
 /// How a node is read.
@@ -100,7 +114,7 @@ pub fn analyse(nodes: &[&Node<'_>], root: &Node<'_>, usage: &mut [Usage]) -> boo
         own.in_bulk = is_better_in_bulk(node, own);
         own.keep = own.keep.max(keep(node, own));
         allocates |= own.keep >= Keep::Once || matches!(node.kind, Kind::Cache(_));
-        let mut demand = own.demand;
+        let (nesting, mut demand) = (nest(node, own), own.demand);
         if own.keep != Keep::No {
             (demand.reads, demand.scattered, demand.listed) = (demand.distinct, false, false);
             demand.pieced = false;
@@ -121,6 +135,15 @@ pub fn analyse(nodes: &[&Node<'_>], root: &Node<'_>, usage: &mut [Usage]) -> boo
             old.directly |= new.directly;
             old.inner |= new.inner;
             theirs.consumers += 1;
+            let mut others = node.operands.iter().filter(|other| other.id != operand.id);
+            theirs.nesting = Nesting {
+                depth: nesting.depth,
+                adjacent: !node.is_move() && operand.shape == node.shape,
+                alone: nesting.alone
+                    && !matches!(node.kind, Kind::Reshape)
+                    && operand.count() >= node.count()
+                    && others.all(|other| matches!(other.kind, Kind::Scalar { .. })),
+            };
             if matches!(node.kind, Kind::Cache(_)) && !operand.is_move() && !operand.is_leaf() {
                 theirs.keep = theirs.keep.max(Keep::Once);
             }
@@ -140,6 +163,28 @@ pub fn analyse(nodes: &[&Node<'_>], root: &Node<'_>, usage: &mut [Usage]) -> boo
         usage[node.id].shares = large.any(|theirs| theirs.shares || theirs.consumers > 1);
     }
     allocates
+}
+
+/// Decides whether `node` is joined to its reader, and gives the nesting of its operands.
+///
+/// A step of its own computes a value in its inputs' order and once for all its repeats, and then has
+/// only the result to rearrange. But it starts anew on each tile, and takes stack.
+fn nest(node: &Node<'_>, own: &mut Usage) -> Nesting {
+    let above = if own.keep == Keep::No { own.nesting } else { Nesting::default() };
+    let Nesting { depth, adjacent, alone } = above;
+    match node.kind {
+        Kind::Apply { .. } if own.demand.inner && own.keep == Keep::No => above,
+        Kind::Apply { .. } => {
+            own.joined = own.consumers == 1 && depth > 0 && (adjacent || alone || depth >= NESTED);
+            if own.joined {
+                above
+            } else {
+                Nesting { depth: depth.saturating_add(1), adjacent, alone: true }
+            }
+        }
+        Kind::Move(_) | Kind::Reshape if own.consumers == 1 => above,
+        _ => Nesting::default(),
+    }
 }
 
 fn made_from(node: &Node<'_>, usage: &[Usage]) -> Usage {

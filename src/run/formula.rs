@@ -3,6 +3,7 @@
 
 use arrayvec::ArrayVec;
 
+use super::calls::Bound;
 use super::plane::{Cursor, Plane};
 use super::worker::{Out, Retry, Worker, pack};
 use crate::{
@@ -10,14 +11,13 @@ use crate::{
     element::Format,
     graph::Kind,
     layout::{AxisVec, Dim, Dims, OrderBy, volume},
-    loops::{Kernel, Lane},
     node::{
         order::pace,
         request::{Cuboid, Loop, Request},
     },
     plan::{
-        Argument, Place, Source, Step, Work,
-        limits::{DIRECT_READ, LONG_ROW, OUTLET, REPEATS, SEAMED, STRETCH},
+        Argument, Calls, Place, Source, Step, Work,
+        limits::{DIRECT_READ, LONG_ROW, OUTLET, PIECE, REPEATS, SEAMED, STRETCH},
     },
     simd::LINE,
 };
@@ -161,25 +161,6 @@ fn interior(operands: &[Operand<'_, '_>], order: &[usize], streams: bool) -> Opt
     (!cuts.is_empty()).then_some(Retry::Around(cuts))
 }
 
-/// The loop of a step, and a lane for each of its arguments. Those of its edges are still null.
-pub fn bind<'a>(step: &Step<'_>, arena: &mut Arena<'a>) -> Fits<(Kernel, &'a mut [Lane])> {
-    let (Work::Formula { fused, arguments, .. }, Kind::Apply { function, .. }) =
-        (step.work, &step.node.kind)
-    else {
-        unreachable!("only a formula has a loop")
-    };
-    let lane = |argument: &Argument<'_>| match argument {
-        Argument::Parameter(node) => match node.kind {
-            Kind::Apply { function, .. } => function.0.1,
-            Kind::Scalar { value, .. } => value.0,
-            _ => unreachable!("no other node is a parameter"),
-        },
-        Argument::Edge(_) => core::ptr::null(),
-    };
-    let lanes = arena.collect(arguments.iter().map(|it| Lane { row: lane(it), pitch: 0 }))?;
-    Ok((step.node.fused.get().filter(|_| fused).unwrap_or(function.0.0.alone), lanes))
-}
-
 impl Worker<'_> {
     /// The result and then the inputs.
     #[inline(never)]
@@ -198,8 +179,8 @@ impl Worker<'_> {
             to: 0,
         }))?;
         // An old value has to be rearranged on the way in as well.
-        let weight =
-            format.size * if let Work::Formula { updates: true, .. } = step.work { 2 } else { 1 };
+        let weight = format.size
+            * if let Work::Formula(Calls { updates: true, .. }) = step.work { 2 } else { 1 };
         operands.push(Operand {
             at: Ok(out),
             dims: own,
@@ -234,15 +215,19 @@ impl Worker<'_> {
         cuboid: &Cuboid,
         out: Out,
     ) -> Result<(), Retry> {
-        let Work::Formula { arguments, updates, .. } = step.work else {
+        let Work::Formula(calls @ &Calls { arguments, updates, .. }) = step.work else {
             unreachable!("it is a formula")
         };
         let (count, format) =
             (cuboid.loops.iter().map(|each| each.extent).product::<usize>(), step.node.format());
         let halve = |_| Retry::InParts(count / 2);
+        // Results pass from call to call a piece at a time, or less where room is short.
+        let between =
+            arena.left().saturating_sub(step.needs.get().floor) / 4 / calls.buffers.max(1);
+        let elements = (between.min(PIECE) / calls.size.max(1)).clamp(1, count);
+        let bound = &mut Bound::new(calls, elements, &mut arena).map_err(halve)?;
         let operands = self.operands(step, cuboid, out.at, &mut arena).map_err(halve)?;
-        let (kernel, lanes) = bind(step, &mut arena).map_err(halve)?;
-        let fixed = lanes.iter().map(|lane| Cursor { first: lane.row, pitch: 0, step: 0 });
+        let fixed = bound.lanes.iter().map(|lane| Cursor { first: lane.row, pitch: 0, step: 0 });
         let (cursors, order) = (arena.collect(fixed).map_err(halve)?, &mut AxisVec::new());
         choose_order(operands, order);
         if count >= SEAMED.min(self.tuning.tile_bytes / 16)
@@ -318,11 +303,9 @@ impl Worker<'_> {
                 step: if operand.constant { 0 } else { operand.format.size },
             };
             let plane = Plane {
-                kernel,
                 rows: across.map_or(1, |&k| cuboid.loops[k].extent),
                 columns,
                 stretch: operands.iter().any(|it| it.constant).then_some(stretch),
-                effort: step.effort,
                 outlet: outlet.filter(|_| !buffered),
             };
             let (outer, mut index) = (outer.unwrap_or(&[]), AxisVec::new());
@@ -339,7 +322,7 @@ impl Worker<'_> {
                         *cursor = in_plane(&operands[k + 1]);
                     }
                 }
-                self.plane(&plane, (cursors, lanes), in_plane(&operands[0]));
+                self.plane(&plane, (cursors, bound), in_plane(&operands[0]));
                 let goes_on = |&k: &usize| index[k] + 1 < cuboid.loops[outer[k]].extent;
                 let Some(k) = (0..outer.len()).find(goes_on) else { break };
                 index[..k].fill(0);

@@ -2,7 +2,7 @@
 //! so that only memory is read a slice at a time.
 
 use super::{
-    formula::bind,
+    calls::Bound,
     worker::{DENSE, Out, Retry, Worker, pack, shared_run, sort_by_target},
 };
 use crate::{
@@ -10,7 +10,7 @@ use crate::{
     graph::Kind,
     kernel::{Call, Listed},
     layout::{AxisVec, Dim, Dims, Span, for_each_step, volume},
-    loops::{IndexList, Rows},
+    loops::IndexList,
     node::{
         pieces::Pieces,
         request::{Cuboid, Request, enclose, flatten, pitch},
@@ -279,7 +279,7 @@ impl Worker<'_> {
                             + fold_index(shape, it.0, |axis, i| i as isize * edge.strides[axis])
                     });
                 }
-                (Work::Formula { .. }, _) => {
+                (Work::Formula(_), _) => {
                     return self.gather_formula(arena, step, entries, cuboid, out).map(|()| true);
                 }
                 (Work::Kind, Kind::Pieces(pieces)) => {
@@ -317,30 +317,33 @@ impl Worker<'_> {
     /// # Safety
     ///
     /// That of [`gather`](Self::gather), and `cuboid` must have the loops of every slice.
-    unsafe fn gather_formula(
+    unsafe fn gather_formula<'a>(
         &mut self,
-        mut arena: Arena<'_>,
-        step: &Step<'_>,
+        mut arena: Arena<'a>,
+        step: &Step<'a>,
         entries: &mut [Entry],
         cuboid: &Cuboid,
         out: *mut u8,
     ) -> Fits<()> {
-        let Work::Formula { arguments, .. } = step.work else { unreachable!("it is a formula") };
+        let Work::Formula(calls) = step.work else { unreachable!("it is a formula") };
         let (count, format, dims) = (
             cuboid.loops.iter().map(|each| each.extent).product::<usize>(),
             step.node.format(),
             &mut Dims::new(),
         );
-        let each =
-            step.edges.iter().map(|edge| edge.source.format().size).sum::<usize>() + format.size;
+        let each = step.edges.iter().map(|edge| edge.source.format().size).sum::<usize>()
+            + format.size
+            + calls.buffers * calls.size;
         let bytes = entries.len() * (count * each + size_of::<Entry>());
         if bytes + step.needs.get().floor > arena.left()
             || count * entries.len() * each > self.tuning.tile_bytes.max(1 << 10)
         {
             return Err(Stop::Full);
         }
-        let ((kernel, lanes), list) =
-            (bind(step, &mut arena)?, arena.collect(entries.iter().copied())?);
+        let (mut bound, list) = (
+            Bound::new(calls, entries.len() * count, &mut arena)?,
+            arena.collect(entries.iter().copied())?,
+        );
         // SAFETY: each buffer has room for all the slices, one after another.
         unsafe {
             for (k, edge) in step.edges.iter().enumerate() {
@@ -357,9 +360,10 @@ impl Worker<'_> {
                 }
                 let buffer = arena.buffer(entries.len() * bytes, input.align);
                 self.gather(arena.lend(), edge.source, list, dims, buffer);
-                let mentions = lanes
+                let mentions = bound
+                    .lanes
                     .iter_mut()
-                    .zip(arguments)
+                    .zip(calls.arguments)
                     .filter(|(_, it)| matches!(it, Argument::Edge(edge) if *edge == k));
                 mentions.for_each(|(lane, _)| lane.row = buffer);
             }
@@ -367,10 +371,7 @@ impl Worker<'_> {
                 arena.buffer(entries.len() * count * format.size, format.align),
                 format.size as isize,
             );
-            kernel(
-                self.tuning.isa,
-                &Rows { lanes, out: result, pitch: 0, rows: 1, columns: entries.len() * count },
-            );
+            bound.run(self.tuning.isa, (result, 0), (1, entries.len() * count));
             dims.clear();
             for each in &cuboid.loops {
                 dims.push(Dim { extent: each.extent, from: bytes, to: each.to });

@@ -2,10 +2,9 @@
 //!
 //! Streaming stores and prefetches go out between the pieces, so that memory is never left idle for long.
 
-use super::worker::Worker;
+use super::{calls::Bound, worker::Worker};
 use crate::{
     layout::Dim,
-    loops::{Kernel, Lane, Rows},
     plan::limits::PIECE,
     simd::{LANE, LINE},
 };
@@ -19,13 +18,10 @@ pub struct Cursor {
 }
 
 pub struct Plane {
-    pub kernel: Kernel,
     pub rows: usize,
     pub columns: usize,
     /// Some input is constant along each row, and has only so many columns.
     pub stretch: Option<usize>,
-    /// How many times longer the loop takes than a copy.
-    pub effort: usize,
     /// The buffer through which the result is streamed, if it is.
     pub outlet: Option<*mut u8>,
 }
@@ -33,19 +29,19 @@ pub struct Plane {
 impl Worker<'_> {
     /// # Safety
     ///
-    /// The cursors must be those of the kernel's arguments, and they and `target` have the plane's rows.
+    /// The cursors must be those of the calls' arguments, and they and `target` have the plane's rows.
     /// An outlet must have room for a piece and a line.
     #[inline(never)]
     pub unsafe fn plane(
         &mut self,
         plane: &Plane,
-        (cursors, lanes): (&[Cursor], &mut [Lane]),
+        (cursors, bound): (&[Cursor], &mut Bound<'_>),
         target: Cursor,
     ) {
-        let (&Plane { kernel, rows, columns, stretch, effort, outlet }, size) =
-            (plane, target.step);
+        let (&Plane { rows, columns, stretch, outlet }, size) = (plane, target.step);
         let paced = outlet.is_some() || self.ahead.is_busy();
         let piece = if paced { (PIECE / size.max(1)).max(1) } else { usize::MAX };
+        let (piece, effort) = (piece.min(bound.room), bound.calls.effort());
         // The compiler's check that rows do not overlap fails for a negative pitch, and takes scalar code.
         let goes_back = || cursors.iter().chain([&target]).any(|it| it.pitch < 0);
         let singly = stretch.is_some() || (columns >= LANE && goes_back());
@@ -53,16 +49,21 @@ impl Worker<'_> {
         // A row with a constant input is folded into rows of one stretch.
         let pitch =
             |it: &Cursor| if singly { (stretch.unwrap_or(0) * it.step) as isize } else { it.pitch };
-        lanes.iter_mut().zip(cursors).for_each(|(lane, cursor)| lane.pitch = pitch(cursor));
+        bound.lanes.iter_mut().zip(cursors).for_each(|(lane, cursor)| lane.pitch = pitch(cursor));
         let (mut row, mut column) = (0, 0);
         while row < rows {
             let at = |it: &Cursor| {
                 it.first.wrapping_offset(row as isize * it.pitch).wrapping_add(column * it.step)
             };
-            lanes.iter_mut().zip(cursors).for_each(|(lane, cursor)| lane.row = at(cursor));
+            bound.lanes.iter_mut().zip(cursors).for_each(|(lane, cursor)| lane.row = at(cursor));
             let (to, rows) = (at(&target).cast_mut(), height.min(rows - row));
             let mut count = piece.min(columns - column);
-            if paced && stretch.is_none() && column + count < columns && LINE.is_multiple_of(size) {
+            if paced
+                && stretch.is_none()
+                && column + count < columns
+                && LINE.is_multiple_of(size)
+                && piece * size > LINE
+            {
                 // A piece ends on a line.
                 count -= (to.addr() + count * size) % LINE / size;
             }
@@ -75,10 +76,7 @@ impl Worker<'_> {
                 outlet.map_or((to, pitch(&target)), |buffer| (buffer, (width * size) as isize));
             // SAFETY: a piece of the caller's rows. One that is streamed fits the outlet.
             unsafe {
-                kernel(
-                    self.tuning.isa,
-                    &Rows { lanes, out, pitch, rows: rows * folds, columns: width },
-                );
+                bound.run(self.tuning.isa, (out, pitch), (rows * folds, width));
                 self.ahead.advance(rows * count * size * (effort - usize::from(outlet.is_some())));
                 if outlet.is_some() {
                     self.stream(

@@ -356,7 +356,7 @@ impl Worker<'_> {
         let fits = || request.fits(step.shape);
         // SAFETY: the cuboids and the boxes divide the caller's request.
         unsafe {
-            if out.streams && !(matches!(step.work, Work::Formula { .. } | Work::Kind) && fits()) {
+            if out.streams && !(matches!(step.work, Work::Formula(_) | Work::Kind) && fits()) {
                 return self.in_buffer(arena, step, request, out);
             }
             if let Work::Kind = step.work {
@@ -371,7 +371,7 @@ impl Worker<'_> {
             }
             for_each_cuboid(step.shape, request, &mut |cuboid, target| {
                 let out = out.offset(target);
-                if !matches!(step.work, Work::Formula { .. }) {
+                if !matches!(step.work, Work::Formula(_)) {
                     self.pass_on(arena.lend(), step, cuboid, out);
                 } else if let Err(retry) = self.formula(arena.lend(), step, cuboid, out) {
                     self.retry(

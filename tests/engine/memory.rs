@@ -65,6 +65,25 @@ fn thirty_two_leaves_fit_in_128_kib_of_stack() {
         assert_eq!(like[[299, 599]], 6.0);
     }
 
+    // An axis move, or a costly function, after each of 31 additions.
+    let (tall, mut square) = (Tensor::full([232, 200], 1.0f64), Tensor::zeros([200, 200]));
+    let part = |k: usize| tall.slice::<0>(k..k + 200);
+    macro_rules! chain {
+        ($then:ident) => {
+            chain!($then, part(0); 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19 20 21 22 23 24 25 26 27 28 29 30 31)
+        };
+        ($then:ident, $x:expr;) => { $x };
+        ($then:ident, $x:expr; $k:tt $($rest:tt)*) => { chain!($then, ($x + part($k)).$then(); $($rest)*) };
+    }
+    let (turned, squashed) = (chain!(transpose), chain!(tanh));
+    let settled = (0..31).fold(1.0f64, |x, _| (x + 1.0).tanh());
+    for tuning in tunings() {
+        in_small_thread(&mut || _ = tuning.scope(|| square.assign(turned)));
+        assert_eq!(square[[199, 198]], 32.0);
+        in_small_thread(&mut || _ = tuning.scope(|| square.assign(squashed)));
+        assert!((square[[199, 198]] - settled).abs() < 1e-12);
+    }
+
     // No two of these are equal.
     let wide = Tensor::full([332, 600], 1.0f64);
     let two = |k: usize| {
