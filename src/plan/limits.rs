@@ -124,6 +124,9 @@ pub const ROUTINE_BLOCKS: usize = 8;
 /// The most steps of arithmetic that run within one another. Formulas beneath join the last.
 pub const NESTED: u8 = 2;
 
+/// A graph of more nodes leaves too little of its arena for any to run within another.
+pub const CROWD: usize = 48;
+
 /// The most values that are held for one block.
 pub const HELD: usize = 64;
 

@@ -4,8 +4,8 @@ use arrayvec::ArrayVec;
 
 use super::{
     limits::{
-        CUT_COST, DIRECTIONS, KEEP_COST, LEAST_SHARE, LOOKUP_COST, MOVE_COST, NESTED, REQUEST_COST,
-        SHARED, SHORT_AXIS, UNKNOWN_COST, WIDE_SLICE,
+        CROWD, CUT_COST, DIRECTIONS, KEEP_COST, LEAST_SHARE, LOOKUP_COST, MOVE_COST, NESTED,
+        REQUEST_COST, SHARED, SHORT_AXIS, UNKNOWN_COST, WIDE_SLICE,
     },
     step::Keep,
 };
@@ -114,7 +114,7 @@ pub fn analyse(nodes: &[&Node<'_>], root: &Node<'_>, usage: &mut [Usage]) -> boo
         own.in_bulk = is_better_in_bulk(node, own);
         own.keep = own.keep.max(keep(node, own));
         allocates |= own.keep >= Keep::Once || matches!(node.kind, Kind::Cache(_));
-        let (nesting, mut demand) = (nest(node, own), own.demand);
+        let (nesting, mut demand) = (nest(node, own, nodes.len()), own.demand);
         if own.keep != Keep::No {
             (demand.reads, demand.scattered, demand.listed) = (demand.distinct, false, false);
             demand.pieced = false;
@@ -169,13 +169,15 @@ pub fn analyse(nodes: &[&Node<'_>], root: &Node<'_>, usage: &mut [Usage]) -> boo
 ///
 /// A step of its own computes a value in its inputs' order and once for all its repeats, and then has
 /// only the result to rearrange. But it starts anew on each tile, and takes stack.
-fn nest(node: &Node<'_>, own: &mut Usage) -> Nesting {
+fn nest(node: &Node<'_>, own: &mut Usage, nodes: usize) -> Nesting {
     let above = if own.keep == Keep::No { own.nesting } else { Nesting::default() };
     let Nesting { depth, adjacent, alone } = above;
     match node.kind {
         Kind::Apply { .. } if own.demand.inner && own.keep == Keep::No => above,
         Kind::Apply { .. } => {
-            own.joined = own.consumers == 1 && depth > 0 && (adjacent || alone || depth >= NESTED);
+            own.joined = own.consumers == 1
+                && depth > 0
+                && (adjacent || alone || depth >= NESTED || nodes > CROWD);
             if own.joined {
                 above
             } else {

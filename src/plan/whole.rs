@@ -118,7 +118,8 @@ impl<'g> Plan<'g> {
             pass.source.step().inspect(|step| step.measure(tuning));
             floor = floor.max(pass.floor());
         }
-        let least = floor.saturating_add(placer.holds + tuning.tile_bytes / if allocates { 2 } else { 8 });
+        let least =
+            floor.saturating_add(placer.holds + tuning.tile_bytes / if allocates { 2 } else { 8 });
         let left = arena.left().saturating_sub(if allocates { 0 } else { Arena::room(store, 1) });
         let spills = allocates && least.saturating_add(placer.holds.min(tuning.tile_bytes)) > left;
         if least > left && !spills {
