@@ -204,16 +204,15 @@ fn zeros_take_the_shape_of_an_expression_of_any_rank() {
 
 #[test]
 fn the_type_of_a_shape_is_inferred_or_borrowed() {
-    let (mut list, shared) = (vec![2, 3], std::rc::Rc::<[usize]>::from([2, 3]));
+    let (list, shared) = (vec![2, 3], std::rc::Rc::<[usize]>::from([2, 3]));
     let fixed: [Tensor<u8, 2>; 3] = [
         Tensor::zeros(list.clone().try_into().unwrap()),
         Tensor::full((2, 3).into(), 0),
         [[2, 3]].map(Tensor::zeros)[0].clone(),
     ];
-    let dynamic: [DynTensor<u8>; 5] = [
+    let dynamic: [DynTensor<u8>; 4] = [
         DynTensor::zeros(list.as_ref()),
         DynTensor::zeros(&std::rc::Rc::new(list.clone())),
-        DynTensor::zeros(&mut list),
         DynTensor::full(&shared, 0),
         DynTensor::zeros(&[2, 3]),
     ];

@@ -69,7 +69,7 @@ fn empty_parts_and_bad_cuts() {
 fn a_crop_is_written_through() -> Result<()> {
     let mut t = Tensor::zeros([3, 4]);
     t.view_mut().crop_mut([(1, 0), (1, 1)]).assign(1);
-    t.view_mut().into_dyn().try_crop(&[(0, 2), (3, 0)])?.assign(2);
+    t.view_mut().into_dyn().try_crop_mut(&[(0, 2), (3, 0)])?.assign(2);
     assert_eq!(t, Tensor::from([[0, 0, 0, 2], [0, 1, 1, 0], [0, 1, 1, 0]]));
     assert!(t.view_mut().try_crop_mut(&[(2, 2), (0, 0)]).is_err());
     assert!(t.view_mut().try_crop_mut(&[(0, 0)]).is_err());
