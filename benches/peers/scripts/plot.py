@@ -17,6 +17,7 @@ STYLES = {
     "strided-perm": ("D", "#009e73"),
     "ndarray": ("^", "#e69f00"),
     "transpose": ("v", "#56b4e9"),
+    "libyuv": ("<", "#882255"),
     "eigen": ("P", "#cc79a7"),
     "numpy": ("X", "#999999"),
     "torch": ("*", "#d55e00"),

@@ -8,7 +8,7 @@ usage: axisfuse-peers permute|accumulate|fused|image|windows [options]
 
   --threads N     threads for each contender (permute only; default 1)
   --only A,B      these contenders only: axisfuse, axisfuse-serial, memcpy, unpermuted, hptt,
-                  strided-perm, ndarray, transpose, eigen, numpy, torch, hand, hand-clamped,
+                  strided-perm, ndarray, transpose, eigen, libyuv, numpy, torch, hand, hand-clamped,
                   eigen-slices, torch-slices
   --filter A,B    cases whose table/name contains one of these
   --every K       every Kth case of each table
@@ -18,7 +18,7 @@ usage: axisfuse-peers permute|accumulate|fused|image|windows [options]
 
 AXISFUSE_ISA caps the instruction set. PYTHON names the interpreter for NumPy and PyTorch.";
 
-const CONTENDERS: [&str; 15] = [
+const CONTENDERS: [&str; 16] = [
     "axisfuse",
     "axisfuse-serial",
     "memcpy",
@@ -27,6 +27,7 @@ const CONTENDERS: [&str; 15] = [
     "strided-perm",
     "ndarray",
     "transpose",
+    "libyuv",
     "eigen",
     "numpy",
     "torch",

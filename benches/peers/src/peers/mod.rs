@@ -9,6 +9,8 @@ mod foreign;
 pub mod hand;
 #[cfg(feature = "hptt")]
 pub mod hptt;
+#[cfg(feature = "libyuv")]
+pub mod libyuv;
 pub mod memcpy;
 pub mod ndarray;
 pub mod python;

@@ -102,6 +102,10 @@ impl Bench<'_> {
                 }
                 contenders.push(peers::strided::contender(layout, words, self.pool.as_ref()));
             }
+            #[cfg(feature = "libyuv")]
+            if threads == 1 && case.element == "u8" {
+                contenders.push(peers::libyuv::contender(layout, src));
+            }
             #[cfg(feature = "hptt")]
             contenders.push(peers::hptt::contender(case, src, threads, 1.0, 0.0));
             #[cfg(feature = "eigen")]
