@@ -24,7 +24,7 @@ impl From<Error> for Stop {
 pub type Fits<T> = Result<T, Stop>;
 
 /// The sizes that an arena on the stack can have. Larger ones are on the heap.
-pub const STACK: [usize; 4] = [6 << 10, 68 << 10, 176 << 10, 448 << 10];
+pub const STACK: [usize; 4] = [6 << 10, 64 << 10, 176 << 10, 448 << 10];
 
 /// Tells the compiler that `'s` lies within `'m`.
 pub type Within<'s, 'm> = PhantomData<&'s &'m ()>;

@@ -32,8 +32,8 @@ pub(super) use unrolled;
 
 type Rows = Table<256>;
 
-/// The bytes in the buffer for crowded source rows.
-const BOUNCE: usize = 8 << 10;
+/// The bytes in the buffer for crowded source rows: a line for each of the most in a block.
+const BOUNCE: usize = MAX_LANES * LANE * LINE;
 
 /// Element `j` of source row `i` becomes element `i` of target row `j`.
 #[derive(Default)]

@@ -270,8 +270,7 @@ impl Worker<'_> {
         let shares = (bytes.saturating_add(below).div_ceil(spare.max(1)))
             .max(bytes.div_ceil(cached.max(1)).min(16 * count / self.tuning.tile_bytes.max(1)));
         if shares > 1 && count > 1 {
-            // Small parts have more gaps for their size, and each further cut takes stack.
-            return Err(Retry::InParts(count / if shares > 3 { 2 * shares } else { shares }));
+            return Err(Retry::InParts(count / shares));
         }
 
         // SAFETY: each buffer has room for its operand's dims, and each request is the cuboid's.

@@ -475,12 +475,59 @@ impl Worker<'_> {
                         dims[k].extent = extent;
                     }
                 }
-                Retry::InParts(most) => {
-                    let whole = volume(request.dims);
-                    assert!(whole > 1, "the plan reserves room for one element");
-                    for_each_part(request, most.min(whole - 1), &mut visit);
-                }
+                Retry::InParts(most) => self.in_parts(arena, step, (request, most), out),
             }
+        }
+    }
+
+    /// Computes `request` in parts of at most `most` elements. If a formula has no room for the first of
+    /// those either, it starts again with smaller ones, so that cuts do not nest on the stack.
+    ///
+    /// # Safety
+    ///
+    /// That of [`compute`](Self::compute).
+    #[inline(always)]
+    unsafe fn in_parts(
+        &mut self,
+        mut arena: Arena<'_>,
+        step: &Step<'_>,
+        (request, most): (Request<'_>, usize),
+        out: Out,
+    ) {
+        assert!(volume(request.dims) > 1, "the plan reserves room for one element");
+        let mut smaller = Some(most.min(volume(request.dims) - 1));
+        while let Some(most) = smaller.take() {
+            let mut is_first = matches!(step.work, Work::Formula(_));
+            for_each_part(request, most, &mut |part, target| {
+                if smaller.is_some() {
+                    return;
+                }
+                let (dims, cuboid, out) =
+                    (&mut Dims::new(), &mut Cuboid::default(), out.offset(target));
+                dims.extend(part.dims.iter().copied().filter(|dim| dim.extent > 1));
+                let part = Request { dims, ..part };
+                // SAFETY: a part of the caller's request. A formula that asks for less has written nothing.
+                unsafe {
+                    if !core::mem::take(&mut is_first)
+                        || volume(dims) == 1
+                        || !cuboid.fit(step.shape, part)
+                    {
+                        self.compute(arena.lend(), step, part, out);
+                    } else {
+                        match self.formula(arena.lend(), step, cuboid, out) {
+                            Ok(()) => {}
+                            Err(Retry::InParts(less)) => smaller = Some(less.min(volume(dims) - 1)),
+                            Err(how) => self.retry(
+                                arena.lend(),
+                                step,
+                                &|dims| cuboid.flatten(step.shape, dims),
+                                out,
+                                how,
+                            ),
+                        }
+                    }
+                }
+            });
         }
     }
 
