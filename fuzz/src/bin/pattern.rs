@@ -56,7 +56,8 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
             let operands = vec![source; pattern.split(',').count()];
             let Ok(node) = try_einsum(pattern, &operands[..]) else { return };
             // The definition goes through every term.
-            let widest = shape.iter().fold(1usize, |all, &extent| all.saturating_mul(extent.max(1)));
+            let widest =
+                shape.iter().fold(1usize, |all, &extent| all.saturating_mul(extent.max(1)));
             if widest.saturating_pow(operands.len() as u32) <= 16 * EVALUATED {
                 evaluate(node);
             }
