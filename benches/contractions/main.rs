@@ -12,6 +12,7 @@ use std::{
     env,
     io::{BufRead, BufReader, Write},
     process::{Child, Command, Stdio},
+    sync::LazyLock,
     time::Instant,
 };
 
@@ -65,18 +66,42 @@ fn whole_number(position: usize, seed: u32) -> i8 {
     ((hashed ^ hashed >> 15).wrapping_mul(2_246_822_519) >> 29) as i8 - 3
 }
 
+/// In memory that the crate has allocated, which is on huge pages as NumPy's is.
 fn operand<T: Number>(shape: &[usize], seed: u32) -> DynTensor<T> {
-    let element = |k| T::new(whole_number(k, seed), whole_number(k, seed + 77));
-    DynTensor::from_vec(shape, (0..shape.iter().product()).map(element).collect()).unwrap()
+    let mut tensor = DynTensor::full(shape, T::new(0, 0));
+    for (k, element) in tensor.as_mut_slice().iter_mut().enumerate() {
+        *element = T::new(whole_number(k, seed), whole_number(k, seed + 77));
+    }
+    tensor
 }
 
+/// Seconds on the wall clock.
+fn wall() -> f64 {
+    static BEGUN: LazyLock<Instant> = LazyLock::new(Instant::now);
+    BEGUN.elapsed().as_secs_f64()
+}
+
+/// The seconds that this thread has run, which other programs disturb less.
+#[cfg(target_os = "linux")]
+fn running() -> f64 {
+    // SAFETY: zeros are a time, and the call writes only to it.
+    let time = unsafe {
+        let mut time = std::mem::zeroed();
+        assert_eq!(libc::clock_gettime(libc::CLOCK_THREAD_CPUTIME_ID, &mut time), 0);
+        time
+    };
+    time.tv_sec as f64 + time.tv_nsec as f64 * 1e-9
+}
+#[cfg(not(target_os = "linux"))]
+use wall as running;
+
 /// In milliseconds.
-fn best_time(mut work: impl FnMut()) -> f64 {
-    let (begun, mut best, mut rounds) = (Instant::now(), f64::INFINITY, 0);
-    while rounds < ROUNDS || begun.elapsed().as_secs_f64() < SECONDS {
-        let start = Instant::now();
+fn best_time(clock: fn() -> f64, mut work: impl FnMut()) -> f64 {
+    let (begun, mut best, mut rounds) = (clock(), f64::INFINITY, 0);
+    while rounds < ROUNDS || clock() - begun < SECONDS {
+        let start = clock();
         work();
-        (best, rounds) = (best.min(start.elapsed().as_secs_f64() * 1e3), rounds + 1);
+        (best, rounds) = (best.min((clock() - start) * 1e3), rounds + 1);
     }
     best
 }
@@ -106,8 +131,8 @@ fn measure<T: Number>(case: &[&str], peers: &mut Option<Child>) -> [f64; 5] {
 
     let mut best = [f64::INFINITY; 5];
     for _ in 0..TURNS {
-        best[0] = best[0].min(best_time(|| alone.assign(product)));
-        best[1] = best[1].min(best_time(|| shared.par_assign(product)));
+        best[0] = best[0].min(best_time(running, || alone.assign(product)));
+        best[1] = best[1].min(best_time(wall, || shared.par_assign(product)));
         if let Some((times, total)) = peers.as_mut().map(|peers| ask(peers, case)) {
             let weighted = |(k, x): (usize, &T)| x.wide() * f64::from(whole_number(k, 5));
             assert_eq!(

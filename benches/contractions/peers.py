@@ -43,9 +43,9 @@ def operand(element: str, shape: list[int], seed: int) -> Array:
 def best_time(work: Callable[[], object]) -> float:
     times: list[float] = []
     while len(times) < ROUNDS or sum(times) < SECONDS:
-        start = time.perf_counter()
+        start = time.thread_time()
         work()
-        times.append(time.perf_counter() - start)
+        times.append(time.thread_time() - start)
     return min(times) * 1e3
 
 
