@@ -3,6 +3,10 @@
 #[cfg(feature = "num-complex")]
 mod complex;
 
+/// The device's form of `complex`. Kernels of real numbers call some of it too.
+#[cfg(feature = "cuda")]
+pub(crate) const COMPLEX_ON_DEVICE: &str = include_str!("element/complex.cuh");
+
 use core::{
     any::{Any, TypeId},
     marker::PhantomData,

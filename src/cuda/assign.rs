@@ -9,7 +9,7 @@ use core::ops::{
 use cudarc::driver::DriverError;
 
 use super::{
-    CudaElement, CudaOperand, CudaTensorOf, CudaViewMutOf,
+    CudaOperand, CudaTensorOf, CudaValue, CudaViewMutOf,
     driver::Failure,
     formula::{Formula, name},
     launch::Job,
@@ -27,7 +27,7 @@ use crate::{
     layout::{AnyRank, Layout},
 };
 
-impl<T: CudaElement, R: AnyRank> CudaViewMutOf<'_, T, R> {
+impl<T: CudaValue, R: AnyRank> CudaViewMutOf<'_, T, R> {
     fn run(&mut self, body: &dyn Body) -> Result<(), Failure> {
         let (shape, mut layout, mut result) =
             (self.place.shape.as_ref(), Layout::default(), Ok(()));
@@ -63,7 +63,7 @@ impl<T: CudaElement, R: AnyRank> CudaViewMutOf<'_, T, R> {
     }
 }
 
-pub(super) fn materialise<N: Expr<Elem: CudaElement>>(
+pub(super) fn materialise<N: Expr<Elem: CudaValue>>(
     node: N,
 ) -> Result<CudaTensorOf<N::Elem, N::Rank>> {
     let mut stream = None;
@@ -83,7 +83,7 @@ pub(super) fn materialise<N: Expr<Elem: CudaElement>>(
 impl<D> Inferred<D> {
     /// Evaluates an expression over device tensors into a new one, whose type the context must give.
     #[track_caller]
-    pub fn to_cuda_tensor<T: CudaElement, R: AnyRank>(self) -> Result<CudaTensorOf<T, R>>
+    pub fn to_cuda_tensor<T: CudaValue, R: AnyRank>(self) -> Result<CudaTensorOf<T, R>>
     where
         Self: CudaOperand<T, R>,
     {
@@ -94,7 +94,7 @@ impl<D> Inferred<D> {
 
 macro_rules! assignment {
     ($Destination:ty) => {
-        impl<T: CudaElement, R: AnyRank> $Destination {
+        impl<T: CudaValue, R: AnyRank> $Destination {
             /// Queues one kernel that evaluates `source` into `self`, on the stream of `self`. `source`
             /// is a device expression of the same shape, or a scalar.
             ///
@@ -160,7 +160,7 @@ macro_rules! assignment {
         );
     };
     ($Destination:ty, $Compound:ident, $method:ident, $try_method:ident, $Trait:ident, $Op:ident, $symbol:literal) => {
-        impl<T: CudaElement + $Trait<Output = T>, R: AnyRank, O: CudaOperand<T, R>> $Compound<O>
+        impl<T: CudaValue + $Trait<Output = T>, R: AnyRank, O: CudaOperand<T, R>> $Compound<O>
             for $Destination
         {
             #[track_caller]
@@ -170,7 +170,7 @@ macro_rules! assignment {
             }
         }
 
-        impl<T: CudaElement + $Trait<Output = T>, R: AnyRank> $Destination {
+        impl<T: CudaValue + $Trait<Output = T>, R: AnyRank> $Destination {
             #[doc = concat!($symbol, ", with errors as [`try_assign`](Self::try_assign) has them.")]
             #[track_caller]
             pub fn $try_method<O: CudaOperand<T, R>>(&mut self, source: O) -> Result<()> {

@@ -6,7 +6,7 @@ use cudarc::driver::{
     CudaSlice, CudaStream, CudaView, CudaViewMut, DevicePtr, DevicePtrMut, DeviceSlice, SyncOnDrop,
 };
 
-use super::CudaElement;
+use super::CudaValue;
 
 /// A buffer on a device.
 pub trait Memory: Sync {
@@ -31,9 +31,9 @@ pub trait CudaBufferMut<T>: CudaBuffer<T> + MemoryMut {}
 
 macro_rules! buffers {
     ($($Buffer:ty),*) => {$(
-        impl<T: CudaElement> CudaBuffer<T> for $Buffer {}
+        impl<T: CudaValue> CudaBuffer<T> for $Buffer {}
 
-        impl<T: CudaElement> Memory for $Buffer {
+        impl<T: CudaValue> Memory for $Buffer {
             fn stream(&self) -> &Arc<CudaStream> {
                 DeviceSlice::stream(self)
             }
@@ -48,9 +48,9 @@ buffers!(CudaSlice<T>, CudaView<'_, T>, CudaViewMut<'_, T>);
 
 macro_rules! writable {
     ($($Buffer:ty),*) => {$(
-        impl<T: CudaElement> CudaBufferMut<T> for $Buffer {}
+        impl<T: CudaValue> CudaBufferMut<T> for $Buffer {}
 
-        impl<T: CudaElement> MemoryMut for $Buffer {
+        impl<T: CudaValue> MemoryMut for $Buffer {
             fn write<'a>(&'a mut self, stream: &'a CudaStream) -> (u64, SyncOnDrop<'a>) {
                 self.device_ptr_mut(stream)
             }

@@ -3,7 +3,7 @@
 use num_traits::AsPrimitive;
 
 use super::{
-    CudaElement, CudaOperand, CudaTensorOf, CudaViewOf,
+    CudaElement, CudaOperand, CudaTensorOf, CudaValue, CudaViewOf,
     leaf::Leaf,
     moves::for_each_move,
     node::Viewable,
@@ -23,12 +23,14 @@ use crate::{
         elementwise::{
             abs::{Abs, Signed},
             floating::Floating,
+            inexact::Inexact,
         },
         moves::{
             At, Broadcast, Diagonal, Expand, Flip, IndexAxis, InsertAxis, MergeAxes, MoveAxis,
             Selection, SliceAxis, SplitAxis, Squeeze,
         },
         permute::IntoOrder,
+        reduce::numbers::Number,
         structure::widths::HasRank,
         *,
     },
@@ -81,11 +83,11 @@ macro_rules! functions {
                 -> OnDevice<Unary<$Op, Self::Node>> = |node| OnDevice(node.$name());
         )*}
     };
-    ($($Ext:ident $name:ident($a:ident): $Op:ident if $Bound:path;)*) => {
+    ($($Ext:ident $name:ident($a:ident: $T:ty): $Op:ident if $Bound:path;)*) => {
         forward! {$(
-            $Ext $name[A: CudaOperand<Self::Elem, Self::Rank>]($a: A) where [Self::Elem: $Bound]
+            $Ext $name[A: CudaOperand<$T, Self::Rank>]($a: A) where [Self::Elem: $Bound]
                 -> OnDevice<Binary<$Op, Self::Node, A::Typed>> = |node| {
-                    check!(A, Self::Elem, Self::Rank);
+                    check!(A, $T, Self::Rank);
                     OnDevice(Binary::new($Op, node, $a.into_typed()))
                 };
         )*}
@@ -105,36 +107,13 @@ macro_rules! functions {
 type Upsampled<N, F> = Moved<Moved<N, Spread<F>>, Close<F, <N as Expr>::Rank>>;
 type Windows<N, R, const K: usize> = Moved<N, Slide<<R as AddAxes<K>>::Extended, K>>;
 
-/// A lazy expression on a device: a borrowed [`CudaTensor`](super::CudaTensor), a view of one, or an
-/// operation on such expressions. The trait is sealed.
-///
-/// Its methods and operators are those of a host [`Expr`] that move elements or compute on
-/// single ones, and mean the same. However many there are, an assignment is one kernel.
-///
-/// ```no_run
-/// use axisfuse::prelude::*;
-///
-/// fn to_planes(
-///     image: impl CudaExpr<Elem = u8, Rank = Rank<3>>,
-/// ) -> impl CudaExpr<Elem = f32, Rank = Rank<3>> {
-///     image.permute(perm![2, 0, 1]).cast::<f32>() / 255.0
-/// }
-///
-/// let stream = axisfuse::cuda::default_stream(0)?;
-/// let image = CudaTensor::upload(&stream, &Tensor::full([480, 640, 3], 51u8))?;
-/// assert_eq!(to_planes(&image).download()?, Tensor::full([3, 480, 640], 0.2));
-/// # Ok::<(), axisfuse::Error>(())
-/// ```
-#[diagnostic::on_unimplemented(
-    message = "`{Self}` is not a device expression",
-    note = "an owned `CudaTensor` becomes one when borrowed: `&tensor`"
-)]
+/// Declares the trait of the expressions whose elements are `$Element`.
+macro_rules! expressions {($(#[$about:meta])* $Trait:ident: $Element:path) => {
+$(#[$about])*
 #[allow(clippy::type_complexity, reason = "the types are the host's nodes, in a wrapper")]
-pub trait CudaExpr:
-    Sealed + Copy + CudaOperand<<Self as CudaExpr>::Elem, <Self as CudaExpr>::Rank>
-{
+pub trait $Trait: Sealed + Copy + CudaOperand<<Self as $Trait>::Elem, <Self as $Trait>::Rank> {
     /// The element type.
-    type Elem: CudaElement;
+    type Elem: $Element;
     /// [`Rank<N>`](crate::rank::Rank) or [`Dyn`](crate::rank::Dyn).
     type Rank: AnyRank;
 
@@ -162,7 +141,7 @@ pub trait CudaExpr:
     /// Evaluates the expression into a new tensor, on the stream of its leftmost operand.
     #[track_caller]
     fn to_cuda_tensor(self) -> Result<CudaTensorOf<Self::Elem, Self::Rank>> {
-        located(super::assign::materialise(self.into_node()))
+        located(crate::cuda::assign::materialise(self.into_node()))
     }
 
     /// Evaluates the expression on the device, waits for it, and copies the result to the host.
@@ -227,16 +206,16 @@ pub trait CudaExpr:
             -> OnDevice<impl Expr<Elem = Self::Elem, Rank = Self::Rank>> = |node| OnDevice(node.roll::<A>(shift));
         RollExt try_roll[](axis: isize, shift: impl Integer) where []
             -> Result<OnDevice<impl Expr<Elem = Self::Elem, Rank = Self::Rank>>> = |node| node.try_roll(axis, shift).map(OnDevice);
-        ConcatExt concat[const A: isize](other: impl CudaExpr<Elem = Self::Elem, Rank = Self::Rank>) where [Self::Rank: HasAxis<A>]
+        ConcatExt concat[const A: isize](other: impl $Trait<Elem = Self::Elem, Rank = Self::Rank>) where [Self::Rank: HasAxis<A>]
             -> OnDevice<impl Expr<Elem = Self::Elem, Rank = Self::Rank>> = |node| OnDevice(node.concat::<A>(other.into_node()));
-        ConcatExt try_concat[](axis: isize, other: impl CudaExpr<Elem = Self::Elem, Rank = Self::Rank>) where []
+        ConcatExt try_concat[](axis: isize, other: impl $Trait<Elem = Self::Elem, Rank = Self::Rank>) where []
             -> Result<OnDevice<impl Expr<Elem = Self::Elem, Rank = Self::Rank>>> = |node| node.try_concat(axis, other.into_node()).map(OnDevice);
         PowerExt powi[](exponent: i32) where [Self::Elem: Floating]
             -> OnDevice<Unary<Powi, Self::Node>> = |node| OnDevice(node.powi(exponent));
         CastExt cast[U: CudaElement]() where [Self::Elem: AsPrimitive<U>]
             -> OnDevice<Unary<CastTo<U>, Self::Node>> = |node| OnDevice(node.cast());
         SelectExt select[T, A: CudaOperand<T, Self::Rank>, B: CudaOperand<T, Self::Rank>](then: A, otherwise: B)
-            where [Self: CudaExpr<Elem = bool>] -> OnDevice<Ternary<Select, Self::Node, A::Typed, B::Typed>> = |node| {
+            where [Self: $Trait<Elem = bool>] -> OnDevice<Ternary<Select, Self::Node, A::Typed, B::Typed>> = |node| {
                 check!(A, T, Self::Rank);
                 check!(B, T, Self::Rank);
                 OnDevice(ternary(Select, node, then.into_typed(), otherwise.into_typed()))
@@ -250,7 +229,7 @@ pub trait CudaExpr:
         RoundExt ceil(): Ceil if Floating;
         RoundExt round(): Round if Floating;
         RoundExt round_ties_even(): RoundTiesEven if Floating;
-        TranscendentalExt exp(): Exp if Floating;
+        TranscendentalExt exp(): Exp if Inexact;
         TranscendentalExt ln(): Ln if Floating;
         TranscendentalExt tanh(): Tanh if Floating;
         TranscendentalExt sigmoid(): Sigmoid if Floating;
@@ -258,18 +237,25 @@ pub trait CudaExpr:
         TranscendentalExt cos(): Cos if Floating;
         TranscendentalExt erf(): Erf if Floating;
         TranscendentalExt gelu(): Gelu if Floating;
+        ComplexExt re(): Re if Inexact;
+        ComplexExt im(): Im if Inexact;
+        ComplexExt conj(): Conj if Number;
+        ComplexExt norm(): Norm if Inexact;
+        ComplexExt norm_sqr(): NormSqr if Inexact;
     }
 
     functions! {
-        PowerExt powf(other): Powf if Floating;
-        ExtremaExt minimum(other): Minimum if PartialOrd;
-        ExtremaExt maximum(other): Maximum if PartialOrd;
-        CompareExt equal(other): Equal if PartialEq;
-        CompareExt not_equal(other): NotEqual if PartialEq;
-        CompareExt less(other): Less if PartialOrd;
-        CompareExt less_equal(other): LessEqual if PartialOrd;
-        CompareExt greater(other): Greater if PartialOrd;
-        CompareExt greater_equal(other): GreaterEqual if PartialOrd;
+        PowerExt powf(other: Self::Elem): Powf if Floating;
+        ComplexExt scale(other: <Self::Elem as Inexact>::Part): Scale if Inexact;
+        ComplexExt unscale(other: <Self::Elem as Inexact>::Part): Unscale if Inexact;
+        ExtremaExt minimum(other: Self::Elem): Minimum if PartialOrd;
+        ExtremaExt maximum(other: Self::Elem): Maximum if PartialOrd;
+        CompareExt equal(other: Self::Elem): Equal if PartialEq;
+        CompareExt not_equal(other: Self::Elem): NotEqual if PartialEq;
+        CompareExt less(other: Self::Elem): Less if PartialOrd;
+        CompareExt less_equal(other: Self::Elem): LessEqual if PartialOrd;
+        CompareExt greater(other: Self::Elem): Greater if PartialOrd;
+        CompareExt greater_equal(other: Self::Elem): GreaterEqual if PartialOrd;
     }
 
     functions! {
@@ -277,5 +263,56 @@ pub trait CudaExpr:
         MulAddExt mul_add(factor, addend): MulAdd if Floating;
     }
 
+    #[cfg(feature = "num-complex")]
+    functions!(ComplexExt with_im(other: Self::Elem): WithIm if crate::ops::elementwise::inexact::Part;);
+
     refusals!();
+}
+}}
+
+expressions! {
+    /// A lazy expression on a device: a borrowed [`CudaTensor`](super::CudaTensor), a view of one, or an
+    /// operation on such expressions. The trait is sealed.
+    ///
+    /// Its methods and operators are those of a host [`Expr`] that move elements or compute on
+    /// single ones, and mean the same. However many there are, an assignment is one kernel.
+    ///
+    /// ```no_run
+    /// use axisfuse::prelude::*;
+    ///
+    /// fn to_planes(
+    ///     image: impl CudaExpr<Elem = u8, Rank = Rank<3>>,
+    /// ) -> impl CudaExpr<Elem = f32, Rank = Rank<3>> {
+    ///     image.permute(perm![2, 0, 1]).cast::<f32>() / 255.0
+    /// }
+    ///
+    /// let stream = axisfuse::cuda::default_stream(0)?;
+    /// let image = CudaTensor::upload(&stream, &Tensor::full([480, 640, 3], 51u8))?;
+    /// assert_eq!(to_planes(&image).download()?, Tensor::full([3, 480, 640], 0.2));
+    /// # Ok::<(), axisfuse::Error>(())
+    /// ```
+    #[diagnostic::on_unimplemented(
+        message = "`{Self}` is not a device expression",
+        note = "an owned `CudaTensor` becomes one when borrowed: `&tensor`"
+    )]
+    CudaExpr: CudaElement
+}
+
+/// Complex numbers on a device.
+#[cfg(feature = "num-complex")]
+pub mod complex {
+    use super::*;
+
+    /// `Complex<f32>` and `Complex<f64>`. The trait is sealed.
+    pub trait CudaComplex: CudaValue {}
+
+    impl CudaComplex for num_complex::Complex<f32> {}
+    impl CudaComplex for num_complex::Complex<f64> {}
+
+    expressions! {
+        /// [`CudaExpr`] for complex elements, which cannot be [`CudaElement`]s. The trait is sealed.
+        ///
+        /// Import it by name. Beside it, a tensor's element type must be known before a method is called.
+        CudaComplexExpr: CudaComplex
+    }
 }

@@ -68,8 +68,8 @@ impl Source {
 /// All that a kernel's source takes from an expression.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub(super) struct Text {
-    /// Each function of elements, its number of arguments, and whether it is in single precision.
-    pub functions: Vec<(Form, usize, bool)>,
+    /// Each function of elements, its number of arguments, and the type of the first.
+    pub functions: Vec<(Form, usize, &'static str)>,
     /// The definitions of the sources' functions.
     pub definitions: String,
     /// The type of each input's source.
@@ -94,9 +94,9 @@ pub(super) fn name(tag: &'static str) -> &'static str {
     tag.rsplit([':', ' ']).next().unwrap_or(tag)
 }
 
-fn scalar(node: &Node<'_>) -> Option<u64> {
+fn scalar(node: &Node<'_>) -> Option<u128> {
     let Kind::Scalar { bytes: Key(bytes), .. } = node.kind else { return None };
-    Some(bytes?.iter().rev().fold(0, |word, &byte| word << 8 | u64::from(byte)))
+    Some(bytes?.iter().rev().fold(0, |word, &byte| word << 8 | u128::from(byte)))
 }
 
 /// Spells an operand of arithmetic, given its type: a scalar with its bits, or else an input.
@@ -154,7 +154,14 @@ impl<'g> Formula<'g> {
         walk(top, &|it| enters(it.node.kind), &mut |it, entered| {
             let (node, element) = (it.node, name(it.node.element.tag));
             match node.kind {
-                _ if !entered => stack.push(spell(self, element, scalar(node).ok_or(node))?),
+                _ if !entered => stack.push(match scalar(node) {
+                    Some(bits) if element == "Complex<f64>" => {
+                        let [re, im] =
+                            [0, 64].map(|at| spell(self, "f64", Ok((bits >> at) as u64)));
+                        format!("whole<{element}>({}, {})", re?, im?)
+                    }
+                    bits => spell(self, element, bits.map(|bits| bits as u64).ok_or(node))?,
+                }),
                 // The first two of three operands just stay on the stack.
                 Kind::Apply { function, key, .. } if element != "pair" => {
                     let (function, first) = (function.0.0, name(node.operands[0].element.tag));
@@ -168,8 +175,7 @@ impl<'g> Formula<'g> {
                         let divisor = scalar(node.operands[1]).map_or(Divisor::Unknown, known);
                         self.divisor = self.divisor.max(divisor);
                     }
-                    let (all, entry) =
-                        (&mut self.text.functions, (function.device, count, first != "f64"));
+                    let (all, entry) = (&mut self.text.functions, (function.device, count, first));
                     let number = all.iter().position(|known| *known == entry).unwrap_or(all.len());
                     all.extend((number == all.len()).then_some(entry));
                     let operands = stack.split_off(stack.len() - count).join(", ");

@@ -26,11 +26,13 @@ mod plan;
 
 pub use cudarc;
 
+#[cfg(feature = "num-complex")]
+pub use self::expr::complex;
 pub use self::{
     buffer::{CudaBuffer, CudaBufferMut},
     compile::unload_kernels,
     driver::default_stream,
-    element::CudaElement,
+    element::{CudaElement, CudaValue},
     expr::CudaExpr,
     operand::CudaOperand,
     tensor::{CudaTensor, CudaTensorOf, DynCudaTensor},

@@ -1,6 +1,6 @@
 //! The axis moves of device expressions and of mutable device views. Each is the host's.
 
-use super::{CudaElement, CudaTensorOf, CudaViewMutOf, leaf::Leaf};
+use super::{CudaTensorOf, CudaValue, CudaViewMutOf, leaf::Leaf};
 use crate::{
     Result,
     error::or_panic,
@@ -73,7 +73,7 @@ macro_rules! view_moves {
     )*};
 }
 
-impl<'a, T: CudaElement, R: AnyRank> CudaViewMutOf<'a, T, R> {
+impl<'a, T: CudaValue, R: AnyRank> CudaViewMutOf<'a, T, R> {
     /// The view of `moved`, which is this one's place under an axis move.
     fn moved<E: Expr<Elem = T>>(self, moved: E) -> Result<CudaViewMutOf<'a, T, E::Rank>> {
         let place = Leaf::of(moved, self.place.buffer_len())?;
@@ -134,7 +134,7 @@ impl<'a, T: CudaElement, R: AnyRank> CudaViewMutOf<'a, T, R> {
     }
 }
 
-impl<T: CudaElement, R: AnyRank> CudaTensorOf<T, R> {
+impl<T: CudaValue, R: AnyRank> CudaTensorOf<T, R> {
     /// [`view_mut`](Self::view_mut), and then [`at`](CudaViewMutOf::at).
     #[track_caller]
     pub fn at_mut<S: Selection<R>>(&mut self, selection: S) -> CudaViewMutOf<'_, T, S::Rank> {

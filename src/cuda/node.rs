@@ -1,6 +1,6 @@
 //! What the device needs to know of the host's nodes by their types.
 
-use super::{CudaElement, buffer::Memory, leaf::Stored};
+use super::{CudaValue, buffer::Memory, leaf::Stored};
 use crate::{
     Result,
     expr::{Expr, ShapeOf, operand},
@@ -21,7 +21,7 @@ pub trait Viewable<'a>: Expr {
 }
 
 #[diagnostic::do_not_recommend]
-impl<'a, T: CudaElement, R: AnyRank> Viewable<'a> for Stored<'a, T, R> {
+impl<'a, T: CudaValue, R: AnyRank> Viewable<'a> for Stored<'a, T, R> {
     fn buffer(self) -> (&'a dyn Memory, usize) {
         (self.memory, self.buffer_len())
     }

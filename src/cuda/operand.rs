@@ -1,6 +1,6 @@
 //! What may be assigned on a device, or stand beside an operator there.
 
-use super::{CudaElement, CudaViewMutOf, CudaViewOf, expr::OnDevice};
+use super::{CudaValue, CudaViewMutOf, CudaViewOf, expr::OnDevice};
 use crate::{
     expr::{
         Binary, BinaryOp, Expr, Hidden, Inferred, Mismatch, Operand, Scalar, Unary, UnaryOp,
@@ -44,7 +44,7 @@ macro_rules! check {
 }
 pub(super) use check;
 
-impl<T: CudaElement, R: AnyRank> CudaOperand<T, R> for T {
+impl<T: CudaValue, R: AnyRank> CudaOperand<T, R> for T {
     type Typed = Scalar<T, R>;
     const MISMATCH: Option<Mismatch> = None;
 
@@ -54,7 +54,7 @@ impl<T: CudaElement, R: AnyRank> CudaOperand<T, R> for T {
 }
 
 // The axis moves of a mutable view give mutable views, and those must be readable too.
-impl<'v, T: CudaElement, R: AnyRank, U, S> CudaOperand<U, S> for CudaViewMutOf<'v, T, R>
+impl<'v, T: CudaValue, R: AnyRank, U, S> CudaOperand<U, S> for CudaViewMutOf<'v, T, R>
 where
     CudaViewOf<'v, T, R>: CudaOperand<U, S>,
 {
@@ -78,7 +78,7 @@ where
     }
 }
 
-impl<T: CudaElement, R: AnyRank, E: Expr> CudaOperand<T, R> for Inferred<Hidden<E>> {
+impl<T: CudaValue, R: AnyRank, E: Expr> CudaOperand<T, R> for Inferred<Hidden<E>> {
     type Typed = Checked<E, T, R>;
     const MISMATCH: Option<Mismatch> = mismatch::<E, T, R>(true);
 

@@ -3,8 +3,8 @@
 use core::ops::{Add, BitAnd, BitOr, BitXor, Div, Mul, Neg, Not, Sub};
 
 use super::{
-    CudaElement, CudaExpr, CudaOperand, CudaTensorOf, CudaViewMutOf, CudaViewOf, expr::OnDevice,
-    leaf::Stored, node::Marked, operand::check, refusals::OnHost,
+    CudaOperand, CudaTensorOf, CudaValue, CudaViewMutOf, CudaViewOf, expr::OnDevice, leaf::Stored,
+    node::Marked, operand::check, refusals::OnHost,
 };
 use crate::{
     Element,
@@ -18,13 +18,22 @@ use crate::{
     sealed::Sealed,
 };
 
+/// What real and complex expressions have in common.
+pub trait AnyExpr {
+    type Elem: CudaValue;
+    type Rank: AnyRank;
+    type Node: Expr<Elem = Self::Elem, Rank = Self::Rank>;
+
+    fn into_node(self) -> Self::Node;
+}
+
 macro_rules! operator {
     (@prefix [$($generics:tt)*] $Expr:ty, $Op:ident, $Trait:ident, $method:ident) => {
         impl<$($generics)*> $Trait for $Expr
         where
-            <Self as CudaExpr>::Elem: $Trait,
+            <Self as AnyExpr>::Elem: $Trait,
         {
-            type Output = OnDevice<Unary<$Op, <Self as CudaExpr>::Node>>;
+            type Output = OnDevice<Unary<$Op, <Self as AnyExpr>::Node>>;
             fn $method(self) -> Self::Output {
                 OnDevice(Unary::new($Op, self.into_node()))
             }
@@ -33,12 +42,12 @@ macro_rules! operator {
     (@infix [$($generics:tt)*] $Expr:ty, $Op:ident, $Trait:ident, $method:ident) => {
         impl<$($generics)*, Right> $Trait<Right> for $Expr
         where
-            <Self as CudaExpr>::Elem: $Trait,
-            Right: CudaOperand<<Self as CudaExpr>::Elem, <Self as CudaExpr>::Rank>,
+            <Self as AnyExpr>::Elem: $Trait,
+            Right: CudaOperand<<Self as AnyExpr>::Elem, <Self as AnyExpr>::Rank>,
         {
-            type Output = OnDevice<Binary<$Op, <Self as CudaExpr>::Node, Right::Typed>>;
+            type Output = OnDevice<Binary<$Op, <Self as AnyExpr>::Node, Right::Typed>>;
             fn $method(self, right: Right) -> Self::Output {
-                check!(Right, <Self as CudaExpr>::Elem, <Self as CudaExpr>::Rank);
+                check!(Right, <Self as AnyExpr>::Elem, <Self as AnyExpr>::Rank);
                 OnDevice(Binary::new($Op, self.into_node(), right.into_typed()))
             }
         }
@@ -50,9 +59,9 @@ macro_rules! operator {
     ([$($generics:tt)*] $Expr:ty, $Op:ident, $Trait:ident, $method:ident, $Scalar:ty) => {
         impl<$($generics)*> $Trait<$Expr> for $Scalar
         where
-            $Expr: CudaExpr<Elem = $Scalar>,
+            $Expr: AnyExpr<Elem = $Scalar>,
         {
-            type Output = OnDevice<Binary<$Op, Scalar<$Scalar, <$Expr as CudaExpr>::Rank>, <$Expr as CudaExpr>::Node>>;
+            type Output = OnDevice<Binary<$Op, Scalar<$Scalar, <$Expr as AnyExpr>::Rank>, <$Expr as AnyExpr>::Node>>;
             fn $method(self, right: $Expr) -> Self::Output {
                 OnDevice(Binary::new($Op, Scalar::new(self), right.into_node()))
             }
@@ -61,10 +70,8 @@ macro_rules! operator {
 }
 
 macro_rules! expression {
-    ([$($generics:tt)*] $Expr:ty => $Node:ty, $T:ty, $R:ty, |$this:ident| $node:expr) => {
-        impl<$($generics)*> Sealed for $Expr {}
-
-        impl<$($generics)*> CudaExpr for $Expr {
+    (@as $Trait:path, if $Bound:path, [$($generics:tt)*] $Expr:ty => $Node:ty, $T:ty, $R:ty, |$this:ident| $node:expr) => {
+        impl<$($generics)*> $Trait for $Expr where $T: $Bound {
             type Elem = $T;
             type Rank = $R;
             type Node = $Node;
@@ -74,8 +81,16 @@ macro_rules! expression {
                 $node
             }
         }
+    };
+    ([$($generics:tt)*] $Expr:ty => $Node:ty, $T:ty, $R:ty, |$this:ident| $node:expr) => {
+        impl<$($generics)*> Sealed for $Expr {}
 
-        impl<$($generics)*, Needed: CudaElement, NeededRank: AnyRank> CudaOperand<Needed, NeededRank> for $Expr
+        expression!(@as AnyExpr, if CudaValue, [$($generics)*] $Expr => $Node, $T, $R, |$this| $node);
+        expression!(@as super::CudaExpr, if super::CudaElement, [$($generics)*] $Expr => $Node, $T, $R, |$this| $node);
+        #[cfg(feature = "num-complex")]
+        expression!(@as super::complex::CudaComplexExpr, if super::complex::CudaComplex, [$($generics)*] $Expr => $Node, $T, $R, |$this| $node);
+
+        impl<$($generics)*, Needed: CudaValue, NeededRank: AnyRank> CudaOperand<Needed, NeededRank> for $Expr
         where
             $T: SameElement<Needed>,
             $R: SameRank<NeededRank>,
@@ -129,7 +144,7 @@ macro_rules! expression {
         for_each_operator!(operator!([$($generics)*] $Expr,));
     };
     (stored [$($lifetimes:tt)*] $Expr:ty, |$this:ident| $view:expr) => {
-        expression!([$($lifetimes)*, T: CudaElement, R: AnyRank] $Expr => Stored<'a, T, R>, T, R, |$this| $view.0);
+        expression!([$($lifetimes)*, T: CudaValue, R: AnyRank] $Expr => Stored<'a, T, R>, T, R, |$this| $view.0);
     };
 }
 
@@ -137,12 +152,12 @@ expression!(stored ['a] &'a CudaTensorOf<T, R>, |tensor| tensor.view());
 expression!(stored ['a] CudaViewOf<'a, T, R>, |view| view);
 expression!(stored ['a, 'r] &'r CudaViewOf<'a, T, R>, |view| view);
 expression!(stored ['a, 'v] &'a CudaViewMutOf<'v, T, R>, |view| view.view());
-expression!([N: Expr<Elem: CudaElement>] OnDevice<N> => N, N::Elem, N::Rank, |wrapped| wrapped.0);
+expression!([N: Expr<Elem: CudaValue>] OnDevice<N> => N, N::Elem, N::Rank, |wrapped| wrapped.0);
 
 /// An operator with an expanding operand on its left.
 macro_rules! expanding {
     ($($Trait:ident $method:ident),*) => {$(
-        impl<N, Right: CudaExpr> $Trait<Right> for OnDevice<Expand<N>>
+        impl<N, Right: AnyExpr> $Trait<Right> for OnDevice<Expand<N>>
         where
             Expand<N>: $Trait<Right::Node>,
         {

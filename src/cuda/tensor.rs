@@ -1,12 +1,12 @@
 //! Tensors that own their elements on a device.
 
 use alloc::sync::Arc;
-use core::fmt;
+use core::{fmt, slice};
 
 use cudarc::driver::{self, CudaSlice, CudaStream};
 
 use super::{
-    CudaElement, CudaViewMutOf, CudaViewOf,
+    CudaValue, CudaViewMutOf, CudaViewOf,
     driver::{BindOnDrop, Doing},
     leaf::Leaf,
 };
@@ -14,6 +14,7 @@ use crate::{
     Result, ToTensor,
     error::error,
     layout::{AnyRank, Dyn, Rank, shape},
+    sealed::Seal,
     tensor::{TensorOf, ViewOf},
 };
 
@@ -37,12 +38,12 @@ pub type DynCudaTensor<T> = CudaTensorOf<T, Dyn>;
 /// The methods that differ between the ranks only in how they take and give shapes.
 macro_rules! by_rank {
     ([$($generics:tt)*] $R:ty, $Shape:ty, $($borrow:tt)?) => {
-        impl<T: CudaElement, $($generics)*> CudaTensorOf<T, $R> {
+        impl<T: CudaValue, $($generics)*> CudaTensorOf<T, $R> {
             /// A tensor of zeros on `stream`, or an error if the device has no room for it.
             pub fn zeros(stream: &Arc<CudaStream>, shape: $Shape) -> Result<Self> {
                 // SAFETY: the tensor is cleared, or dropped.
                 let mut tensor = unsafe { Self::uninit(stream, &shape[..]) }?;
-                stream.memset_zeros(&mut tensor.buffer).doing("clear a tensor")?;
+                stream.memset_zeros(&mut tensor.bytes()).doing("clear a tensor")?;
                 Ok(tensor)
             }
 
@@ -69,7 +70,7 @@ macro_rules! by_rank {
 by_rank!([const N: usize] Rank<N>, [usize; N],);
 by_rank!([] Dyn, &[usize], &);
 
-impl<T: CudaElement, R: AnyRank> CudaTensorOf<T, R> {
+impl<T: CudaValue, R: AnyRank> CudaTensorOf<T, R> {
     /// # Safety
     ///
     /// No element may be read before it is written.
@@ -81,13 +82,20 @@ impl<T: CudaElement, R: AnyRank> CudaTensorOf<T, R> {
             .ok_or_else(|| error!(Overflow, "the size in bytes of shape {shape:?} overflows"))?;
         let place = Leaf::row_major(shape, len)?;
         // SAFETY: the caller's contract.
-        let mut buffer = unsafe { stream.alloc(len) }
+        let buffer = unsafe { T::cuda_buffer(Seal, stream, len) }
             .doing(format_args!("allocate {bytes} bytes on the device for shape {shape:?}"))?;
+        let mut tensor = Self { place, _context: BindOnDrop(Arc::clone(stream.context())), buffer };
         // The spare element of an empty tensor is never written, but `into_buffer` hands it out.
         if shape.contains(&0) {
-            stream.memset_zeros(&mut buffer).doing("clear a tensor")?;
+            stream.memset_zeros(&mut tensor.bytes()).doing("clear a tensor")?;
         }
-        Ok(Self { place, _context: BindOnDrop(Arc::clone(stream.context())), buffer })
+        Ok(tensor)
+    }
+
+    /// For cudarc's copies, which do not take every type of element.
+    fn bytes(&mut self) -> driver::CudaViewMut<'_, u8> {
+        // SAFETY: elements have no padding, and callers write only zeros or whole elements.
+        unsafe { self.buffer.transmute_mut(self.buffer.num_bytes()) }.expect("it is that long")
     }
 
     fn copy_of(stream: &Arc<CudaStream>, source: ViewOf<'_, T, R>) -> Result<Self> {
@@ -97,7 +105,10 @@ impl<T: CudaElement, R: AnyRank> CudaTensorOf<T, R> {
         // SAFETY: the tensor is filled, or dropped.
         let mut tensor = unsafe { Self::uninit(stream, source.extents().as_ref()) }?;
         if !elements.is_empty() {
-            let copied = stream.memcpy_htod(elements, &mut tensor.buffer);
+            // SAFETY: elements have no padding.
+            let bytes =
+                unsafe { slice::from_raw_parts(elements.as_ptr().cast(), size_of_val(elements)) };
+            let copied = stream.memcpy_htod::<u8, _, _>(bytes, &mut tensor.bytes());
             // A copy from page-locked memory would go on after the borrow has ended.
             stream.synchronize().and(copied).doing("upload a tensor")?;
         }
@@ -109,7 +120,13 @@ impl<T: CudaElement, R: AnyRank> CudaTensorOf<T, R> {
         let host = TensorOf::<T, Dyn>::try_full(self.place.shape.as_ref(), T::default())?;
         let mut elements = host.into_vec();
         if !elements.is_empty() {
-            let copied = self.stream().memcpy_dtoh(&self.buffer, &mut elements);
+            let len = self.buffer.num_bytes();
+            // SAFETY: both sides have that many bytes, of elements without padding.
+            let copied = unsafe {
+                let from = self.buffer.transmute::<u8>(len).expect("it is that long");
+                let to = slice::from_raw_parts_mut(elements.as_mut_ptr().cast(), len);
+                self.stream().memcpy_dtoh(&from, to)
+            };
             self.stream().synchronize().and(copied).doing("download a tensor")?;
         }
         TensorOf::from_parts(self.place.shape.as_ref(), elements)

@@ -6,7 +6,7 @@ use core::fmt;
 use cudarc::driver::CudaStream;
 
 use super::{
-    CudaBuffer, CudaBufferMut, CudaElement,
+    CudaBuffer, CudaBufferMut, CudaValue,
     buffer::MemoryMut,
     leaf::{Leaf, Stored},
 };
@@ -44,7 +44,7 @@ pub type DynCudaViewMut<'a, T> = CudaViewMutOf<'a, T, Dyn>;
 /// The methods that differ between the ranks only in how they take and give shapes.
 macro_rules! by_rank {
     ([$($generics:tt)*] $R:ty, $Shape:ty, $Strides:ty, $($borrow:tt)?) => {
-        impl<'a, T: CudaElement, $($generics)*> CudaViewOf<'a, T, $R> {
+        impl<'a, T: CudaValue, $($generics)*> CudaViewOf<'a, T, $R> {
             /// Views `buffer` in row-major order. Its length must be the shape's element count.
             pub fn from_buffer(shape: $Shape, buffer: &'a impl CudaBuffer<T>) -> Result<Self> {
                 Ok(Self(Leaf::row_major(&shape[..], buffer.len())?.within(buffer)))
@@ -58,7 +58,7 @@ macro_rules! by_rank {
             by_rank!(@layout 0, $Shape, $Strides, $($borrow)?);
         }
 
-        impl<'a, T: CudaElement, $($generics)*> CudaViewMutOf<'a, T, $R> {
+        impl<'a, T: CudaValue, $($generics)*> CudaViewMutOf<'a, T, $R> {
             /// Views `buffer` in row-major order. Its length must be the shape's element count.
             pub fn from_buffer(shape: $Shape, buffer: &'a mut impl CudaBufferMut<T>) -> Result<Self> {
                 Ok(Self { place: Leaf::row_major(&shape[..], buffer.len())?, memory: buffer })
@@ -89,14 +89,14 @@ macro_rules! by_rank {
 by_rank!([const N: usize] Rank<N>, [usize; N], [isize; N],);
 by_rank!([] Dyn, &[usize], &[isize], &);
 
-impl<'a, T: CudaElement, R: AnyRank> CudaViewOf<'a, T, R> {
+impl<'a, T: CudaValue, R: AnyRank> CudaViewOf<'a, T, R> {
     /// The stream of the buffer.
     pub fn stream(&self) -> &'a Arc<CudaStream> {
         self.0.memory.stream()
     }
 }
 
-impl<'a, T: CudaElement, R: AnyRank> CudaViewMutOf<'a, T, R> {
+impl<'a, T: CudaValue, R: AnyRank> CudaViewMutOf<'a, T, R> {
     /// The stream of the buffer, on which assignments run.
     pub fn stream(&self) -> &Arc<CudaStream> {
         self.memory.stream()

@@ -1,7 +1,7 @@
 //! Complex products and quotients that overflow or underflow only if their results do.
 //!
 //! Both are the schoolbook formulas, with the bits that those give while no step leaves the range.
-//! Beyond it they scale by powers of two, which rounds nothing.
+//! Beyond it they scale by powers of two, which rounds nothing. `complex.cuh` takes the same steps on a GPU.
 
 use num_complex::Complex;
 use num_traits::Float;

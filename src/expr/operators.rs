@@ -71,7 +71,9 @@ binary! {
 pub struct Negate;
 
 operation!(Negate, "neg", DEVICE: Form = Form::Text(
-    "if constexpr (Is<T>::integer) return 0 - wide(a); else return from_bits<T>(to_bits(a) ^ sign_bit<T>());"
+    "if constexpr (Is<T>::integer) return 0 - wide(a);
+    else if constexpr (Is<T>::complex) return T{-a.re, -a.im};
+    else return from_bits<T>(to_bits(a) ^ sign_bit<T>());"
 ));
 
 impl<T: Element + Neg<Output = T>> UnaryOp<T> for Negate {

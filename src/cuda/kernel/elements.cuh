@@ -17,6 +17,7 @@ typedef float f32;
 typedef double f64;
 struct f16 { u16 bits; };
 struct bf16 { u16 bits; };
+template <class F> struct Complex { F re, im; };
 
 template <class A, class B> struct Same { static constexpr bool value = false; };
 template <class A> struct Same<A, A> { static constexpr bool value = true; };
@@ -25,7 +26,8 @@ template <class T> struct Is {
     static constexpr bool boolean = Same<T, bool>::value;
     static constexpr bool half = Same<T, f16>::value || Same<T, bf16>::value;
     static constexpr bool real = Same<T, f32>::value || Same<T, f64>::value;
-    static constexpr bool integer = !half && !real;
+    static constexpr bool complex = Same<T, Complex<f32>>::value || Same<T, Complex<f64>>::value;
+    static constexpr bool integer = !half && !real && !complex;
     static constexpr bool signed_integer =
         Same<T, i8>::value || Same<T, i16>::value || Same<T, i32>::value || Same<T, i64>::value;
 };
@@ -35,6 +37,7 @@ template <> struct Sized<1> { typedef u8 Type; };
 template <> struct Sized<2> { typedef u16 Type; };
 template <> struct Sized<4> { typedef u32 Type; };
 template <> struct Sized<8> { typedef u64 Type; };
+template <> struct Sized<16> { typedef Complex<u64> Type; };
 
 template <class T> using Bits = typename Sized<sizeof(T)>::Type;
 

@@ -28,10 +28,10 @@ pub(super) struct Signature {
     pub class: Class,
 }
 
-fn define((number, &(form, count, single)): (usize, &(Form, usize, bool))) -> String {
+fn define((number, &(form, count, first)): (usize, &(Form, usize, &str))) -> String {
     let body = match form {
         Form::Text(text) => text.into(),
-        Form::Traced(trace) => trace(single),
+        Form::Traced(trace) => trace(first),
         Form::Absent => unreachable!("a device expression has no method for this function"),
     };
     let types = ["class T", "class B", "class C"][..count].join(", ");
@@ -61,7 +61,7 @@ impl Signature {
             list += &format!(" X({k})");
         }
         format!(
-            "{}
+            "{}{}
 constexpr int THREADS = {THREADS}, WORDS = {words}, OPERANDS = {operands}, SCALARS = {scalars};
 constexpr int AXES = {axes}, MODES = {modes}, WIDTH = {width}, RUNS = {runs};
 constexpr bool CROSSES = {crosses}, STAGES = {stages}, REPORTS = {reports};
@@ -75,6 +75,7 @@ typedef {output} Output;
 
 {}",
             include_str!("elements.cuh"),
+            crate::element::COMPLEX_ON_DEVICE,
             include_str!("tiles.cuh"),
             include_str!("sources.cuh"),
             include_str!("assign.cuh"),

@@ -80,18 +80,19 @@ struct Run {
 // N elements that move in one access. They are held as words so that the compiler keeps it whole.
 template <class T, int N> struct alignas(sizeof(T) * N) Pack {
     static constexpr int BYTES = sizeof(T) * N;
-    typedef typename Sized<sizeof(T) == 8 ? 8 : BYTES < 4 ? BYTES : 4>::Type Word;
+    typedef typename Sized<sizeof(T) >= 8 ? sizeof(T) : BYTES < 4 ? BYTES : 4>::Type Word;
     static constexpr int WORDS = BYTES / sizeof(Word), EACH = N / WORDS;
     Word words[WORDS];
 
     DEVICE T get(int j) const {
-        return from_bits<T>((Bits<T>)(words[j / EACH] >> (j % EACH * 8 * sizeof(T))));
+        if constexpr (EACH == 1) return from_bits<T>(words[j]);
+        else return from_bits<T>((Bits<T>)(words[j / EACH] >> (j % EACH * 8 * sizeof(T))));
     }
 
     // The elements must be set in order.
     DEVICE void set(int j, T value) {
-        Word bits = (Word)to_bits(value) << (j % EACH * 8 * sizeof(T));
-        words[j / EACH] = j % EACH == 0 ? bits : words[j / EACH] | bits;
+        if constexpr (EACH == 1) words[j] = to_bits(value);
+        else words[j / EACH] = (j % EACH ? words[j / EACH] : 0) | (Word)to_bits(value) << (j % EACH * 8 * sizeof(T));
     }
 };
 

@@ -9,7 +9,7 @@ use super::{
 use crate::{
     expr::Expr,
     ops::reduce::numbers::{Number, Ordered},
-    simd::math::{self, Exact},
+    simd::math::{self, Exact, Form},
 };
 
 /// Gives expressions the methods of complex numbers, under the names that `num_complex` has for them.
@@ -126,26 +126,31 @@ pub trait ComplexExt: Expr {
 
 impl<E: Expr> ComplexExt for E {}
 
-function!(Re "re" [Z: Inexact] (z: Z) -> Z::Part { Ordered::from_key(z.to_parts()[0]) });
-function!(Im "im" [Z: Inexact] (z: Z) -> Z::Part { Ordered::from_key(z.to_parts()[1]) });
-function!(Conj "conj" [Z: Number] (z: Z) -> Z { z.conjugated() });
-function!(NormSqr "norm_sqr" [Z: Inexact] (z: Z) -> Z::Part {
+function!(Re "re" device Form::Text("return re(a);"), [Z: Inexact] (z: Z) -> Z::Part { Ordered::from_key(z.to_parts()[0]) });
+function!(Im "im" device Form::Text("return im(a);"), [Z: Inexact] (z: Z) -> Z::Part { Ordered::from_key(z.to_parts()[1]) });
+function! {
+    Conj "conj" device Form::Text("if constexpr (Is<T>::complex) return T{a.re, -a.im}; else return a;"),
+    [Z: Number] (z: Z) -> Z { z.conjugated() }
+}
+function!(NormSqr "norm_sqr" device Form::Text("return re(a) * re(a) + im(a) * im(a);"), [Z: Inexact] (z: Z) -> Z::Part {
     let [re, im] = z.to_parts();
     Ordered::from_key(if Z::COMPLEX { re * re + im * im } else { re * re })
 });
-function!(Norm "norm" costing 16 [Z: Inexact] (z: Z) -> Z::Part {
+function!(Norm "norm" costing 16 device math::traced!(Exact::size: a; math::complex::norm), [Z: Inexact] (z: Z) -> Z::Part {
     let [re, im] = z.to_parts();
     Ordered::from_key(if Z::COMPLEX { math::complex::norm([re, im]) } else { re.size() })
 });
-function!(Scale "scale" [Z: Inexact] (z: Z, factor: Z::Part) -> Z {
+function!(Scale "scale" device Form::Text("return whole<T>(re(a) * widen(b), im(a) * widen(b));"),
+[Z: Inexact] (z: Z, factor: Z::Part) -> Z {
     let [re, im] = z.to_parts();
     Z::from_parts([re * factor.to_key(), im * factor.to_key()])
 });
-function!(Unscale "unscale" costing 6 [Z: Inexact] (z: Z, divisor: Z::Part) -> Z {
+function!(Unscale "unscale" costing 6 device Form::Text("return whole<T>(re(a) / widen(b), im(a) / widen(b));"),
+[Z: Inexact] (z: Z, divisor: Z::Part) -> Z {
     let [re, im] = z.to_parts();
     Z::from_parts([re / divisor.to_key(), im / divisor.to_key()])
 });
 #[cfg(feature = "num-complex")]
-function!(WithIm "with_im" [T: Part] (re: T, im: T) -> T::Whole {
+function!(WithIm "with_im" device Form::Text("return Out{a, b};"), [T: Part] (re: T, im: T) -> T::Whole {
     Inexact::from_parts([re.to_key(), im.to_key()])
 });

@@ -7,7 +7,7 @@ pub(crate) mod define;
 mod extrema;
 pub(crate) mod field;
 pub(crate) mod floating;
-mod inexact;
+pub(crate) mod inexact;
 mod mul_add;
 mod power;
 mod round;
@@ -15,6 +15,8 @@ mod select;
 mod transcendental;
 mod zip;
 
+#[cfg(all(feature = "cuda", feature = "num-complex"))]
+pub(crate) use self::complex::WithIm;
 pub use self::{
     abs::AbsExt, compare::CompareExt, complex::ComplexExt, extrema::ExtremaExt, mul_add::MulAddExt,
     power::PowerExt, round::RoundExt, select::SelectExt, transcendental::TranscendentalExt,
@@ -24,6 +26,7 @@ pub(crate) use self::{compare::Equal, select::Select};
 #[cfg(feature = "cuda")]
 pub(crate) use self::{
     compare::{Greater, GreaterEqual, Less, LessEqual, NotEqual},
+    complex::{Conj, Im, Norm, NormSqr, Re, Scale, Unscale},
     extrema::{Clamp, Maximum, Minimum},
     mul_add::MulAdd,
     power::{Powf, Powi, Sqrt},

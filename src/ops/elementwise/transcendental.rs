@@ -129,7 +129,8 @@ of_float! {
 }
 
 function! {
-    Exp "exp" costing 16 device math::traced!(math::exp: a), [T: Inexact] (z: T) -> T {
+    Exp "exp" costing 16 device math::traced!(math::exp: a; math::complex::exp),
+    [T: Inexact] (z: T) -> T {
         let [re, im] = z.to_parts();
         T::from_parts(if T::COMPLEX { math::complex::exp([re, im]) } else { [math::exp(re), im] })
     }

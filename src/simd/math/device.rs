@@ -8,19 +8,24 @@
 pub enum Form {
     Absent,
     Text(&'static str),
-    /// It is written for single precision, or else for double.
-    Traced(fn(single: bool) -> alloc::string::String),
+    /// It is written for the type that `T` names.
+    Traced(fn(element: &str) -> alloc::string::String),
 }
 
 /// The [`Form`] of a function that is generic over [`Exact`](super::Exact), from the steps that it takes.
+/// A second function takes the parts of a complex number.
 macro_rules! traced {
-    ($function:path: $($argument:ident),*) => {{
+    ($function:path: $($argument:ident),* $(; $complex:path)?) => {{
         #[cfg(feature = "cuda")]
-        let form = $crate::simd::math::Form::Traced(|single| {
-            use $crate::simd::math::trace::Symbol;
-            match single {
-                true => $function($(Symbol::<32>::argument(stringify!($argument))),*).returned(),
-                false => $function($(Symbol::<64>::argument(stringify!($argument))),*).returned(),
+        let form = $crate::simd::math::Form::Traced(|element| {
+            use $crate::simd::math::trace::{Returned, Symbol};
+            match element {
+                $(
+                    "Complex<f32>" => $complex(["a.re", "a.im"].map(Symbol::<32>::argument)).returned(),
+                    "Complex<f64>" => $complex(["a.re", "a.im"].map(Symbol::<64>::argument)).returned(),
+                )?
+                "f64" => $function($(Symbol::<64>::argument(stringify!($argument))),*).returned(),
+                _ => $function($(Symbol::<32>::argument(stringify!($argument))),*).returned(),
             }
         });
         #[cfg(not(feature = "cuda"))]

@@ -71,11 +71,23 @@ impl<const BITS: usize> Symbol<BITS> {
     pub fn argument(name: &str) -> Self {
         Self(variable!("widen({name})"))
     }
+}
 
+/// A real result, or the parts of a complex one.
+pub trait Returned {
     /// The statements so far, which end by returning this.
-    pub fn returned(self) -> String {
-        write(format_args!("return {self};"));
-        STATEMENTS.take()
+    fn returned(self) -> String;
+}
+
+impl<const BITS: usize> Returned for Symbol<BITS> {
+    fn returned(self) -> String {
+        format!("{}return {self};", STATEMENTS.take())
+    }
+}
+
+impl<const BITS: usize> Returned for [Symbol<BITS>; 2] {
+    fn returned(self) -> String {
+        format!("{}return Out{{{}, {}}};", STATEMENTS.take(), self[0], self[1])
     }
 }
 

@@ -40,7 +40,7 @@ where
 }
 
 /// Three operands that pair the extremes with each other, and the rest at random.
-fn operands<T: Sample>() -> [Tensor<T, 1>; 3]
+pub(super) fn operands<T: Sample>() -> [Tensor<T, 1>; 3]
 where
     f64: AsPrimitive<T>,
     i64: AsPrimitive<T>,

@@ -1,6 +1,8 @@
 //! The device gives the CPU's answers, bit for bit.
 
 mod arithmetic;
+#[cfg(feature = "num-complex")]
+mod complex;
 mod huge;
 mod moves;
 mod storage;

@@ -1,0 +1,26 @@
+use std::sync::Arc;
+
+use axisfuse::{
+    cuda::{
+        CudaElement,
+        cudarc::driver::{CudaSlice, CudaStream},
+    },
+    prelude::*,
+};
+
+/// The elements of an expression are ones that cudarc takes.
+fn room_for<E: CudaExpr>(stream: &Arc<CudaStream>, _: E) -> CudaSlice<E::Elem> {
+    cleared::<E::Elem>(stream)
+}
+
+fn cleared<T: CudaElement>(stream: &Arc<CudaStream>) -> CudaSlice<T> {
+    stream.alloc_zeros(4).unwrap()
+}
+
+fn main() {
+    if let Ok(stream) = axisfuse::cuda::default_stream(usize::MAX) {
+        // A method is found before the element type is known.
+        let src = CudaTensor::zeros(&stream, [2, 2]).unwrap();
+        let _: CudaSlice<f32> = room_for(&stream, src.transpose());
+    }
+}
