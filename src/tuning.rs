@@ -45,6 +45,8 @@ pub struct Tuning {
     /// The same for arithmetic on long rows, which ordinary stores overlap with better: for a little
     /// of it, and for much.
     pub(crate) stream_arithmetic_from: [usize; 2],
+    /// Only what is swept, or is computed in short runs, is streamed.
+    pub(crate) streams_slowly: bool,
     pub(crate) threads_from: usize,
 }
 
@@ -101,6 +103,7 @@ impl Tuning {
                 4 * cached,
             ]
             .map(streamed),
+            streams_slowly: caches.streams_slowly,
             threads_from: caches.l2,
         }
     }
@@ -131,7 +134,12 @@ impl Tuning {
 
     /// Streams destinations of at least `bytes` past the cache.
     pub fn stream_from(self, bytes: usize) -> Self {
-        Self { stream_from: bytes, stream_arithmetic_from: [bytes.saturating_mul(4); 2], ..self }
+        Self {
+            stream_from: bytes,
+            stream_arithmetic_from: [bytes.saturating_mul(4); 2],
+            streams_slowly: false,
+            ..self
+        }
     }
 
     /// Lets the parallel forms use threads for destinations of at least `bytes`.

@@ -172,7 +172,8 @@ impl Schedule {
                 bytes >= tuning.stream_arithmetic_from[usize::from(is_heavy)]
                     && !step.edges.iter().any(has_seamed_rows)
             };
-            if computing.is_none_or(is_worth) || schedule.tiling.shortest_run(streams) < LONG_RUN {
+            let is_short = computing.is_some() && schedule.tiling.shortest_run(streams) < LONG_RUN;
+            if is_short || (!tuning.streams_slowly && computing.is_none_or(is_worth)) {
                 return schedule;
             }
         }

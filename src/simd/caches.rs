@@ -14,12 +14,19 @@ pub struct Caches {
     pub last: usize,
     /// The last level is spread over a mesh of cores, and is hardly nearer than memory.
     pub last_is_far: bool,
+    /// One core writes long runs faster through the cache than past it.
+    pub streams_slowly: bool,
 }
 
 impl Caches {
     /// For processors that do not say.
-    pub const TYPICAL: Self =
-        Self { l1: 32 << 10, l2: 1 << 20, last: 16 << 20, last_is_far: false };
+    pub const TYPICAL: Self = Self {
+        l1: 32 << 10,
+        l2: 1 << 20,
+        last: 16 << 20,
+        last_is_far: false,
+        streams_slowly: false,
+    };
 
     /// Asks the processor. This is slow in a virtual machine, so keep the answer.
     #[cfg(feature = "std")]
@@ -40,7 +47,9 @@ impl Caches {
                 let last_is_far = l3 > 24 << 20
                     && cpu.get_vendor_info().is_some_and(|it| it.as_str() == "GenuineIntel")
                     && cpu.get_extended_feature_info().is_some_and(|it| it.has_avx512f());
-                return Self { l1, l2, last: l3.max(l2), last_is_far };
+                // The first of them, from Skylake to Cooper Lake, are those with the smaller first level.
+                let streams_slowly = last_is_far && l1 <= 32 << 10;
+                return Self { l1, l2, last: l3.max(l2), last_is_far, streams_slowly };
             }
         }
         Self::TYPICAL
