@@ -3,7 +3,7 @@
 //! A formula is an expression's arithmetic as a type. It ends at tensors, axis moves and nodes of
 //! any other kind, which it sees as inputs, so expressions that differ only in those share a loop.
 
-use core::{any::TypeId, marker::PhantomData, mem::MaybeUninit, slice};
+use core::{any::TypeId, hint::black_box, marker::PhantomData, mem::MaybeUninit, slice};
 
 use crate::{
     Element,
@@ -112,6 +112,8 @@ pub trait Formula: Sealed {
     const APPLIES: bool = false;
     /// That function [branches](UnaryOp::BRANCHES).
     const BRANCHES: bool = false;
+    /// That function is a long chain of steps, each of which waits for the one before.
+    const IS_LONG: bool = false;
 
     /// Takes its arguments from `lanes`.
     ///
@@ -137,14 +139,20 @@ pub trait Formula: Sealed {
     /// That of `at`, for each element of `out`.
     #[inline(always)]
     unsafe fn row(bound: &Self::Bound, out: &mut [MaybeUninit<Self::Elem>]) {
-        let mut i = 0;
+        // The compiler works on several vectors of a long loop at once only if that folds something.
+        // Otherwise the processor sees too little of the next vector to fill the waits of this one.
+        let (mut i, mut folded) = (0, 0u8);
+        let opaque = if Self::IS_LONG { black_box(0) } else { 0 };
         while i < out.len() {
             // SAFETY: the caller's contract.
             unsafe {
                 let slot = out.as_mut_ptr().add(i).cast::<Self::Elem>();
                 *slot = Self::at(bound, i, slot.cast());
             }
-            i += 1;
+            (i, folded) = (i + 1, folded ^ opaque);
+        }
+        if Self::IS_LONG {
+            black_box(folded);
         }
     }
 
@@ -254,6 +262,7 @@ impl<Op: UnaryOp<F::Elem>, F: Formula> Formula for Apply1<Op, F> {
     type Cut = Input<Op::Output>;
     const APPLIES: bool = true;
     const BRANCHES: bool = Op::BRANCHES;
+    const IS_LONG: bool = Op::Ending::ENDS;
 
     #[inline(always)]
     unsafe fn bind(lanes: &mut *const Lane) -> Self::Bound {
