@@ -142,11 +142,15 @@ unsafe fn copy_rows(
     if row.to != size as isize || row.extent * size < 4 * LINE || !(repeats || row.from == row.to) {
         return false;
     }
-    for i in 0..rows.extent as isize {
-        // SAFETY: one row of the caller's box.
+    const BATCH: usize = 16;
+    let offsets: [_; BATCH] = core::array::from_fn(|i| {
+        (rows.from.wrapping_mul(i as isize), rows.to.wrapping_mul(i as isize))
+    });
+    for i in (0..rows.extent).step_by(BATCH) {
+        // SAFETY: some rows of the caller's box.
         unsafe {
-            let (from, to) = (from.offset(i * rows.from), to.offset(i * rows.to));
-            let call = Call { from, to, offsets: &[(0, 0)], ahead };
+            let (from, to) = (from.offset(i as isize * rows.from), to.offset(i as isize * rows.to));
+            let call = Call { from, to, offsets: &offsets[..BATCH.min(rows.extent - i)], ahead };
             match repeats {
                 true => isa.run(Repeat { call, size, count: row.extent }),
                 false => isa.run(Runs { call, bytes: row.extent * size }),
