@@ -80,7 +80,8 @@ unsafe fn finish<R: Register, const V: usize>(
             }
         }
         let row = row.cast::<R::Scalar>();
-        if V == 1 {
+        // Some processors take long over a masked store.
+        if V == 1 && width < R::LANES {
             return sums[0].store_first(row, width);
         }
         for v in 0..V {
