@@ -26,11 +26,11 @@ const LISTS: [(&str, &str); 3] = [
 ];
 
 /// A time is the best of at least so many runs, which take at least so long, as in peers.py.
-const ROUNDS: usize = 3;
-const SECONDS: f64 = 0.15;
+const ROUNDS: usize = 2;
+const SECONDS: f64 = 0.03;
 
 /// Each side takes this many turns, so that a noisy moment hits neither alone.
-const TURNS: usize = 2;
+const TURNS: usize = 4;
 
 trait Number: Factor + PartialEq + std::fmt::Debug {
     fn new(re: i8, im: i8) -> Self;
@@ -150,7 +150,26 @@ fn measure<T: Number>(case: &[&str], peers: &mut Option<Child>) -> [f64; 5] {
     best
 }
 
+/// Gives each thread a core. Some schedulers leave new threads on one for longer than a case runs.
+#[cfg(target_os = "linux")]
+fn spread_threads() {
+    rayon::broadcast(|thread| {
+        // SAFETY: zeros are an empty set, and each call has a set of the size that it is told.
+        unsafe {
+            let (mut cores, size) = (std::mem::zeroed(), size_of::<libc::cpu_set_t>());
+            assert_eq!(libc::sched_getaffinity(0, size, &mut cores), 0);
+            let allowed = (0..8 * size).filter(|&core| libc::CPU_ISSET(core, &cores));
+            let own = allowed.cycle().nth(thread.index()).unwrap();
+            libc::CPU_ZERO(&mut cores);
+            libc::CPU_SET(own, &mut cores);
+            assert_eq!(libc::sched_setaffinity(0, size, &cores), 0);
+        }
+    });
+}
+
 fn main() {
+    #[cfg(target_os = "linux")]
+    spread_threads();
     let names: Vec<_> = env::args().skip(1).filter(|it| !it.starts_with("--")).collect();
     let mut peers = env::var_os("PYTHON").map(|python| {
         let script = concat!(env!("CARGO_MANIFEST_DIR"), "/benches/contractions/peers.py");

@@ -5,6 +5,7 @@ line of the three best times in milliseconds, then the real and imaginary parts 
 of the result. The peers must agree on every element.
 """
 
+import functools
 import math
 import os
 import sys
@@ -21,10 +22,13 @@ import torch
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
+Work = Callable[[], object]
 
 TYPES = {"f32": np.float32, "f64": np.float64, "c64": np.complex64, "c128": np.complex128}
-ROUNDS = 3
-SECONDS = 0.15
+ROUNDS = 2
+SECONDS = 0.03
+# A peer that takes this many times as long as another gets only one turn.
+HOPELESS = 2.5
 
 
 def whole_numbers(count: int, seed: int) -> Array:
@@ -40,7 +44,7 @@ def operand(element: str, shape: list[int], seed: int) -> Array:
     return values.reshape(shape)
 
 
-def best_time(work: Callable[[], object]) -> float:
+def best_time(work: Work) -> float:
     times: list[float] = []
     while len(times) < ROUNDS or sum(times) < SECONDS:
         start = time.thread_time()
@@ -49,7 +53,9 @@ def best_time(work: Callable[[], object]) -> float:
     return min(times) * 1e3
 
 
-def measure(element: str, pattern: str, sizes: str) -> list[float]:
+@functools.lru_cache(1)
+def prepare(element: str, pattern: str, sizes: str) -> tuple[list[Work], list[float], complex]:
+    """The contenders, a list for their best times, and the weighted sum."""
     extents = {name: int(n) for name, n in (size.split("=") for size in sizes.split(","))}
     letters = pattern.replace(" ", "")
     shapes = [[extents[axis] for axis in term] for term in letters.replace("->", ",").split(",")]
@@ -61,15 +67,25 @@ def measure(element: str, pattern: str, sizes: str) -> list[float]:
         """Its result has any strides that suit it, and the others write a row-major one."""
         torch.einsum(letters, x, y).contiguous()
 
-    times = [
-        best_time(lambda: pytblis.contract(letters, a, b, out=first)),
-        best_time(pytorch),
-        best_time(lambda: np.einsum(letters, a, b, out=third, optimize=True)),
+    works: list[Work] = [
+        lambda: pytblis.contract(letters, a, b, out=first),
+        pytorch,
+        lambda: np.einsum(letters, a, b, out=third, optimize=True),
     ]
+    times = [best_time(work) for work in works]
     z.copy_(torch.einsum(letters, x, y))
     assert np.array_equal(second, third), "PyTorch and NumPy disagree"
     assert not shapes[2] or np.array_equal(first, third), "TBLIS and NumPy disagree"
     total = np.sum(third.ravel().astype(np.complex128) * whole_numbers(third.size, 5))
+    return works, times, complex(total)
+
+
+def measure(element: str, pattern: str, sizes: str) -> list[float]:
+    known = prepare.cache_info().hits
+    works, times, total = prepare(element, pattern, sizes)
+    for k, work in enumerate(works):
+        if prepare.cache_info().hits > known and times[k] < HOPELESS * min(times):
+            times[k] = min(times[k], best_time(work))
     return [*times, total.real, total.imag]
 
 
