@@ -31,7 +31,7 @@ fn listing() -> String {
     let (u, v, q) = (view([256; 3], &floats), view([256; 3], &floats[1..]), view([64; 4], &floats));
     let (w, heads, pixels) =
         (view([1, 2048], &floats), view([2048, 32, 64], &floats), view([1080, 1920, 3], &bytes));
-    let i: Vec<usize> = (0..2048).rev().collect();
+    let (tall, i) = (view([2048, 1280], &floats), Vec::from_iter((0..2048usize).rev()));
 
     let powers = (m - m.max_axis::<1>().keep_axes()).exp();
     let turned = q.permute(perm![1, 2, 3, 0]);
@@ -57,7 +57,7 @@ fn listing() -> String {
         powers / powers.sum_axis::<1>().keep_axes(),
         m.pad([(1, 1); 2], Border::Edge).max_pool(axes![0, 1], window),
         m.max_pool(axes![0, 1], window).max_pool(axes![0, 1], window).max_pool(axes![0, 1], window),
-        m.take::<0>(&i).take::<1>(&i),
+        tall.take::<0>(&i).take::<1>(&i[768..]),
         odd.transpose().reshape([4099, 4093]).transpose(),
     }
 }
