@@ -144,3 +144,7 @@ mod sealed {
 #[cfg(doctest)]
 #[doc = include_str!("../docs/guide.md")]
 struct Guide;
+
+#[cfg(all(doctest, feature = "matrixmultiply"))]
+#[doc = include_str!("../docs/products.md")]
+struct Products;
