@@ -45,7 +45,7 @@ pub struct Tuning {
     /// The same for arithmetic on long rows, which ordinary stores overlap with better: for a little
     /// of it, and for much.
     pub(crate) stream_arithmetic_from: [usize; 2],
-    /// Only what is swept, or is computed in short runs, is streamed.
+    /// Only sweeps, arithmetic in short runs, and very large copies that need no buffer are streamed.
     pub(crate) streams_slowly: bool,
     pub(crate) threads_from: usize,
 }

@@ -173,7 +173,15 @@ impl Schedule {
                     && !step.edges.iter().any(has_seamed_rows)
             };
             let is_short = computing.is_some() && schedule.tiling.shortest_run(streams) < LONG_RUN;
-            if is_short || (!tuning.streams_slowly && computing.is_none_or(is_worth)) {
+            let pays = match tuning.streams_slowly {
+                true => {
+                    inline.is_none()
+                        && !schedule.stages
+                        && bytes >= tuning.stream_arithmetic_from[1]
+                }
+                false => computing.is_none_or(is_worth),
+            };
+            if is_short || pays {
                 return schedule;
             }
         }
