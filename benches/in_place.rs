@@ -1,7 +1,7 @@
 //! `permute_in_place` on one thread, from 64 MiB, as a fraction of memcpy's speed. Matrices are also
 //! given to `transpose::transpose_inplace`.
 //!
-//! The target is 0.25 in the geometric mean. An argument selects cases by name, such as `u8`.
+//! An argument selects cases by name, such as `u8`.
 
 use std::{any::type_name, hint::black_box};
 
