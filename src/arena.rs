@@ -198,12 +198,6 @@ impl<'m, T> List<'m, T> {
         self.len = self.len.min(len);
     }
 
-    /// The room that is left.
-    #[cfg(feature = "rayon")]
-    pub fn spare(self) -> &'m mut [MaybeUninit<T>] {
-        &mut self.room[self.len..]
-    }
-
     #[inline]
     pub fn items(&mut self) -> &mut [T] {
         List { room: self.room, len: self.len }.into_items()

@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use super::pass::Job;
 use crate::{
     Result,
-    arena::Arena,
+    arena::{Arena, reserved},
     plan::{Pass, limits::SHARES},
     tuning::{Path, Report, Tuning},
 };
@@ -58,7 +58,7 @@ pub unsafe fn run(
         Ok(report)
     };
     let both = |left: Report, right: Report| Ok(Report(left.0 | right.0));
-    let Some(spilled) = spilled else {
+    let Some(mut spilled) = spilled else {
         let on_stack = |_| {
             let mut result = Ok(Report::default());
             Arena::on_stack(scratch, &mut |arena| result = work(arena));
@@ -70,8 +70,7 @@ pub unsafe fn run(
             .map(on_stack)
             .try_reduce(Report::default, both);
     };
-    let memory = spilled.rest().spare();
-    memory
+    reserved(spilled.uninit(threads * scratch))
         .par_chunks_exact_mut(scratch)
         .with_max_len(1)
         .map(|part| work(Arena::over(part)))

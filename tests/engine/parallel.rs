@@ -1,6 +1,9 @@
 //! Assignment on several threads.
 
-use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
+use std::{
+    sync::atomic::{AtomicU8, Ordering::Relaxed},
+    time::{Duration, Instant},
+};
 
 use axisfuse::{
     prelude::*,
@@ -72,6 +75,27 @@ fn threads_share_each_path_and_compute_each_element_once() {
         }
         let expected = transposed.reshape(&[96, 301]).permute(&[1, 0]);
         check(&expected, tiles, Path::Gathered, &|mut dst| dst.par_assign(gathered));
+    }
+}
+
+/// No thread goes on until all have come, so one that never gets work leaves the others waiting.
+#[test]
+fn every_thread_takes_part_wherever_the_working_memory_is() {
+    let x = Tensor::<f32, 2>::zeros([1024, 1024]);
+    for (threads, on_heap) in [(2, false), (2, true), (3, true)] {
+        let (seen, patience) = (AtomicU8::new(0), Instant::now() + Duration::from_secs(120));
+        let met = x.map(|x| {
+            seen.fetch_or(1 << rayon::current_thread_index().unwrap(), Relaxed);
+            while seen.load(Relaxed).count_ones() < threads && Instant::now() < patience {
+                std::thread::yield_now();
+            }
+            x
+        });
+        let (mut dst, softmax) = (x.clone(), met.softmax::<1>());
+        assert!(Prepared::new(&dst, softmax).unwrap().to_string().contains("works on the heap"));
+        let work = || if on_heap { dst.par_assign(softmax) } else { dst.par_assign(met) };
+        pool(threads as usize).install(|| Tuning::default().threads_from(1 << 20).scope(work).0);
+        assert_eq!(seen.load(Relaxed).count_ones(), threads, "on the heap: {on_heap}");
     }
 }
 
