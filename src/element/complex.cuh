@@ -28,6 +28,10 @@ template <class F> struct Unbounded {
     F factor;
     int exponent;
 
+    // Copied part by part, for the same reason as a `Complex`.
+    DEVICE Unbounded(F x, int n) : factor(x), exponent(n) {}
+    DEVICE Unbounded(const Unbounded& x) : factor(x.factor), exponent(x.exponent) {}
+
     static DEVICE Unbounded of(F x) {
         if (x == 0) return {x, -8 * MAX_EXP<F>};
         // A subnormal number is made normal, to read its exponent.

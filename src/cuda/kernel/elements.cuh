@@ -17,7 +17,13 @@ typedef float f32;
 typedef double f64;
 struct f16 { u16 bits; };
 struct bf16 { u16 bits; };
-template <class F> struct Complex { F re, im; };
+
+// It is copied part by part. NVRTC 12.9 never finishes a kernel whose branches copy it as bytes.
+template <class F> struct Complex {
+    F re, im;
+    DEVICE Complex(F x, F y) : re(x), im(y) {}
+    DEVICE Complex(const Complex& z) : re(z.re), im(z.im) {}
+};
 
 template <class A, class B> struct Same { static constexpr bool value = false; };
 template <class A> struct Same<A, A> { static constexpr bool value = true; };
@@ -37,7 +43,7 @@ template <> struct Sized<1> { typedef u8 Type; };
 template <> struct Sized<2> { typedef u16 Type; };
 template <> struct Sized<4> { typedef u32 Type; };
 template <> struct Sized<8> { typedef u64 Type; };
-template <> struct Sized<16> { typedef Complex<u64> Type; };
+template <> struct Sized<16> { struct Type { u64 low, high; }; };
 
 template <class T> using Bits = typename Sized<sizeof(T)>::Type;
 
@@ -55,6 +61,11 @@ template <class T> DEVICE T from_bits(Bits<T> bits) {
     both.bits = bits;
     return both.value;
 }
+
+DEVICE u64 to_bits(Complex<f32> z) { return (u64)to_bits(z.im) << 32 | to_bits(z.re); }
+DEVICE Sized<16>::Type to_bits(Complex<f64> z) { return {to_bits(z.re), to_bits(z.im)}; }
+template <> DEVICE Complex<f32> from_bits(u64 b) { return {from_bits<f32>((u32)b), from_bits<f32>((u32)(b >> 32))}; }
+template <> DEVICE Complex<f64> from_bits(Sized<16>::Type b) { return {from_bits<f64>(b.low), from_bits<f64>(b.high)}; }
 
 template <class T> DEVICE Bits<T> sign_bit() { return (Bits<T>)1 << (8 * sizeof(T) - 1); }
 
