@@ -3,7 +3,7 @@
 use num_traits::AsPrimitive;
 
 use super::{
-    CudaElement, CudaOperand, CudaTensorOf, CudaValue, CudaViewOf,
+    CudaElement, CudaOperand, CudaTensorOf, CudaViewOf,
     leaf::Leaf,
     moves::for_each_move,
     node::Viewable,
@@ -304,7 +304,7 @@ pub mod complex {
     use super::*;
 
     /// `Complex<f32>` and `Complex<f64>`. The trait is sealed.
-    pub trait CudaComplex: CudaValue {}
+    pub trait CudaComplex: crate::cuda::CudaValue {}
 
     impl CudaComplex for num_complex::Complex<f32> {}
     impl CudaComplex for num_complex::Complex<f64> {}
