@@ -2,9 +2,11 @@
 
 use core::ops::{Add, BitAnd, BitOr, BitXor, Div, Mul, Neg, Not, Sub};
 
+#[cfg(feature = "num-complex")]
+use super::complex::CudaComplexExpr;
 use super::{
-    CudaOperand, CudaTensorOf, CudaValue, CudaViewMutOf, CudaViewOf, expr::OnDevice, leaf::Stored,
-    node::Marked, operand::check, refusals::OnHost,
+    CudaExpr, CudaOperand, CudaTensorOf, CudaValue, CudaViewMutOf, CudaViewOf, expr::OnDevice,
+    leaf::Stored, node::Marked, operand::check, refusals::OnHost,
 };
 use crate::{
     Element,
@@ -35,7 +37,7 @@ macro_rules! operator {
         {
             type Output = OnDevice<Unary<$Op, <Self as AnyExpr>::Node>>;
             fn $method(self) -> Self::Output {
-                OnDevice(Unary::new($Op, self.into_node()))
+                OnDevice(Unary::new($Op, AnyExpr::into_node(self)))
             }
         }
     };
@@ -48,22 +50,24 @@ macro_rules! operator {
             type Output = OnDevice<Binary<$Op, <Self as AnyExpr>::Node, Right::Typed>>;
             fn $method(self, right: Right) -> Self::Output {
                 check!(Right, <Self as AnyExpr>::Elem, <Self as AnyExpr>::Rank);
-                OnDevice(Binary::new($Op, self.into_node(), right.into_typed()))
+                OnDevice(Binary::new($Op, AnyExpr::into_node(self), right.into_typed()))
             }
         }
     };
     ([$($generics:tt)*] $Expr:ty, $Op:ident, $Trait:ident, $method:ident) => {
         operator!(@infix [$($generics)*] $Expr, $Op, $Trait, $method);
-        for_each_scalar!(operator!([$($generics)*] $Expr, $Op, $Trait, $method));
+        for_each_scalar!(@real operator!(@left CudaExpr, [$($generics)*] $Expr, $Op, $Trait, $method));
+        for_each_scalar!(@complex operator!(@left CudaComplexExpr, [$($generics)*] $Expr, $Op, $Trait, $method));
     };
-    ([$($generics:tt)*] $Expr:ty, $Op:ident, $Trait:ident, $method:ident, $Scalar:ty) => {
+    // The bound is the public trait, since a program may name that in its own `where`.
+    (@left $Of:ident, [$($generics:tt)*] $Expr:ty, $Op:ident, $Trait:ident, $method:ident, $Scalar:ty) => {
         impl<$($generics)*> $Trait<$Expr> for $Scalar
         where
-            $Expr: AnyExpr<Elem = $Scalar>,
+            $Expr: $Of<Elem = $Scalar>,
         {
-            type Output = OnDevice<Binary<$Op, Scalar<$Scalar, <$Expr as AnyExpr>::Rank>, <$Expr as AnyExpr>::Node>>;
+            type Output = OnDevice<Binary<$Op, Scalar<$Scalar, <$Expr as $Of>::Rank>, <$Expr as $Of>::Node>>;
             fn $method(self, right: $Expr) -> Self::Output {
-                OnDevice(Binary::new($Op, Scalar::new(self), right.into_node()))
+                OnDevice(Binary::new($Op, Scalar::new(self), $Of::into_node(right)))
             }
         }
     };
@@ -86,9 +90,9 @@ macro_rules! expression {
         impl<$($generics)*> Sealed for $Expr {}
 
         expression!(@as AnyExpr, if CudaValue, [$($generics)*] $Expr => $Node, $T, $R, |$this| $node);
-        expression!(@as super::CudaExpr, if super::CudaElement, [$($generics)*] $Expr => $Node, $T, $R, |$this| $node);
+        expression!(@as CudaExpr, if super::CudaElement, [$($generics)*] $Expr => $Node, $T, $R, |$this| $node);
         #[cfg(feature = "num-complex")]
-        expression!(@as super::complex::CudaComplexExpr, if super::complex::CudaComplex, [$($generics)*] $Expr => $Node, $T, $R, |$this| $node);
+        expression!(@as CudaComplexExpr, if super::complex::CudaComplex, [$($generics)*] $Expr => $Node, $T, $R, |$this| $node);
 
         impl<$($generics)*, Needed: CudaValue, NeededRank: AnyRank> CudaOperand<Needed, NeededRank> for $Expr
         where
@@ -99,7 +103,7 @@ macro_rules! expression {
             const MISMATCH: Option<Mismatch> = None;
 
             fn into_typed(self) -> Self::Typed {
-                Hidden(Marked(self.into_node())).resolve()
+                Hidden(Marked(AnyExpr::into_node(self))).resolve()
             }
         }
 
@@ -124,7 +128,7 @@ macro_rules! expression {
             type Opaque = Marked<$Node>;
 
             fn node(self) -> $Node {
-                self.into_node()
+                AnyExpr::into_node(self)
             }
 
             fn alike<M>(node: M) -> OnDevice<M> {
@@ -132,7 +136,7 @@ macro_rules! expression {
             }
 
             fn opaque(self) -> Self::Opaque {
-                Marked(self.into_node())
+                Marked(AnyExpr::into_node(self))
             }
         }
 
@@ -163,7 +167,7 @@ macro_rules! expanding {
         {
             type Output = OnDevice<<Expand<N> as $Trait<Right::Node>>::Output>;
             fn $method(self, right: Right) -> Self::Output {
-                OnDevice(self.0.$method(right.into_node()))
+                OnDevice(self.0.$method(AnyExpr::into_node(right)))
             }
         }
     )*};

@@ -17,6 +17,14 @@ fn cleared<T: CudaElement>(stream: &Arc<CudaStream>) -> CudaSlice<T> {
     stream.alloc_zeros(4).unwrap()
 }
 
+/// A scalar stands on the left of whatever a bound says is an expression of its type.
+pub fn doubled<'a, T: CudaElement>(tensor: &'a CudaTensor<T, 2>)
+where
+    &'a CudaTensor<T, 2>: CudaExpr<Elem = f32>,
+{
+    let _ = 2.0f32 * tensor;
+}
+
 fn main() {
     if let Ok(stream) = axisfuse::cuda::default_stream(usize::MAX) {
         // A method is found before the element type is known.
