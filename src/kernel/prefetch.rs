@@ -28,6 +28,8 @@ struct Batch {
     /// The bytes of each that have been asked for, and all its bytes.
     done: usize,
     bytes: usize,
+    /// The bytes that a turn asks for of each.
+    step: usize,
 }
 
 /// A queue of memory to fetch. Its addresses are never dereferenced.
@@ -91,19 +93,17 @@ impl Prefetcher {
         }
         let (loops, first) = (&loops[joined..], self.starts.len());
         self.starts.push(start as isize);
-        // A few long runs are cut up, so that there are enough to take in turn.
+        // A turn takes several lines of each of a few long runs, which the processor then follows too.
         let runs: usize = loops.iter().map(|each| each.1).product();
-        if runs <= WAYS / 2 && run >= 4 * WAYS * LINE {
-            run = run.div_ceil(WAYS / runs).next_multiple_of(LINE);
-            self.starts.repeat(first, WAYS / runs, run as isize);
-        }
+        let lines = if run >= 4 * WAYS * LINE { (WAYS / runs).max(1) } else { 1 };
+        self.starts.repeat(first, lines, LINE as isize);
         loops
             .iter()
             .for_each(|&(stride, extent)| self.starts.repeat(first, extent, stride as isize));
-        self.close_batch(first, run);
+        self.close_batch(first, run, lines * LINE);
     }
 
-    fn close_batch(&mut self, first: usize, bytes: usize) {
+    fn close_batch(&mut self, first: usize, bytes: usize, step: usize) {
         // The bits of all the runs' places in their lines bound the latest of them.
         let skew = self.starts[first..].iter().fold(0, |bits, start| bits | start) as usize % LINE;
         while !self.starts.len().is_multiple_of(WAYS) {
@@ -115,13 +115,15 @@ impl Prefetcher {
                 end: self.starts.len(),
                 done: 0,
                 bytes: skew + bytes,
+                step,
             });
         }
     }
 
     /// Spreads the queue over the next `bytes` of progress.
     pub fn pace(&mut self, bytes: usize) {
-        let turns = |batch: &Batch| (batch.end - batch.run) / WAYS * batch.bytes.div_ceil(LINE);
+        let turns =
+            |batch: &Batch| (batch.end - batch.run) / WAYS * batch.bytes.div_ceil(batch.step);
         let turns: usize = self.batches.iter().map(turns).sum();
         self.rate =
             turns.saturating_mul(ONE as usize).div_ceil(bytes.max(1)).min(ONE as usize) as isize;
@@ -144,7 +146,7 @@ impl Prefetcher {
                 prefetch(core::ptr::without_provenance((start as usize).wrapping_add(batch.done)));
             }
             self.credit -= ONE;
-            batch.done += LINE;
+            batch.done += batch.step;
             if batch.done >= batch.bytes {
                 (batch.run, batch.done) = (batch.run + WAYS, 0);
                 if batch.run == batch.end {

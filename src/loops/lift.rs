@@ -1,7 +1,7 @@
 //! The inner loops of a reduction. They are plain, with fixed numbers of partial results, so
 //! vectorising them changes no bit.
 
-use core::marker::PhantomData;
+use core::{hint::black_box, marker::PhantomData};
 
 use super::fold::Fold;
 
@@ -72,10 +72,14 @@ impl<T: Copy, F: Fold<T>, const CENTRED: bool> Lift<T, F, CENTRED> {
             merge_into::<T, F>(&mut wide, &partials);
         }
         let mut narrow = [F::IDENTITY; NARROW];
-        for k in 0..NARROW {
-            let quarter = |q: usize| wide[q * NARROW + k];
-            narrow[k] =
-                F::merge(F::merge(quarter(0), quarter(2)), F::merge(quarter(1), quarter(3)));
+        if !chunks.is_empty() {
+            // Hidden from the optimiser, a tree cannot make it choose narrow vectors for the loop before.
+            let wide = black_box(&wide);
+            for k in 0..NARROW {
+                let quarter = |q: usize| wide[q * NARROW + k];
+                narrow[k] =
+                    F::merge(F::merge(quarter(0), quarter(2)), F::merge(quarter(1), quarter(3)));
+            }
         }
         let (chunks, rest) = rest.as_chunks::<NARROW>();
         for chunk in chunks {
@@ -88,8 +92,7 @@ impl<T: Copy, F: Fold<T>, const CENTRED: bool> Lift<T, F, CENTRED> {
         for (k, &value) in rest.iter().enumerate() {
             last = self.add(last, value, i + k, centre);
         }
-        // Hidden from the optimiser, the tree below cannot make it choose narrow vectors above.
-        let narrow = core::hint::black_box(&narrow);
+        let narrow = black_box(&narrow);
         let pair = |k: usize| F::merge(narrow[k], narrow[k + NARROW / 2]);
         F::merge(F::merge(F::merge(pair(0), pair(2)), F::merge(pair(1), pair(3))), last)
     }

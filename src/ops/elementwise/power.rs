@@ -114,6 +114,7 @@ impl<T: Floating> UnaryOp<T> for Powi {
         let (base, exponent) = (value.to_key(), self.0.unsigned_abs());
         // A loop of fixed length unrolls, which leaves the fused loop innermost and so vectorised.
         let result = match exponent {
+            2 => base * base,
             ..16 => power(base, exponent, 4),
             _ => power(base, exponent, exponent.ilog2() + 1),
         };

@@ -77,6 +77,8 @@ macro_rules! steps {
     };
 }
 
+pub(super) use steps;
+
 macro_rules! arithmetic {
     ($($Op:ident, $identity:ident, $merge:ident;)*) => {$(
         impl<T: Number> Fold<T> for $Op {

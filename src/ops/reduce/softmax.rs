@@ -5,14 +5,14 @@ use core::marker::PhantomData;
 use super::{
     node::Reduce,
     numbers::{Number, Ordered},
-    reducers::{Max, Sum},
+    reducers::{Max, Sum, steps},
 };
 use crate::{
     Result,
     expr::{Binary, Expr, Minus, ShapeOf, Times, Unary, UnaryOp, operation},
     graph::{Graph, Lowered, Value},
     layout::{AxisSet, AxisVec, shape},
-    loops::{GoesOn, Input},
+    loops::{Fold, GoesOn, Input},
     ops::{
         CHECKED,
         elementwise::{define::function, floating::Floating},
@@ -80,7 +80,7 @@ fn normalise<'g, T: Ordered + Number + Math, const LOG: bool>(
     let (shape, axes, x) = (x.shape(), AxisSet::only(axis), graph.settle(x)?);
     let mut kept = AxisVec::from_iter(shape.iter().copied());
     kept[axis] = 1;
-    let greatest = graph.reduce(x.again(), (Max::default(), axes), &kept)?;
+    let greatest = graph.reduce(x.again(), (Greatest, axes), &kept)?;
     let shifted = graph.binary(&Minus, (x.again(), greatest.again()), shape)?;
     let power = graph.unary(&Power, shifted)?;
     let total = graph.reduce(power.again(), (Sum::default(), axes), &kept)?;
@@ -90,6 +90,20 @@ fn normalise<'g, T: Ordered + Number + Math, const LOG: bool>(
     }
     let (shifted, log) = (graph.binary(&Minus, (x, greatest), shape)?, graph.unary(&Log, total)?);
     Ok(graph.binary(&Minus, (shifted, log), shape)?.into_input())
+}
+
+/// A maximum that passes over NaN, and so is one instruction. The sum spreads NaN to its lane anyway.
+#[derive(Clone, Copy)]
+struct Greatest;
+
+impl<T: Ordered> Fold<T> for Greatest {
+    type Partial = T::Key;
+    type Item = T;
+    const IDENTITY: T::Key = T::BOUNDS[0];
+    const ROUNDS: bool = false;
+    steps!(T, |x, _| x.to_key(), |a, b| if b > a { b } else { a }, |_, total, _| T::from_key(
+        total
+    ));
 }
 
 // The powers have a factor of 2^64, which the quotient cancels and the logarithm takes off.
