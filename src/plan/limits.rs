@@ -37,6 +37,9 @@ pub const UNSTAGED: usize = 4;
 /// in runs of sixteen.
 pub const READING_WEIGHT: usize = 8;
 
+/// The reverse, where the processor streams slowly and most of the traffic is along the destination's rows.
+pub const WRITING_WEIGHT: usize = 4;
+
 /// The bytes that a formula computes at a time, so that streaming stores and prefetches go out
 /// between pieces and memory is never left idle for long.
 pub const PIECE: usize = 32 * LINE;

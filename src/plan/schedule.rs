@@ -3,7 +3,7 @@
 use super::{
     limits::{
         BAND, DIRECT_COPY, DIRECT_READ, GAIN, LONG_RUN, READING_WEIGHT, REPEATS, SHORT_RUN,
-        UNSTAGED,
+        UNSTAGED, WRITING_WEIGHT,
     },
     step::{Edge, Pass, Place, Source, Step, Work},
     streams::{self, Streams},
@@ -91,6 +91,15 @@ fn can_stream(target: &Access, tuning: &Tuning) -> bool {
         && (run * format.size >= SHORT_RUN || run == count)
 }
 
+/// Whether ordinary stores along long rows beat streaming short ones: the processor streams slowly,
+/// and no more bytes lie across the destination's rows than it has.
+fn favours_rows(streams: &[Access], tuning: &Tuning) -> bool {
+    let natural: AxisVec<usize> = (0..streams[0].layout.modes.len()).collect();
+    let across = heavy(&streams[1..]).filter(|input| !has_rows(input, &natural, DIRECT_READ));
+    let bytes: usize = across.map(|input| input.format.size).sum();
+    tuning.streams_slowly && (1..=streams[0].format.size).contains(&bytes)
+}
+
 /// The tile of a step that is computed all at once, which is cut only for threads: along the outermost
 /// axis that costs least to cut, and never along the added axis of a scatter.
 fn shares_of(pass: &Pass<'_>, step: &Step<'_>, shares: usize) -> AxisVec<usize> {
@@ -133,7 +142,7 @@ impl Schedule {
         let inline = pass.source.step().filter(|step| step.place.get() == Place::Inline);
         if let Some(step) = inline.filter(|step| step.node.is_whole() && !step.copies()) {
             let tile = shares_of(pass, step, shares);
-            let tiling = Tiling { tile, ..Tiling::new(streams, usize::MAX, 1) };
+            let tiling = Tiling { tile, ..Tiling::new(streams, usize::MAX, (1, 1)) };
             return Self {
                 tiling,
                 run: AxisVec::new(),
@@ -181,7 +190,7 @@ impl Schedule {
                 }
                 false => computing.is_none_or(is_worth),
             };
-            if is_short || pays {
+            if (is_short && !favours_rows(streams, tuning)) || pays {
                 return schedule;
             }
         }
@@ -251,24 +260,27 @@ impl Schedule {
             let more = tuning.staged_bytes.min((spare + BAND).saturating_sub(carries));
             let bytes = tuning.tile_bytes.max(if inline.is_some() { more } else { 0 });
             // However many buffers there are, a tile has enough elements to be worth starting.
-            (bytes / widest)
+            (bytes / widest.div_ceil(UNSTAGED).max(staged))
                 .min(tuning.tile_bytes / turned)
                 .max((tuning.tile_bytes / 16).min(spare / widest))
         } else {
             (UNSTAGED * tuning.tile_bytes).max(tuning.block_bytes / 2) / widest
         };
         let weight = match reordered {
-            _ if reduces && !streamed => needs.reads,
-            Some(_) if !streamed => 1,
-            Some(_) if heavy(inputs).any(|input| !has_rows(input, order, least)) => 2,
-            Some(_) => READING_WEIGHT,
-            None => 1,
+            _ if reduces && !streamed => (needs.reads, 1),
+            Some(_) if !streamed => (1, 1),
+            Some(_) if heavy(inputs).any(|input| !has_rows(input, order, least)) => (2, 1),
+            Some(_) => (READING_WEIGHT, 1),
+            None if distant && inline.is_some() && favours_rows(streams, tuning) => {
+                (1, WRITING_WEIGHT)
+            }
+            None => (1, 1),
         };
         let mut tiling = match pass.block {
             [] => Tiling::new(streams, most.min(count.div_ceil(shares)).max(1), weight),
             block => Tiling {
                 tile: block.iter().copied().collect(),
-                ..Tiling::new(streams, usize::MAX, 1)
+                ..Tiling::new(streams, usize::MAX, (1, 1))
             },
         };
         let anchored = streamed && reordered.is_some() && pass.held.is_empty();

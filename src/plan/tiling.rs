@@ -73,9 +73,9 @@ pub fn heavy(accesses: &[Access]) -> impl Iterator<Item = &Access> + Clone {
 }
 
 impl Tiling {
-    /// Tiles of at most `volume` elements, each its own block, with the sources' runs up to `weight`
-    /// times as long as the destination's.
-    pub fn new(accesses: &[Access], volume: usize, weight: usize) -> Self {
+    /// Tiles of at most `volume` elements, each its own block, in which the sources' runs are to the
+    /// destination's as the two weights are.
+    pub fn new(accesses: &[Access], volume: usize, weight: (usize, usize)) -> Self {
         let extents: AxisVec<usize> =
             accesses[0].layout.modes.iter().map(|mode| mode.extent).collect();
         let ones: AxisVec<usize> = extents.iter().map(|_| 1).collect();
@@ -97,19 +97,22 @@ impl Tiling {
 
     /// These tiles, evened out, each its own block.
     pub fn with_tile(accesses: &[Access], tile: AxisVec<usize>) -> Self {
-        let mut tiling = Self { tile, ..Self::new(accesses, usize::MAX, 1) };
+        let mut tiling = Self { tile, ..Self::new(accesses, usize::MAX, (1, 1)) };
         tiling.balance(accesses);
         tiling
     }
 
-    fn grow(&mut self, accesses: &[Access], volume: usize, weight: usize) {
+    fn grow(&mut self, accesses: &[Access], volume: usize, weight: (usize, usize)) {
         let mut held = 1;
         loop {
             let frontier = |access| frontier(access, |axis| self.tile[axis]);
             // Among equal runs the destination's goes first, unless they are short and of one weight.
             let target = frontier(&accesses[0]).map(|(axis, run)| {
-                let yields = run < SHORT_RUN && weight == 1;
-                (axis, run.saturating_mul(weight).saturating_add(usize::from(yields)))
+                let yields = run < SHORT_RUN && weight == (1, 1);
+                (
+                    axis,
+                    (run.saturating_mul(weight.0) / weight.1).saturating_add(usize::from(yields)),
+                )
             });
             let candidates = target.into_iter().chain(heavy(&accesses[1..]).filter_map(frontier));
             let wider = |axis: usize| {
