@@ -181,6 +181,13 @@ impl Cutter<'_> {
             }
             let span = &mut spans[axis];
             if span.len > 1 {
+                let joined = Dim { extent: span.len, from: span.step as isize, to: span.to };
+                if joined.continues_as(Dim { extent, from: step as isize, to })
+                    && extent.saturating_mul(step) <= self.shape[axis] - span.start
+                {
+                    span.len *= extent;
+                    continue;
+                }
                 let shorter = if span.len < extent { owners[axis].into() } else { dim };
                 return Some(Obstacle::After { dim: shorter, room: 1 });
             }

@@ -240,6 +240,12 @@ impl<'g> Search<'_, 'g> {
                 worst(&|step| Some(regions.volume(step) as f64)).expect("some step is held")
             ));
         }
+        // Nothing is known of a value that only some piece of a join needs.
+        if let Some(step) =
+            worst(&|step| (regions.of(step).is_none() && may_store(step)).then_some(0.0))
+        {
+            return Ok(Err(step));
+        }
         let wasteful = worst(&|step| {
             let (excess, demand) = (excess(step, block, regions), self.usage[step.node.id].demand);
             // Without a buffer, the choice is between a halo and computing every read.

@@ -5,6 +5,7 @@
 mod block;
 mod build;
 mod calls;
+mod directions;
 pub mod limits;
 mod needs;
 mod place;

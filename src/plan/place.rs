@@ -6,7 +6,7 @@ use super::{
     block::Search,
     build::Builder,
     limits::{CACHED_TILES, HELD, LEAST_SHARE, ROUTINE_BLOCKS},
-    step::{Edge, Keep, Pass, Place, Source, Step},
+    step::{Edge, Keep, Pass, Place, Source, Step, Work},
     trace::Regions,
     usage::Usage,
 };
@@ -114,6 +114,8 @@ impl<'g> Placer<'_, '_, 'g> {
             // No block knows what a routine will ask for, so nothing beneath it is held.
             let passed = if step.is_routine() {
                 Readers { earliest: 0, requests: 2, ..passed }
+            } else if matches!(step.work, Work::Reduce(order) if order.needs.centred) {
+                Readers { requests: 2, ..passed }
             } else {
                 passed
             };

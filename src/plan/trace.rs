@@ -12,7 +12,7 @@ use crate::{
 };
 
 /// Follows the request at `start` for as long as strides express it: through copies, and into the
-/// one piece that holds it. It gives the source at which that ends, and leaves its request in `dims`.
+/// one piece or slice that holds it. It gives the source at which that ends, and leaves its request in `dims`.
 #[inline]
 pub fn resolve<'g>(
     mut source: Source<'g>,
@@ -21,23 +21,29 @@ pub fn resolve<'g>(
 ) -> (Source<'g>, isize) {
     let cuboid = &mut Cuboid::default();
     while let Some(step) = source.step().filter(|step| step.place.get() == Place::Inline) {
-        let pieces = match (step.work, &step.node.kind) {
-            (Work::Copy | Work::Level, _) => None,
-            (Work::Kind, Kind::Pieces(pieces)) => Some(pieces),
-            _ => break,
-        };
-        if !cuboid.fit(step.shape, Request { start, dims }) {
+        let passes_on = step.copies()
+            || matches!(step.node.kind, Kind::Pieces(_) | Kind::Take { axis: Some(_), .. });
+        if !passes_on || !cuboid.fit(step.shape, Request { start, dims }) {
             break;
         }
-        let (edge, first) = match pieces {
-            None => {
-                dims.clear();
-                (&step.edges[0], cuboid.through(step.edges[0].strides, dims))
-            }
-            Some(pieces) => match pieces.locate(step.shape, cuboid, dims) {
+        let (edge, first) = match (step.work, &step.node.kind) {
+            (Work::Kind, Kind::Pieces(pieces)) => match pieces.locate(step.shape, cuboid, dims) {
                 Some((operand, first)) => (&step.edges[operand], first),
                 None => break,
             },
+            (Work::Kind, &Kind::Take { axis: Some(axis), list, .. }) => {
+                let (shape, (low, high)) = (step.node.operands[0].shape, cuboid.range(axis));
+                if low < high {
+                    break;
+                }
+                cuboid.index[axis] = list.0.get(low as usize, shape[axis]);
+                dims.clear();
+                (&step.edges[0], cuboid.flatten(shape, dims))
+            }
+            _ => {
+                dims.clear();
+                (&step.edges[0], cuboid.through(step.edges[0].strides, dims))
+            }
         };
         (source, start) = (edge.source, edge.offset + first);
     }

@@ -4,15 +4,14 @@ use arrayvec::ArrayVec;
 
 use super::{
     limits::{
-        CROWD, CUT_COST, DIRECTIONS, KEEP_COST, LEAST_SHARE, LOOKUP_COST, MOVE_COST, NESTED,
-        REQUEST_COST, SHARED, SHORT_AXIS, UNKNOWN_COST, WIDE_SLICE,
+        CROWD, CUT_COST, KEEP_COST, LEAST_SHARE, LOOKUP_COST, MOVE_COST, NESTED, REPEATS,
+        REQUEST_COST, SHARED, UNKNOWN_COST, WIDE_SLICE,
     },
     step::Keep,
 };
 use crate::{
-    arena::Fits,
-    graph::{Identity, Key, Kind, Node, for_each_input},
-    layout::{AxisSet, Layout, OrderBy, Walk},
+    graph::{Identity, Key, Kind, Node},
+    layout::{AxisSet, OrderBy, Walk},
     node::{
         pieces::{Beyond, Pieces},
         request::pitch,
@@ -287,14 +286,19 @@ fn is_better_in_bulk(node: &Node<'_>, usage: &Usage) -> bool {
 
 fn keep(node: &Node<'_>, usage: &Usage) -> Keep {
     let Demand { reads, distinct, repeated, listed, inner, .. } = usage.demand;
+    let is_broadcast = repeated && !listed && reads >= REPEATS as f64 * distinct && distinct > 1.0;
+    let is_sparse =
+        |node: &Node<'_>| (node.count() as f64) < LEAST_SHARE * node.operands[0].count() as f64;
     match node.kind {
         Kind::Routine { .. } => Keep::Once,
         _ if node.is_whole() => Keep::Whole,
         Kind::Cache(_) if node.operands[0].is_move() => Keep::Once,
         kind if kind.folds() && repeated => Keep::Once,
-        _ if node.is_move() || (node.is_leaf() && usage.cost == 0.0) || !usage.may_keep() => {
-            Keep::No
-        }
+        _ if (node.is_leaf() && usage.cost == 0.0) || !usage.may_keep() => Keep::No,
+        // Elements that lie apart are put side by side before they are broadcast.
+        Kind::Memory { .. } if is_broadcast => Keep::Worth,
+        Kind::Move(_) if is_broadcast && is_sparse(node) => Keep::Worth,
+        _ if node.is_move() => Keep::No,
         Kind::Old => Keep::No,
         // A tensor is put in order only for windows, which read it again and again.
         _ if node.is_leaf() && (listed || !usage.in_bulk) => Keep::No,
@@ -387,68 +391,9 @@ fn passed_on(node: &Node<'_>, k: usize, own: Demand) -> Demand {
             let scattered = operand.is_leaf() || pitch(operand.shape, axis) == 1;
             Demand { directly: false, scattered, ..scaled }
         }
+        Kind::Reduce { fold, .. } if fold.0.needs().centred => {
+            Demand { directly: false, reads: 2.0 * scaled.reads, ..scaled }
+        }
         _ => Demand { directly: false, ..scaled },
     }
-}
-
-/// The directions along which some tensors are contiguous, as steps through row-major positions.
-type Directions = ArrayVec<usize, { DIRECTIONS + 1 }>;
-
-/// An axis of only a few elements goes with the one that continues it in memory.
-fn add_direction(layout: &Layout, directions: &mut Directions) {
-    let (mut run, mut found) = (1, None);
-    while run < SHORT_AXIS
-        && let Some(k) = layout
-            .modes
-            .iter()
-            .position(|mode| mode.stride.unsigned_abs() == run && mode.extent > 1)
-    {
-        found = Some(layout.modes[..k].iter().map(|mode| mode.extent).product());
-        run *= layout.modes[k].extent;
-    }
-    if let Some(pitch) = found.filter(|pitch| !directions.contains(pitch)) {
-        _ = directions.try_push(pitch);
-    }
-}
-
-fn directions<'g>(node: &'g Node<'g>, destination: &Layout) -> Fits<usize> {
-    let mut found = Directions::new();
-    add_direction(destination, &mut found);
-    for_each_input(node, &mut |_| Ok(0), &mut |_, access| {
-        if super::tiling::is_heavy(access) {
-            add_direction(&access.layout, &mut found);
-        }
-        Ok(())
-    })?;
-    Ok(found.len())
-}
-
-/// Where the last formula reads along too many directions, gives parts of it passes of their own,
-/// whose results are kept as `keep` says.
-pub fn separate_directions<'g>(
-    root: &'g Node<'g>,
-    destination: &Layout,
-    keep: Keep,
-    usage: &mut [Usage],
-) -> Fits<()> {
-    let mut node = root;
-    while matches!(node.kind, Kind::Apply { .. }) && directions(node, destination)? > DIRECTIONS {
-        let mut counted = ArrayVec::<_, 2>::new();
-        for &operand in node.operands.iter().filter(|operand| operand.shape == node.shape) {
-            counted.push((directions(operand, destination)?, operand));
-        }
-        let Some(&(_, widest)) = counted.iter().rev().max_by_key(|(count, _)| *count) else {
-            break;
-        };
-        let own = &mut usage[widest.id];
-        if own.keep != Keep::No || own.consumers > 1 || !own.may_keep() {
-            break;
-        }
-        let both_turn = counted.len() == 2 && counted.iter().all(|&(count, _)| count > 1);
-        if both_turn && (widest.element.id)() == (root.element.id)() {
-            own.keep = keep;
-        }
-        node = widest;
-    }
-    Ok(())
 }

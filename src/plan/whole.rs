@@ -2,9 +2,10 @@
 
 use super::{
     build::Builder,
+    directions::separate,
     place::Placer,
     step::{Keep, Pass, Step},
-    usage::{Usage, analyse, separate_directions},
+    usage::{Usage, analyse},
 };
 use crate::{
     arena::{Arena, Fits, STACK, Stop},
@@ -64,11 +65,8 @@ impl<'g> Plan<'g> {
         let updates = root.operands.first().is_some_and(|operand| operand.kind == Kind::Old);
         if root.count().saturating_mul(root.format().size) >= tuning.prefetch_from && !terms.cut {
             // The destination may hold a value on the way only if nothing can fail afterwards.
-            if !updates && !usage[root.id].fallible {
-                separate_directions(root, destination, Keep::InDestination, usage)?;
-            } else if allocates {
-                separate_directions(root, destination, Keep::Whole, usage)?;
-            }
+            let is_free = !updates && !usage[root.id].fallible;
+            separate(root, destination, (is_free, allocates), usage)?;
         }
 
         // A step for each loop, with the axis moves in its edges.

@@ -57,14 +57,15 @@ impl Worker<'_> {
     ) -> Result<(), Retry> {
         let (&Edge { source, offset, .. }, shape, along) =
             (&step.edges[0], step.node.operands[0].shape, spans[axis]);
-        let (mut others, slice) =
-            (spans.iter().copied().collect::<AxisVec<Span>>(), &mut Dims::new());
+        let (others, slice, located) = (&mut AxisVec::new(), &mut Dims::new(), &mut Dims::new());
+        others.extend(spans.iter().copied());
         others[axis] = Span { start: 0, len: 1, ..along };
-        let mut start = offset + flatten(shape, &others, slice);
+        let mut start = offset + flatten(shape, others, slice);
         let (skipped, first) = sort_by_target(slice);
         start += skipped;
 
-        let (located, size) = (&mut slice.clone(), source.format().size);
+        located.extend(slice.iter().copied());
+        let size = source.format().size;
         let whole = Dim { extent: shape[axis], from: pitch(shape, axis), to: 0 };
         let memory =
             located.try_push(whole).ok().and_then(|()| self.locate(source, start, located).ok());
@@ -183,7 +184,20 @@ impl Worker<'_> {
         let size = source.format().size;
         // SAFETY: the caller's requests, or some of them.
         unsafe {
-            if let Some(from) = self.memory.of(source) {
+            let reach = |entry: &Entry| Request { start: entry.0, dims: slice }.range();
+            let held = || {
+                let (low, high) =
+                    entries.iter().map(reach).reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)))?;
+                let all = [Dim { extent: (high - low) as usize + 1, from: 1, to: 0 }];
+                self.flat(source, Request { start: low, dims: &all })
+            };
+            let inline = source.step().filter(|step| step.place.get() == Place::Inline);
+            if let Some(from) = self
+                .memory
+                .of(source)
+                .map(<*mut u8>::cast_const)
+                .or_else(|| inline.is_none().then(held)?)
+            {
                 let slice: Dims = slice
                     .iter()
                     .map(|dim| Dim { from: dim.from * size as isize, ..*dim })
@@ -191,7 +205,6 @@ impl Worker<'_> {
                 entries.iter_mut().for_each(|entry| entry.0 *= size as isize);
                 return self.copy_listed(from, entries, (&slice, size), Out::cached(out));
             }
-            let inline = source.step().filter(|step| step.place.get() == Place::Inline);
             if let Some(step) = inline.filter(|_| entries.len() > 1 && volume(slice) < WIDE_SLICE) {
                 match self.pass_down(arena.lend(), step, entries, slice, out) {
                     Ok(true) => return,

@@ -187,6 +187,49 @@ impl Reduction<'_, '_> {
         unsafe { self.cascade.write(kept.dims, out) };
     }
 
+    /// Finds a panel in memory, or else packs it into `buffer`. Its first `row` dims make a row, and the
+    /// last leads to another panel. It gives the first element, and the bytes to the next row and panel.
+    ///
+    /// # Safety
+    ///
+    /// See [`worker`](super::worker). The buffer must have room for the request.
+    unsafe fn panel(
+        &self,
+        worker: &mut Worker<'_>,
+        (arena, buffer): (Arena<'_>, *mut u8),
+        (start, dims): (isize, &mut Dims),
+        row: usize,
+    ) -> (*const u8, isize, isize) {
+        let (format, last) = (self.source.format(), dims.len() - 1);
+        pack(dims.iter_mut(), format, DENSE);
+        let found = match worker.locate(self.source, start, dims) {
+            Ok(first) => {
+                let pitch =
+                    dims[row..last].iter().find(|dim| dim.extent > 1).map_or(0, |dim| dim.from);
+                if is_even(dims[..row].iter(), format.size as isize)
+                    && is_even(dims[row..last].iter(), pitch)
+                {
+                    return (first, pitch, dims[last].from);
+                }
+                Ok(first)
+            }
+            computed => computed,
+        };
+        // SAFETY: the caller's contract.
+        unsafe {
+            match found {
+                Ok(first) => worker.copy(first, buffer, dims, format),
+                Err((step, start)) => worker.fill(
+                    arena,
+                    Source::Step(step),
+                    Request { start, dims },
+                    Out::cached(buffer),
+                ),
+            }
+        }
+        (buffer, dims[row].to, dims[last].to)
+    }
+
     /// # Safety
     ///
     /// That of [`group`](Self::group).
@@ -261,26 +304,15 @@ impl Reduction<'_, '_> {
                                 from: apart * run.from,
                                 to: 0,
                             }));
-                            pack(dims.iter_mut(), format, DENSE);
-                            // SAFETY: a part of the traversal, packed into the buffer.
-                            unsafe {
-                                worker.fill(
-                                    arena.lend(),
-                                    self.source,
-                                    Request { start: at, dims },
-                                    Out::cached(buffer),
-                                )
+                            let row = if block.is_some() { 1 } else { dims.len() - 2 };
+                            // SAFETY: a part of the traversal, which the buffer has room for.
+                            let (first, row, last) = unsafe {
+                                self.panel(worker, (arena.lend(), buffer), (at, dims), row)
                             };
-                            let (row, last) = (
-                                if block.is_some() { length } else { columns } as isize * size,
-                                dims[dims.len() - 1].to,
-                            );
-                            let (pitch, leap) = if apart.is_some() {
-                                (last, row)
-                            } else {
-                                (row, ROWS as isize * row)
-                            };
-                            (buffer.cast_const(), pitch, leap, last)
+                            match apart {
+                                Some(_) => (first, last, row, last),
+                                None => (first, row, ROWS as isize * row, last),
+                            }
                         }
                     };
                     for k in 0..next.extent as isize {

@@ -70,9 +70,12 @@ impl Worker<'_> {
         dims.extend((0..rank).rev().map(dim));
         let (needed, room) = (volume(dims), 2 * self.room(&arena, step, source, 0) / 3);
         // Rows that are too short for vectors become long ones in a buffer, unless windows cut them.
+        // So do those that are reversed or strided, if windows overlap.
         let located = &mut dims.clone();
         let is_cut = |axis: usize| walks[rank..].iter().any(|walk| walk.axes.contains(axis));
         let in_place = self.locate(source, start, located).is_ok()
+            && (needed >= count.saturating_mul(terms)
+                || located.iter().any(|dim| dim.from == size))
             && !matches!(located[..], [row, next, ..] if row.extent < STRIP
                 && !is_cut(rank - 1)
                 && (row.from, next.from) != (size, size * row.extent as isize));
