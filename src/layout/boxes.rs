@@ -93,13 +93,24 @@ pub fn for_each_box(
     visit: &mut dyn FnMut(&[Span], isize),
 ) {
     let mut cutter = Cutter { shape, dims: ArrayVec::new(), visit };
-    let mut target = 0;
+    let pitches = || {
+        shape
+            .iter()
+            .rev()
+            .scan(1, |pitch, &extent| Some(core::mem::replace(pitch, *pitch * extent)))
+    };
+    let (mut target, is_pitch) = (0, |from: isize| pitches().any(|pitch| pitch == from as usize));
     for &Dim { extent, from, to } in dims {
         if from < 0 {
             start += (extent - 1) as isize * from;
             target += (extent - 1) as isize * to;
         }
-        cutter.dims.push(Dim { extent, from: from.abs(), to: to * from.signum() });
+        let dim = Dim { extent, from: from.abs(), to: to * from.signum() };
+        match cutter.dims.last_mut() {
+            // Two dims on one axis would make many boxes.
+            Some(last) if last.continues_as(dim) && !is_pitch(dim.from) => last.extent *= extent,
+            _ => cutter.dims.push(dim),
+        }
     }
     cutter.cut(start, target);
 }
@@ -180,17 +191,6 @@ impl Cutter<'_> {
                 axis -= 1;
             }
             let span = &mut spans[axis];
-            if span.len > 1 {
-                let joined = Dim { extent: span.len, from: span.step as isize, to: span.to };
-                if joined.continues_as(Dim { extent, from: step as isize, to })
-                    && extent.saturating_mul(step) <= self.shape[axis] - span.start
-                {
-                    span.len *= extent;
-                    continue;
-                }
-                let shorter = if span.len < extent { owners[axis].into() } else { dim };
-                return Some(Obstacle::After { dim: shorter, room: 1 });
-            }
             let room = (self.shape[axis] - span.start).div_ceil(step);
             if extent > room {
                 let aligned = room * step == self.shape[axis];
@@ -199,6 +199,10 @@ impl Cutter<'_> {
                 } else {
                     Obstacle::After { dim, room }
                 });
+            }
+            if span.len > 1 {
+                let shorter = if span.len < extent { owners[axis].into() } else { dim };
+                return Some(Obstacle::After { dim: shorter, room: 1 });
             }
             *span = Span { start: span.start, len: extent, step, to };
             owners[axis] = dim as u8;

@@ -25,6 +25,13 @@ pub trait Generate {
     ///
     /// The targets of `spans` from `out` must be writable memory for the elements.
     unsafe fn fill(&self, isa: Supported, shape: &[usize], spans: &[Span], out: *mut u8);
+
+    /// Writes the element at each row-major position to its offset from `out`.
+    ///
+    /// # Safety
+    ///
+    /// Those must be writable memory for the elements.
+    unsafe fn fill_listed(&self, shape: &[usize], entries: &[(isize, isize)], out: *mut u8);
 }
 
 impl<E: Elements> Generate for E {
@@ -36,6 +43,16 @@ impl<E: Elements> Generate for E {
         // A copy can stay in registers, since the compiler sees that no store reaches it.
         // SAFETY: the caller's contract.
         unsafe { isa.run(Runs { elements: *self, shape, spans, out }) }
+    }
+
+    unsafe fn fill_listed(&self, shape: &[usize], entries: &[(isize, isize)], out: *mut u8) {
+        let index = &mut [0; MAX_RANK][..shape.len()];
+        for &(position, target) in entries {
+            shape::unflatten(shape, position as usize, index);
+            let element = self.element(&Run::at(shape, index), 0);
+            // SAFETY: the caller's contract.
+            unsafe { out.offset(target).cast::<E::Elem>().write(element) };
+        }
     }
 }
 

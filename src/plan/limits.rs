@@ -98,7 +98,7 @@ pub const MOVE_COST: f64 = 4.0;
 pub const LOOKUP_COST: f64 = 16.0;
 
 /// Asking a step for one element.
-pub const REQUEST_COST: f64 = 1000.0;
+pub const REQUEST_COST: f64 = 2000.0;
 
 /// Reading a kept value, and keeping one.
 pub const KEEP_COST: (f64, f64) = (1.0, 2.0);

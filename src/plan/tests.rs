@@ -62,7 +62,8 @@ fn tiles_cover_each_element_once() {
                 operand(2, shape, &order[1..]),
             ];
             align(accesses, &mut |_| unreachable!("nothing is reshaped"));
-            let mut tiling = Tiling::new(accesses, [20, 256, 900][choice[1]], [1, 8][choice[2]]);
+            let mut tiling =
+                Tiling::new(accesses, [20, 256, 900][choice[1]], [(1, 1), (8, 1)][choice[2]]);
             let backwards: Vec<_> = (0..tiling.tile.len()).rev().collect();
             match choice[0] {
                 0 => tiling.anchor(accesses, &backwards),

@@ -25,6 +25,8 @@ pub struct Usage {
     pub cost: f64,
     /// The part of that which is within its formula.
     pub within: f64,
+    /// The steps that a request for it starts, at a guess.
+    pub starts: f64,
     /// The bytes of the largest value that it is made from, or its own.
     pub touches: usize,
     /// It calls a closure for each element.
@@ -194,6 +196,7 @@ fn made_from(node: &Node<'_>, usage: &[Usage]) -> Usage {
         Usage { touches: node.count().saturating_mul(node.format().size), ..Usage::default() };
     let folds = node.kind.folds();
     own.intricate = !(node.is_leaf() || node.is_move() || matches!(node.kind, Kind::Apply { .. }));
+    own.starts = f64::from(own.intricate || node.fused.get().is_some());
     for operand in node
         .operands
         .iter()
@@ -208,6 +211,7 @@ fn made_from(node: &Node<'_>, usage: &[Usage]) -> Usage {
         } else {
             theirs.cost * ratio(operand).min(1.0)
         };
+        own.starts += if node.is_whole() { 0.0 } else { theirs.starts };
         own.touches = own.touches.max(theirs.touches);
         own.impure |= theirs.impure && !folds;
         own.fallible |= theirs.fallible;
@@ -281,7 +285,7 @@ fn is_better_in_bulk(node: &Node<'_>, usage: &Usage) -> bool {
     // Each position in a list is a request of its own to these.
     let is_slow_to_start = folds || matches!(node.kind, Kind::Generate { .. } | Kind::Embed(_));
     (distinct >= LEAST_SHARE * count && (scattered || (folds && (pieced || !directly))))
-        || (listed && is_slow_to_start && reads * REQUEST_COST >= count * usage.cost)
+        || (listed && is_slow_to_start && reads * usage.starts * REQUEST_COST >= count * usage.cost)
 }
 
 fn keep(node: &Node<'_>, usage: &Usage) -> Keep {

@@ -3,7 +3,7 @@
 
 use super::{
     calls::Bound,
-    worker::{DENSE, Out, Retry, Worker, pack, shared_run, sort_by_target},
+    worker::{DENSE, Out, Retry, Worker, lengthen_rows, pack, shared_run, sort_by_target},
 };
 use crate::{
     arena::{Arena, Fits, Stop, reserved},
@@ -112,21 +112,27 @@ impl Worker<'_> {
             (step.node.operands[0].shape[spans.len()], flatten(step.shape, spans, dims));
         let (entries, mut count, mut left) =
             (entries(&mut arena, step, volume(dims)), 0, volume(dims));
-        for_each_step(dims, |row, target| {
-            let row = (start + row) as usize;
-            entries[count] = (offset + (row * columns + list.get(row, columns)) as isize, target);
-            (count, left) = (count + 1, left - 1);
-            if count == entries.len() || left == 0 {
-                // SAFETY: each entry is an element of its row.
-                unsafe {
-                    self.gather(
-                        arena.lend(),
-                        source,
-                        &mut entries[..core::mem::take(&mut count)],
-                        &[],
-                        out,
-                    )
-                };
+        lengthen_rows(dims);
+        let (&Dim { extent, from, to }, outer) = dims.split_first().unwrap_or((&Dim::ONCE, &[]));
+        for_each_step(outer, |row, target| {
+            let mut done = 0;
+            while done < extent {
+                let (first, len) = (
+                    start + row + done as isize * from,
+                    (extent - done).min(entries.len() - count),
+                );
+                let new = &mut entries[count..count + len];
+                list.read((first as usize, from as usize), columns, new);
+                for (entry, k) in new.iter_mut().zip(0..) {
+                    let row = (first + k * from) * columns as isize;
+                    *entry = (offset + row + entry.0, target + (done as isize + k) * to);
+                }
+                (done, count, left) = (done + len, count + len, left - len);
+                if count == entries.len() || left == 0 {
+                    let full = &mut entries[..core::mem::take(&mut count)];
+                    // SAFETY: each entry is an element of its row.
+                    unsafe { self.gather(arena.lend(), source, full, &[], out) };
+                }
             }
         });
     }
@@ -217,21 +223,12 @@ impl Worker<'_> {
                 }
             }
             if let (Some(step), []) = (inline, slice)
-                && let (Work::Kind, Kind::Generate { .. }) = (step.work, step.node.kind)
+                && let (Work::Kind, Kind::Generate { elements, .. }) = (step.work, step.node.kind)
             {
-                let (cuboid, spans) = (&mut Cuboid::default(), &mut AxisVec::new());
-                for &(start, target) in &*entries {
-                    cuboid.move_to(step.shape, start);
-                    spans.clear();
-                    spans.extend(cuboid.index.iter().map(|&start| Span {
-                        start,
-                        len: 1,
-                        step: 1,
-                        to: 0,
-                    }));
-                    self.compute_box(arena.lend(), step, spans, Out::cached(out.offset(target)));
+                if elements.0.is_single() {
+                    self.report.add(Path::Evaluated);
                 }
-                return;
+                return elements.0.fill_listed(step.shape, entries, out);
             }
             for &(start, target) in &*entries {
                 self.fill(

@@ -2,7 +2,7 @@
 
 use arrayvec::ArrayVec;
 
-use super::worker::{DENSE, Out, Retry, Worker, pack, sort_by_target};
+use super::worker::{DENSE, Out, Retry, Worker, lengthen_rows, pack, sort_by_target};
 use crate::{
     arena::Arena,
     layout::{AxisVec, Dim, Dims, OrderBy, Remap, Span, Walk, volume},
@@ -27,15 +27,6 @@ fn offsets(window: &[Dim], stride: impl Fn(&Dim) -> isize) -> ArrayVec<isize, CH
         }
     }
     offsets
-}
-
-/// Joins the first dims for as long as they carry on from each other.
-fn lengthen_rows(dims: &mut Dims) {
-    while let [row, next, ..] = dims[..]
-        && row.continues_as(next)
-    {
-        dims[0].extent *= dims.remove(1).extent;
-    }
 }
 
 impl Worker<'_> {

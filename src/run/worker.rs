@@ -135,6 +135,15 @@ pub fn sort_by_target(dims: &mut [Dim]) -> (isize, isize) {
     moved
 }
 
+/// Joins the first dims for as long as they carry on from each other.
+pub fn lengthen_rows(dims: &mut Dims) {
+    while let [row, next, ..] = dims[..]
+        && row.continues_as(next)
+    {
+        dims[0].extent *= dims.remove(1).extent;
+    }
+}
+
 /// How many of the first `dims` are one run on both sides, and its bytes.
 #[inline]
 pub fn shared_run(dims: &[Dim], mut bytes: usize) -> (usize, usize) {
