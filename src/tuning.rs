@@ -47,6 +47,8 @@ pub struct Tuning {
     pub(crate) stream_arithmetic_from: [usize; 2],
     /// Only sweeps, arithmetic in short runs, and very large copies that need no buffer are streamed.
     pub(crate) streams_slowly: bool,
+    /// Short runs are fetched just before they are read, and long ones are left to the processor.
+    pub(crate) follows_runs: bool,
     pub(crate) threads_from: usize,
 }
 
@@ -104,8 +106,17 @@ impl Tuning {
             ]
             .map(streamed),
             streams_slowly: caches.streams_slowly,
+            follows_runs: caches.follows_runs,
             threads_from: caches.l2,
         }
+    }
+
+    /// Whether so many `rows`, each `pitch` bytes after the last, are better not fetched ahead. On huge
+    /// pages they would share the sets of the second-level cache, and exceed its ways.
+    pub(crate) fn collide(&self, rows: usize, pitch: usize) -> bool {
+        let (cache, ways) = (2 * self.block_bytes, 16);
+        let period = (1 << pitch.trailing_zeros().min(24)).min(cache / ways);
+        self.follows_runs && rows.saturating_mul(period) > cache
     }
 
     /// Uses `isa`.

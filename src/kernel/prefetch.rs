@@ -16,6 +16,12 @@ use crate::{
 /// Runs fetched in turn.
 const WAYS: usize = 8;
 
+/// The lines by which requests lead the reads that follow at once.
+const LEAD: usize = 96;
+
+/// The processor starts on runs of this many bytes as fast as late requests do.
+const FOLLOWED: usize = 16 * LINE;
+
 /// The credit that one turn, a line of each of `WAYS` runs, uses up.
 const ONE: isize = 1 << 18;
 
@@ -40,6 +46,8 @@ pub struct Prefetcher {
     batches: ArrayVec<Batch, 16>,
     /// The batches take turns, and this was the last. Otherwise each is finished before the next.
     pub in_turn: bool,
+    /// Each loop queues what it is about to read, in place of the next tile's memory.
+    pub is_late: bool,
     turn: usize,
     credit: isize,
     rate: isize,
@@ -88,7 +96,7 @@ impl Prefetcher {
             run += stride * (extent - 1);
             joined += 1;
         }
-        if self.is_full() {
+        if self.is_full() || (self.is_late && run >= FOLLOWED) {
             return;
         }
         let (loops, first) = (&loops[joined..], self.starts.len());
@@ -127,6 +135,13 @@ impl Prefetcher {
         let turns: usize = self.batches.iter().map(turns).sum();
         self.rate =
             turns.saturating_mul(ONE as usize).div_ceil(bytes.max(1)).min(ONE as usize) as isize;
+    }
+
+    /// [`pace`](Self::pace) for what is about to be read, of which the first lines are asked for at once.
+    pub fn lead(&mut self, bytes: usize) {
+        self.pace(bytes);
+        self.credit = (LEAD / WAYS) as isize * ONE;
+        self.advance(0);
     }
 
     /// Reports `bytes` of progress.

@@ -2,7 +2,7 @@
 //! target row.
 //!
 //! The reads run along the rows, where prefetching is cheapest. Rows that share a cache set pass through
-//! a small buffer, so that each of their lines is read once and whole.
+//! a buffer, so that each of their lines is read once and whole.
 
 use core::ptr::copy_nonoverlapping;
 
@@ -28,6 +28,11 @@ const IN_FLIGHT: usize = 128;
 /// than one on some processors.
 pub const fn width(size: usize) -> usize {
     if size == 1 { LINE } else { 2 * LINE / size }
+}
+
+/// The bytes that `lines` of each source row take in the buffers. An odd pitch spreads them over the sets.
+pub const fn ring_bytes(size: usize, lines: usize) -> usize {
+    width(size) * (lines | 1) * LINE
 }
 
 /// Source rows, by their offsets from an address. There are offsets for a whole strip, of which
@@ -58,8 +63,9 @@ pub struct Strip<'a> {
     pub to: *mut u8,
     pub targets: &'a [isize],
     pub carried: Option<Carried>,
-    /// The source rows would evict each other.
-    pub crowded: bool,
+    /// The lines that the buffers hold of each source row: 0, or a power of two. More than one need
+    /// [`ring_bytes`], and rows that are not carried.
+    pub ring: usize,
     pub size: usize,
     pub buffers: *mut u8,
     pub ahead: &'a mut Prefetcher,
@@ -121,26 +127,25 @@ impl Strip<'_> {
     /// A block is a line of each source row, and `K` elements fill a lane.
     #[inline(always)]
     unsafe fn blocks<V: Vector, const SIZE: usize, const K: usize>(self) {
-        let Self { sources, next, to, targets, carried, crowded, buffers, ahead, .. } = self;
+        let Self { sources, next, to, targets, carried, ring, buffers, ahead, .. } = self;
         let (tall, bytes) = (LINE / SIZE, sources.count * SIZE);
         let (lines, pitch) = (bytes.div_ceil(LINE), LINE + width(SIZE) * SIZE);
         let pieces = buffers.wrapping_add(WIDTH * LINE);
-        let packed = &const {
-            let (mut offsets, mut i) = ([0; WIDTH], 0);
-            while i < WIDTH {
-                (offsets[i], i) = ((i * LINE) as isize, i + 1);
-            }
-            offsets
-        };
-        let table = if crowded { packed } else { sources.offsets }.as_ptr();
+        let packed = &mut [0; WIDTH];
+        for i in 0..width(SIZE) {
+            packed[i] = (i * (ring | 1) * LINE) as isize;
+        }
+        let table = if ring > 0 { packed } else { sources.offsets }.as_ptr();
         // Blocks follow the lines of the first source row. Those at the ends move back to fit.
         let skew = sources.from.wrapping_offset(sources.offsets[0]).addr() % LINE / SIZE;
         let count = (skew + targets.len()).div_ceil(tall);
         let lead = (IN_FLIGHT / width(SIZE)).min(count);
+        let start = |number: usize| (number * tall).saturating_sub(skew).min(targets.len() - tall);
+        let rows = sources.offsets.as_ptr();
         for number in 0..count {
             let wanted = (number * tall).saturating_sub(skew);
             let end = ((number + 1) * tall - skew).min(targets.len());
-            let first = wanted.min(targets.len() - tall);
+            let first = start(number);
             let (coming, later) = match next {
                 Some(next) if number + lead >= count => (next, number + lead - count),
                 _ => (sources, number + lead),
@@ -150,17 +155,36 @@ impl Strip<'_> {
             // SAFETY: the type's contract. The block lies in the strip, and the buffers have room for it.
             unsafe {
                 let mut from = sources.from.wrapping_add(first * SIZE);
-                if crowded {
+                if ring == 1 {
                     for line in 0..lines {
                         for i in line * tall..(line + 1) * tall {
-                            let offset = *sources.offsets.get_unchecked(i);
                             move_line::<V, false>(
-                                from.wrapping_offset(offset),
+                                from.wrapping_offset(*rows.add(i)),
                                 buffers.add(i * LINE),
                             );
                         }
                     }
                     from = buffers;
+                } else if ring > 1 {
+                    // Each block refills a few rows' rings, and asks for what the next will need.
+                    let last = ring - 1;
+                    let (mut i, step) = if number == 0 { (0, 1) } else { (number & last, ring) };
+                    while i < lines * tall {
+                        let [own, after] = [*rows.add(i), *rows.add((i + 1) % width(SIZE))];
+                        let end = number + 1 + (i.wrapping_sub(number + 1) & last);
+                        for k in number..end.min(count) {
+                            let to = buffers.offset(*table.add(i)).add((k & last) * LINE);
+                            move_line::<V, false>(
+                                sources.from.wrapping_offset(own).wrapping_add(start(k) * SIZE),
+                                to,
+                            );
+                        }
+                        for k in number + 1..if number > 0 { count.min(end + 1) } else { 0 } {
+                            prefetch(sources.from.wrapping_offset(after).wrapping_add(k * LINE));
+                        }
+                        i += step;
+                    }
+                    from = buffers.add((number & last) * LINE);
                 }
                 for group in 0..LINE / LANE {
                     let row = first + group * K;
@@ -172,7 +196,7 @@ impl Strip<'_> {
                         }
                     }
                     for line in 0..lines {
-                        if next.is_some() {
+                        if next.is_some() && ring < 2 {
                             for k in 0..K {
                                 prefetch(base.wrapping_offset(*asked.add(k)));
                             }

@@ -5,12 +5,15 @@
 
 use super::{
     Prefetcher,
-    strip::{BUFFERS, Carried, SKIP, Sources, Strip, WIDTH, width},
+    strip::{BUFFERS, Carried, SKIP, Sources, Strip, WIDTH, ring_bytes, width},
 };
 use crate::{
     layout::{Dim, MAX_RANK, volume},
     simd::{LANE, LINE, Supported, crowded},
 };
+
+/// The lines that are read at a time of rows that collide in the second-level cache.
+const RING: usize = 8;
 
 /// A box seen as a matrix whose rows are contiguous in the target and whose columns are contiguous
 /// in the source. Strides are in bytes, innermost first.
@@ -23,12 +26,19 @@ pub struct Panel<'d> {
     pub down: &'d [Dim],
     /// Where the source of the next panel starts. With none, this one is in the cache.
     pub next: Option<*const u8>,
+    /// The source rows of a strip would evict each other from the second-level cache too.
+    pub collides: bool,
 }
 
 impl Panel<'_> {
     /// Whether there is a kernel for elements of `size` bytes.
     pub fn takes(size: usize) -> bool {
         size.is_power_of_two() && size <= LANE
+    }
+
+    /// The source rows of `size`-byte elements that are read side by side.
+    pub fn width(size: usize) -> usize {
+        width(size)
     }
 
     /// Whether both sides have a line, and `scratch` bytes are enough to work in.
@@ -93,7 +103,9 @@ impl Panel<'_> {
             let [from, later] = [first, end].map(|row| self.from.wrapping_add(row * self.size));
             let next = if end < height { self.next.and(Some(later)) } else { self.next };
             // SAFETY: the caller's contract, for some of the rows.
-            unsafe { self.strips((from, next), &mut table[first..end], (isa, scratch.0), ahead) };
+            unsafe {
+                self.strips((from, next), &mut table[first..end], (isa, scratch.0, room), ahead)
+            };
         }
     }
 
@@ -104,7 +116,7 @@ impl Panel<'_> {
         &self,
         (from, next): (*const u8, Option<*const u8>),
         mut rows: &mut [isize],
-        (isa, buffers): (Supported, *mut u8),
+        (isa, buffers, room): (Supported, *mut u8, usize),
         ahead: &mut Prefetcher,
     ) {
         let (size, (head, tail), seam) = (self.size, self.margins(), self.seam());
@@ -127,7 +139,11 @@ impl Panel<'_> {
         let start = || Odometer::new(self.across, |dim| dim.from, head);
         let (walk, mut first) = (&mut start(), head);
         let mut count = take(walk, first, columns);
-        let crowded = crowded(columns[..count].iter().copied());
+        let ring = match self.collides && self.is_in_step() {
+            true => [RING, RING / 2].into_iter().find(|&lines| ring_bytes(size, lines) <= room),
+            false => None,
+        };
+        let ring = ring.unwrap_or_else(|| crowded(columns[..count].iter().copied()).into());
         while count > 0 {
             let more = take(walk, first + count, coming);
             if more == 0 && next.is_some() {
@@ -150,7 +166,7 @@ impl Panel<'_> {
                     to: self.to.add(first * size),
                     targets: rows,
                     carried: (!self.is_in_step()).then_some(carried),
-                    crowded,
+                    ring,
                     size,
                     buffers,
                     ahead,

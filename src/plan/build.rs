@@ -66,7 +66,12 @@ impl<'g> Builder<'_, 'g> {
 
     /// The pass that leaves a step's elements in the destination.
     pub fn earlier_pass(&mut self, step: &'g Step<'g>, arena: &mut Arena<'g>) -> Fits<Pass<'g>> {
-        Ok(Pass { writes: Some(step), ..self.pass(step.node, Reach::Step, arena)? })
+        // A copy reads its source, as if it had no step.
+        let reach = if step.copies() { Reach::Node } else { Reach::Step };
+        self.built[step.node.id] = Some(step).filter(|_| reach == Reach::Step);
+        let pass = self.pass(step.node, reach, arena);
+        self.built[step.node.id] = Some(step);
+        Ok(Pass { writes: Some(step), ..pass? })
     }
 
     fn pass(&mut self, node: &'g Node<'g>, reach: Reach, arena: &mut Arena<'g>) -> Fits<Pass<'g>> {

@@ -5,13 +5,14 @@ use arrayvec::ArrayVec;
 use super::{
     limits::{DIRECTIONS, SHORT_AXIS},
     step::Keep,
-    tiling::is_heavy,
+    tiling::{collides, is_heavy},
     usage::Usage,
 };
 use crate::{
     arena::Fits,
     graph::{Kind, Node, for_each_input},
     layout::Layout,
+    tuning::Tuning,
 };
 
 /// The directions along which some tensors are contiguous, as steps through row-major positions.
@@ -34,30 +35,64 @@ fn add_direction(layout: &Layout, directions: &mut Directions) {
     }
 }
 
-fn directions<'g>(node: &'g Node<'g>, destination: &Layout) -> Fits<usize> {
-    let mut found = Directions::new();
-    add_direction(destination, &mut found);
+/// How the inputs of a node lie.
+#[derive(Clone, Copy)]
+struct Survey {
+    /// Their directions, with the destination's and without it.
+    all: usize,
+    own: usize,
+    collide: bool,
+}
+
+fn survey<'g>(node: &'g Node<'g>, destination: &Layout, tuning: &Tuning) -> Fits<Survey> {
+    let (mut found, mut collide) = (Directions::new(), false);
     for_each_input(node, &mut |_| Ok(0), &mut |_, access| {
         if is_heavy(access) {
             add_direction(&access.layout, &mut found);
+            collide |= collides(access, 0, tuning);
         }
         Ok(())
     })?;
-    Ok(found.len())
+    let own = found.len();
+    add_direction(destination, &mut found);
+    Ok(Survey { all: found.len(), own, collide })
+}
+
+/// Joins all the arithmetic beneath `node` into one step. Steps of their own would only take buffers
+/// where all inputs lie alike.
+fn join(node: &Node<'_>, usage: &mut [Usage]) {
+    let is_formula = |it: &Node<'_>| it.is_move() || matches!(it.kind, Kind::Apply { .. });
+    for operand in node.operands.iter().filter(|it| it.count() == node.count() && is_formula(it)) {
+        let own = &mut usage[operand.id];
+        if own.keep == Keep::No && own.consumers == 1 && !matches!(operand.kind, Kind::Reshape) {
+            own.joined |= own.nesting.is_nested() && !operand.is_move() && !own.demand.inner;
+            join(operand, usage);
+        }
+    }
 }
 
 /// Gives parts of the last formula passes of their own. Their results go to the destination if that
-/// `is_free`, and otherwise to the heap if the plan `allocates`.
+/// `is_free`, and otherwise to the heap if the plan `allocates`. The destination also takes
+/// a part that lies across the other inputs if its rows collide, since only a pass of its own gives it long runs.
 pub fn separate<'g>(
     root: &'g Node<'g>,
     destination: &Layout,
     (mut is_free, allocates): (bool, bool),
+    tuning: &Tuning,
     usage: &mut [Usage],
 ) -> Fits<()> {
     let is_alike = |node: &Node<'_>| (node.element.id)() == (root.element.id)();
     let mut node = root;
-    while directions(node, destination)? > DIRECTIONS {
-        let (part, both_turn) = if node.is_move() {
+    loop {
+        let Survey { all, own, collide } = survey(node, destination, tuning)?;
+        if own == 1 && all > 1 {
+            join(node, usage);
+        }
+        let is_mixed = collide && is_free && own > 1 && !node.is_move();
+        if all <= DIRECTIONS && !is_mixed {
+            break;
+        }
+        let (part, goes_first) = if node.is_move() {
             // What is beneath has another order, and so no place in the destination.
             let moved = core::iter::successors(Some(node), |it| it.operands.first().copied());
             let formula =
@@ -70,20 +105,23 @@ pub fn separate<'g>(
         } else {
             let mut counted = ArrayVec::<_, 2>::new();
             for &operand in node.operands.iter().filter(|operand| operand.shape == node.shape) {
-                counted.push((directions(operand, destination)?, operand));
+                counted.push((survey(operand, destination, tuning)?, operand));
             }
-            let widest = counted.iter().rev().max_by_key(|(count, it)| (*count, is_alike(it)));
-            let Some(&(_, widest)) = widest else { break };
-            (widest, counted.len() == 2 && counted.iter().all(|&(count, _)| count > 1))
+            let widest = counted.iter().rev().max_by_key(|(lie, it)| (lie.all, is_alike(it)));
+            let Some(&(lie, widest)) = widest else { break };
+            let turning = counted.iter().filter(|(lie, _)| lie.all > 1).count();
+            (widest, if all > DIRECTIONS { turning == 2 } else { turning == 1 && lie.own == 1 })
         };
         let own = &mut usage[part.id];
         is_free &= own.consumers == 1;
         if own.keep != Keep::No || !own.may_keep() || !(is_free || allocates) {
             break;
         }
-        if both_turn && is_free && is_alike(part) {
+        if goes_first && is_free && is_alike(part) {
             own.keep = Keep::InDestination;
-        } else if (both_turn || own.consumers > 1) && allocates && part.element.tag != "pair" {
+        } else if all <= DIRECTIONS {
+            is_free &= !goes_first;
+        } else if (goes_first || own.consumers > 1) && allocates && part.element.tag != "pair" {
             (own.keep, is_free) = (Keep::Whole, false);
         }
         if node.is_move() {

@@ -22,7 +22,7 @@ mod trace;
 mod usage;
 mod whole;
 
-pub(crate) use schedule::{Schedule, Store};
+pub(crate) use schedule::{Fetch, Schedule, Store};
 pub(crate) use step::{Argument, Calls, Edge, Pass, Place, Source, Step, Work};
 pub(crate) use sweep::Sides;
 pub(crate) use tiles::{Tile, for_each_tile};

@@ -8,7 +8,7 @@ use super::{
     step::{Edge, Pass, Place, Source, Step, Work},
     streams::{self, Streams},
     sweep,
-    tiling::{Tiling, heavy, is_heavy},
+    tiling::{Tiling, collides, heavy, is_heavy, lined_axis},
     usage::routine_cost,
 };
 use crate::{
@@ -31,13 +31,23 @@ pub enum Store {
     Swept(sweep::Sides),
 }
 
+/// When memory is asked for before it is read.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Fetch {
+    Never,
+    /// A tile ahead.
+    Ahead,
+    /// By each loop of a formula, just before its own reads.
+    Late,
+}
+
 #[derive(Clone, Debug)]
 pub struct Schedule {
     pub tiling: Tiling,
     /// The axes along a tile's contiguous runs in the destination. It cuts at most the last.
     pub run: AxisVec<usize>,
     pub store: Store,
-    pub prefetch: bool,
+    pub fetch: Fetch,
     /// Some input is rearranged in a buffer. Such inputs are best fetched one after another. Those that
     /// are read in place go together, since most of a stencil's are in the cache already.
     pub stages: bool,
@@ -100,6 +110,14 @@ fn favours_rows(streams: &[Access], tuning: &Tuning) -> bool {
     tuning.streams_slowly && (1..=streams[0].format.size).contains(&bytes)
 }
 
+/// Whether an input needs long runs more than the destination does, since only its rows collide.
+fn favours_columns(streams: &[Access], tuning: &Tuning) -> bool {
+    heavy(&streams[1..]).any(|input| {
+        let own = input.layout.modes.iter().position(|mode| mode.stride.abs() == 1);
+        collides(input, 0, tuning) && own.is_some_and(|axis| !collides(&streams[0], axis, tuning))
+    })
+}
+
 /// The tile of a step that is computed all at once, which is cut only for threads: along the outermost
 /// axis that costs least to cut, and never along the added axis of a scatter.
 fn shares_of(pass: &Pass<'_>, step: &Step<'_>, shares: usize) -> AxisVec<usize> {
@@ -147,7 +165,7 @@ impl Schedule {
                 tiling,
                 run: AxisVec::new(),
                 store: Store::Cached,
-                prefetch: false,
+                fetch: Fetch::Never,
                 stages: false,
                 contiguous: false,
                 carries: 0,
@@ -164,7 +182,7 @@ impl Schedule {
                     tiling,
                     run: AxisVec::new(),
                     store,
-                    prefetch: true,
+                    fetch: Fetch::Ahead,
                     stages: false,
                     contiguous: false,
                     carries: 0,
@@ -179,7 +197,7 @@ impl Schedule {
                 let is_heavy = matches!(step.work, Work::Formula(calls) if calls.effort() > 1)
                     || !pass.held.is_empty();
                 bytes >= tuning.stream_arithmetic_from[usize::from(is_heavy)]
-                    && !step.edges.iter().any(has_seamed_rows)
+                    && step.edges.iter().filter(|edge| has_seamed_rows(edge)).count() < 2
             };
             let is_short = computing.is_some() && schedule.tiling.shortest_run(streams) < LONG_RUN;
             let pays = match tuning.streams_slowly {
@@ -270,9 +288,13 @@ impl Schedule {
             _ if reduces && !streamed => (needs.reads, 1),
             Some(_) if !streamed => (1, 1),
             Some(_) if heavy(inputs).any(|input| !has_rows(input, order, least)) => (2, 1),
+            Some(_) if lined_axis(target).is_none() => (2, 1),
             Some(_) => (READING_WEIGHT, 1),
             None if distant && inline.is_some() && favours_rows(streams, tuning) => {
                 (1, WRITING_WEIGHT)
+            }
+            None if distant && inline.is_some() && favours_columns(streams, tuning) => {
+                (READING_WEIGHT, 1)
             }
             None => (1, 1),
         };
@@ -295,10 +317,21 @@ impl Schedule {
         let idles = (buffered && weighty > 0) || !pass.held.is_empty();
         let short = if inline.is_some() { PAGE + 1 } else { LONG_RUN };
         let prefetch = streamed || (distant && (idles || tiling.shortest_run(streams) < short));
-        if prefetch && !anchored && pass.held.is_empty() {
+        if prefetch && !anchored && pass.held.is_empty() && !(tuning.follows_runs && weight.0 > 1) {
             tiling.extend_blocks(streams, &run, most_carries);
         }
-        let mut schedule = Self { tiling, run, store, prefetch, stages, contiguous, carries: 0 };
+        let computes = inline.is_some_and(|step| matches!(step.work, Work::Formula(_)));
+        let fetch = match tuning.follows_runs
+            && computes
+            && pass.held.is_empty()
+            && stages
+            && tiling.shortest_run(streams) < LONG_RUN
+        {
+            _ if !prefetch => Fetch::Never,
+            true => Fetch::Late,
+            false => Fetch::Ahead,
+        };
+        let mut schedule = Self { tiling, run, store, fetch, stages, contiguous, carries: 0 };
         if streamed {
             let most = if schedule.tiling.anchors_target() { 1 } else { most_carries };
             schedule.carries = schedule.carry_pitches().1.min(most).next_power_of_two();

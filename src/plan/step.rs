@@ -230,15 +230,17 @@ impl<'g> Pass<'g> {
 
     /// Whether it reads what it overwrites.
     pub fn updates(&self) -> bool {
-        fn reads(source: Source<'_>) -> bool {
+        fn reads(source: Source<'_>, is_own: bool) -> bool {
             match source.step().map(|step| (step, step.work)) {
                 Some((_, Work::Formula(Calls { updates: true, .. }))) => true,
-                Some((step, Work::Formula(_) | Work::Copy)) if step.keep.get() == Keep::No => {
-                    step.edges.iter().any(|edge| reads(edge.source))
+                Some((step, Work::Formula(_) | Work::Copy))
+                    if is_own || step.keep.get() == Keep::No =>
+                {
+                    step.edges.iter().any(|edge| reads(edge.source, false))
                 }
                 _ => matches!(source, Source::Destination(_)),
             }
         }
-        reads(self.source)
+        reads(self.source, true)
     }
 }

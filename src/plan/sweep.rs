@@ -1,6 +1,6 @@
 //! Large plain transpositions, as panels that go straight past the cache.
 
-use super::limits::LONE_ROW;
+use super::limits::{LONE_ROW, READING_WEIGHT};
 use crate::{
     kernel::Panel,
     layout::{Access, AxisVec, Space},
@@ -13,6 +13,8 @@ use crate::{
 pub struct Sides {
     pub unit: usize,
     pub row: usize,
+    /// The source rows [collide](Tuning::collide).
+    pub collides: bool,
 }
 
 /// The panel of a streamed copy, if it can be swept.
@@ -26,6 +28,8 @@ pub fn panel(accesses: &[Access], tuning: &Tuning) -> Option<(AxisVec<usize>, Si
     if !usable || !Panel::takes(shared * each) || from[unit].stride == shared as isize {
         return None;
     }
+    let pitch = from[unit].stride.unsigned_abs().wrapping_mul(each);
+    let collides = tuning.collide(Panel::width(shared * each), pitch);
 
     // Rows take the destination's axes and columns the source's. The shorter side chooses first.
     // Columns end where their pages would not stay in the TLB, and small elements need the most.
@@ -38,7 +42,11 @@ pub fn panel(accesses: &[Access], tuning: &Tuning) -> Option<(AxisVec<usize>, Si
         let (mut lens, mut open, mut row) = ([shared; 2], [true, true], unit);
         while open != [false, false] {
             // Rows that are not in step have no seams, and so two ends of ordinary stores.
-            let wanted = if in_step { lens[0] } else { lens[0] / 4 };
+            let wanted = if in_step {
+                lens[0] * if collides { READING_WEIGHT } else { 1 }
+            } else {
+                lens[0] / 4
+            };
             let side = usize::from(!open[0] || (open[1] && lens[1] < wanted));
             let fits = |axis: usize| {
                 side == 0 || !in_step || (to[axis].stride as usize * each).is_multiple_of(LINE)
@@ -66,7 +74,7 @@ pub fn panel(accesses: &[Access], tuning: &Tuning) -> Option<(AxisVec<usize>, Si
         let fits = lens[0] * each >= least
             && lens[1] * each >= 2 * LINE
             && lens[0] * lens[1] * each >= tuning.tile_bytes / 2 * shared;
-        fits.then_some((tile, Sides { unit, row }))
+        fits.then_some((tile, Sides { unit, row, collides }))
     };
     grow(true).or_else(|| grow(false))
 }

@@ -10,6 +10,7 @@ use super::limits::{REPEATS, SHORT_RUN};
 use crate::{
     layout::{Access, AxisVec, Space},
     simd::{LINE, PAGE},
+    tuning::Tuning,
 };
 
 /// An axis whose tiles move back by up to `slack` elements, to start at the lines of an operand.
@@ -52,7 +53,7 @@ fn frontier(access: &Access, size: impl Fn(usize) -> usize) -> Option<(usize, us
 }
 
 /// An operand's contiguous axis, if all its runs along it start at the same place in a line.
-fn lined_axis(access: &Access) -> Option<usize> {
+pub fn lined_axis(access: &Access) -> Option<usize> {
     let (modes, size) = (&access.layout.modes, access.format.size);
     let axis = modes.iter().position(|mode| mode.stride == 1)?;
     let ragged = modes
@@ -66,6 +67,13 @@ fn lined_axis(access: &Access) -> Option<usize> {
 pub fn is_heavy(access: &Access) -> bool {
     let repeated = access.layout.modes.iter().filter(|mode| mode.stride == 0);
     repeated.map(|mode| mode.extent).product::<usize>() < REPEATS
+}
+
+/// Whether an operand's runs [collide](Tuning::collide), as a loop along its mode `axis` meets them.
+pub fn collides(access: &Access, axis: usize, tuning: &Tuning) -> bool {
+    let pitch = |stride: isize| stride.unsigned_abs().wrapping_mul(access.format.size);
+    let mode = access.layout.modes.get(axis).filter(|mode| mode.stride != 0);
+    mode.is_some_and(|mode| tuning.collide(mode.extent.min(LINE), pitch(mode.stride)))
 }
 
 pub fn heavy(accesses: &[Access]) -> impl Iterator<Item = &Access> + Clone {

@@ -60,6 +60,12 @@ pub struct Nesting {
     alone: bool,
 }
 
+impl Nesting {
+    pub fn is_nested(self) -> bool {
+        self.depth > 0
+    }
+}
+
 /// How a node is read.
 #[derive(Clone, Copy, Default)]
 pub struct Demand {

@@ -66,7 +66,7 @@ impl<'g> Plan<'g> {
         if root.count().saturating_mul(root.format().size) >= tuning.prefetch_from && !terms.cut {
             // The destination may hold a value on the way only if nothing can fail afterwards.
             let is_free = !updates && !usage[root.id].fallible;
-            separate(root, destination, (is_free, allocates), usage)?;
+            separate(root, destination, (is_free, allocates), tuning, usage)?;
         }
 
         // A step for each loop, with the axis moves in its edges.

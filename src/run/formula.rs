@@ -162,6 +162,19 @@ fn interior(operands: &[Operand<'_, '_>], order: &[usize], streams: bool) -> Opt
 }
 
 impl Worker<'_> {
+    /// Starts to fetch `operands`, if loops do that for themselves, in step with so much `progress`.
+    #[inline(never)]
+    fn expect<'o>(&mut self, operands: impl Iterator<Item = &'o Operand<'o, 'o>>, progress: usize) {
+        if self.ahead.is_late {
+            self.ahead.clear();
+            for Operand { at, dims, format, .. } in operands {
+                let axes = dims.iter().map(|dim| (dim.extent, dim.from));
+                at.iter().for_each(|&at| self.ahead.queue(at, format.size, axes.clone()));
+            }
+            self.ahead.lead(progress);
+        }
+    }
+
     /// The result and then the inputs.
     #[inline(never)]
     fn operands<'a, 'g>(
@@ -195,8 +208,12 @@ impl Worker<'_> {
             let (at, format) = (self.locate(edge.source, start, dims), edge.source.format());
             let repeats: usize =
                 dims.iter().filter(|dim| dim.from == 0).map(|dim| dim.extent).product();
-            // The loop must not read what it writes.
-            let aliases = matches!(resolved(edge.source), Source::Destination(_));
+            // The loop must not read what it writes. An outlet keeps the two apart where they coincide.
+            let targets = cuboid.loops.iter().map(|each| each.to);
+            let coincides =
+                at.is_ok_and(|at| at == out) && targets.eq(dims.iter().map(|dim| dim.from));
+            let aliases = matches!(resolved(edge.source), Source::Destination(_))
+                && !(coincides && format.size <= PIECE);
             let weight = if repeats < REPEATS && !aliases { edge.weight * format.size } else { 0 };
             let least = if aliases { usize::MAX } else { DIRECT_READ };
             let dims = arena.collect(dims.iter().copied())?;
@@ -263,7 +280,10 @@ impl Worker<'_> {
                 Some(own)
             }))
             .map_err(halve)?;
-        let outlet = if out.streams { Arena::room(OUTLET, format.align) } else { 0 };
+        let overwrites = operands[1..]
+            .iter()
+            .any(|it| it.at.is_ok_and(|at| at == out.at) && it.least < usize::MAX);
+        let outlet = if out.streams || overwrites { Arena::room(OUTLET, format.align) } else { 0 };
         let spare = arena.left().saturating_sub(padding + floor + outlet);
         // What is staged should stay in the first-level cache, unless that leaves too few elements.
         let cached = self.tuning.staged_bytes + self.tuning.staged_bytes / 2;
@@ -283,7 +303,10 @@ impl Worker<'_> {
                 dims.extend(order.iter().map(|&k| operand.dims[k]));
                 match operand.at {
                     Ok(_) if k == 0 && !updates => {}
-                    Ok(from) => self.copy(from, buffer, dims, operand.format),
+                    Ok(from) => {
+                        self.expect([&*operand].into_iter(), volume(dims) * operand.format.size);
+                        self.copy(from, buffer, dims, operand.format)
+                    }
                     Err((step, start)) => self.fill(
                         arena.lend(),
                         Source::Step(step),
@@ -295,7 +318,10 @@ impl Worker<'_> {
                 operand.dims.iter_mut().for_each(|dim| dim.from = dim.to);
             }
             let buffered = sizes[0].is_some();
-            let outlet = out.streams.then(|| arena.buffer(OUTLET, format.align));
+            let in_place = operands.iter().zip(&*sizes).skip(usize::from(!updates));
+            let in_place = in_place.filter(|(it, size)| size.is_none() && it.weight > 0);
+            self.expect(in_place.map(|(it, _)| it), count * format.size * calls.effort());
+            let outlet = (outlet > 0).then(|| arena.buffer(OUTLET, format.align));
             let (across, outer) = order[row..].split_first().unzip();
             let cursor = |operand: &Operand<'_, '_>| Cursor {
                 first: operand.at.unwrap_or(core::ptr::null()),
@@ -307,6 +333,7 @@ impl Worker<'_> {
                 columns,
                 stretch: operands.iter().any(|it| it.constant).then_some(stretch),
                 outlet: outlet.filter(|_| !buffered),
+                streams: out.streams,
             };
             let (outer, mut index) = (outer.unwrap_or(&[]), AxisVec::new());
             index.extend(outer.iter().map(|_| 0));
@@ -336,7 +363,7 @@ impl Worker<'_> {
                     ..operands[0].dims[k]
                 }));
                 let from = reserved(operands[0].at.map_err(|_| crate::arena::Stop::Full));
-                match outlet {
+                match outlet.filter(|_| out.streams) {
                     Some(band) => self.turn((from, band, out.at), dims, format),
                     None => self.copy(from, out.at, dims, format),
                 }

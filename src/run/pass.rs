@@ -12,7 +12,7 @@ use crate::{
     kernel::{Mover, Prefetcher},
     layout::{Dim, Dims, volume},
     node::request::Request,
-    plan::{Pass, Regions, Schedule, Source, Store, Tile, for_each_tile},
+    plan::{Fetch, Pass, Regions, Schedule, Source, Store, Tile, for_each_tile},
     simd::LINE,
     tuning::{Path, Report, Tuning},
 };
@@ -52,7 +52,8 @@ impl Job<'_> {
     pub unsafe fn run(&self, steps: Range<usize>, mut arena: Arena<'_>) -> Result<Report> {
         let &Self { pass, schedule, memory, output, tuning } = self;
         let (mover, ahead) = (&mut Mover::default(), &mut Prefetcher::default());
-        ahead.in_turn = !schedule.stages;
+        ahead.is_late = schedule.fetch == Fetch::Late;
+        ahead.in_turn = !schedule.stages || ahead.is_late;
         let streams = schedule.store == Store::Streamed;
         let writer = streams.then(|| Writer::new(pass, schedule, output, tuning.isa, &mut arena));
         let [regions, mut next_regions] =
@@ -83,7 +84,7 @@ impl Job<'_> {
                 worker.ahead.clear();
                 if let Some(next) = next {
                     worker.report.add(Path::Tiled);
-                    if schedule.prefetch {
+                    if schedule.fetch == Fetch::Ahead {
                         self.prefetch(&mut worker, next, &mut next_regions);
                         // The tile before this one shows how much work there is to spread that over.
                         let count: usize = tile.extents.iter().product();

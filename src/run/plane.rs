@@ -4,6 +4,7 @@
 
 use super::{calls::Bound, worker::Worker};
 use crate::{
+    kernel::copy_small,
     layout::Dim,
     plan::limits::PIECE,
     simd::{LANE, LINE},
@@ -22,8 +23,9 @@ pub struct Plane {
     pub columns: usize,
     /// Some input is constant along each row, and has only so many columns.
     pub stretch: Option<usize>,
-    /// The buffer through which the result is streamed, if it is.
+    /// The buffer through which the result passes, if it is streamed or overwrites an input.
     pub outlet: Option<*mut u8>,
+    pub streams: bool,
 }
 
 impl Worker<'_> {
@@ -38,7 +40,7 @@ impl Worker<'_> {
         (cursors, bound): (&[Cursor], &mut Bound<'_>),
         target: Cursor,
     ) {
-        let (&Plane { rows, columns, stretch, outlet }, size) = (plane, target.step);
+        let (&Plane { rows, columns, stretch, outlet, streams }, size) = (plane, target.step);
         let paced = outlet.is_some() || self.ahead.is_busy();
         let piece = if paced { (PIECE / size.max(1)).max(1) } else { usize::MAX };
         let (piece, effort) = (piece.min(bound.room), bound.calls.effort());
@@ -78,13 +80,12 @@ impl Worker<'_> {
             unsafe {
                 bound.run(self.tuning.isa, (out, pitch), (rows * folds, width));
                 self.ahead.advance(rows * count * size * (effort - usize::from(outlet.is_some())));
-                if outlet.is_some() {
-                    self.stream(
-                        out,
-                        &[Dim { extent: rows, from: pitch, to: target.pitch }],
-                        count * size,
-                        to,
-                    );
+                let rows = Dim { extent: rows, from: pitch, to: target.pitch };
+                if outlet.is_some() && streams {
+                    self.stream(out, &[rows], count * size, to);
+                } else if outlet.is_some() {
+                    copy_small(out, to, &[rows], count * size);
+                    self.ahead.advance(rows.extent * count * size);
                 }
             }
             column += count;

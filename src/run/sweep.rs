@@ -28,7 +28,7 @@ impl Worker<'_> {
         mut arena: Arena<'_>,
         request: &dyn Fn(&Tile, &mut Dims) -> (isize, *mut u8),
         (pass, tiling): (&Pass<'_>, &Tiling),
-        Sides { unit, row }: Sides,
+        Sides { unit, row, collides }: Sides,
         steps: Range<usize>,
     ) {
         let (each, source) =
@@ -53,39 +53,53 @@ impl Worker<'_> {
             });
             dims[row..].order_by(|dim| dim.from);
             let (across, down) = dims.split_at(row);
-            let panel = Panel { from, to, size, across, down, next };
-            // SAFETY: the tile is the panel. The sweep and the two margins divide it between them.
+            let panel = Panel { from, to, size, across, down, next, collides };
+            // SAFETY: the tile is the panel.
             unsafe {
                 // A tile at an edge may be too thin.
                 if !panel.can_be_swept(room) {
                     return self.copy(from, to, dims, format);
                 }
-                panel.sweep(self.tuning.isa, scratch, self.ahead);
-                [Path::Swept, Path::Transposed, Path::Streamed]
-                    .into_iter()
-                    .for_each(|path| self.report.add(path));
-                let ((head, tail), seam) = (panel.margins(), panel.seam().map(|axis| row + axis));
-                // Across a seam, only the first row's head and the last row's tail are left.
-                let (mut last_from, mut last_to) = (from, to);
-                for axis in (0..row).chain(seam) {
-                    let Dim { extent, from, to } = dims[axis];
-                    let last = (extent - if axis == 0 { tail } else { 1 }) as isize;
-                    (last_from, last_to) = (
-                        last_from.wrapping_offset(last * from),
-                        last_to.wrapping_offset(last * to),
-                    );
-                    dims[axis].extent = 1;
-                }
-                for (from, to, columns) in [(from, to, head), (last_from, last_to, tail)] {
-                    dims[0].extent = columns;
-                    if columns > 0 {
-                        self.copy(from, to, dims, format);
-                    }
-                }
+                self.sweep_panel(&panel, format, scratch);
+                self.report.add(Path::Swept);
             }
         };
         for_each_tile(tiling, steps, |_| 0, visit);
         store_fence();
+    }
+
+    /// Sweeps the whole lines of a panel, and copies its margins.
+    ///
+    /// # Safety
+    ///
+    /// That of [`Panel::sweep`].
+    unsafe fn sweep_panel(&mut self, panel: &Panel<'_>, format: Format, scratch: (*mut u8, usize)) {
+        self.report.add(Path::Transposed);
+        self.report.add(Path::Streamed);
+        let (&Panel { from, to, across, down, .. }, (head, tail)) = (panel, panel.margins());
+        // SAFETY: the caller's contract.
+        unsafe { panel.sweep(self.tuning.isa, scratch, self.ahead) };
+        if head + tail == 0 {
+            return;
+        }
+        let dims = &mut Dims::new();
+        dims.extend(across.iter().chain(down).copied());
+        // Across a seam, only the first row's head and the last row's tail are left.
+        let (mut last_from, mut last_to) = (from, to);
+        for axis in (0..across.len()).chain(panel.seam().map(|axis| across.len() + axis)) {
+            let Dim { extent, from, to } = dims[axis];
+            let last = (extent - if axis == 0 { tail } else { 1 }) as isize;
+            (last_from, last_to) =
+                (last_from.wrapping_offset(last * from), last_to.wrapping_offset(last * to));
+            dims[axis].extent = 1;
+        }
+        for (from, to, columns) in [(from, to, head), (last_from, last_to, tail)] {
+            dims[0].extent = columns;
+            if columns > 0 {
+                // SAFETY: a margin of the caller's panel, which the sweep has left.
+                unsafe { self.copy(from, to, dims, format) };
+            }
+        }
     }
 
     /// Streams a result that lies across the target's rows, by a sweep or else a band at a time through `via`. Its
@@ -110,9 +124,13 @@ impl Worker<'_> {
         dims[run..].order_by(|dim| dim.from.unsigned_abs());
         let (from, to) = (from.wrapping_offset(skipped), to.wrapping_offset(first));
         // SAFETY: the caller's contract.
-        if run > 0 && unsafe { self.sweep_lines((from, via, to), dims.split_at(run), format.size) }
-        {
-            return;
+        unsafe {
+            // Such rows have no whole line, or little else.
+            if bytes < LINE {
+                return self.copy(from, to, dims, format);
+            } else if run > 0 && self.sweep_lines((from, via, to), dims.split_at(run), format) {
+                return;
+            }
         }
         // A band has enough rows for a register transpose of any element, and then the longest runs.
         let (band, steps) = (&mut dims.clone(), &mut Dims::new());
@@ -155,7 +173,7 @@ impl Worker<'_> {
         }
     }
 
-    /// [`turn`](Self::turn), if the target's rows along `across` are whole lines. The `rest` of the dims
+    /// [`turn`](Self::turn), if the target's rows along `across` are in step. The `rest` of the dims
     /// come in the order of the result.
     ///
     /// # Safety
@@ -165,24 +183,20 @@ impl Worker<'_> {
         &mut self,
         (from, via, to): (*const u8, *mut u8, *mut u8),
         (across, rest): (&[Dim], &[Dim]),
-        size: usize,
+        format: Format,
     ) -> bool {
+        let size = format.size;
         let continues = |&k: &usize| rest[k].from == (volume(&rest[..k]) * size) as isize;
         let (down, outer) = rest.split_at((0..rest.len()).take_while(continues).count());
-        let panel = Panel { from, to, size, across, down, next: None };
+        let panel = Panel { from, to, size, across, down, next: None, collides: false };
         let sweeps = self.tuning.isa.isa() != Isa::Portable
             && panel.can_be_swept(OUTLET)
-            && Panel { down: rest, ..panel }.is_in_step()
-            && panel.margins() == (0, 0);
+            && Panel { down: rest, ..panel }.is_in_step();
         if sweeps {
-            self.report.add(Path::Streamed);
-            self.report.add(Path::Transposed);
             for_each_step(outer, |source, target| {
                 let (from, to) = (from.wrapping_offset(source), to.wrapping_offset(target));
                 // SAFETY: a part of the caller's box. The pass's writer fences in the end.
-                unsafe {
-                    Panel { from, to, ..panel }.sweep(self.tuning.isa, (via, OUTLET), self.ahead)
-                }
+                unsafe { self.sweep_panel(&Panel { from, to, ..panel }, format, (via, OUTLET)) }
             });
         }
         sweeps

@@ -16,6 +16,9 @@ pub struct Caches {
     pub last_is_far: bool,
     /// One core writes long runs faster through the cache than past it.
     pub streams_slowly: bool,
+    /// Its own prefetcher follows some sixty runs at once, and keeps far more lines on their way than
+    /// requests from a program can. Those that come long before the reads only mislead it.
+    pub follows_runs: bool,
 }
 
 impl Caches {
@@ -26,6 +29,7 @@ impl Caches {
         last: 16 << 20,
         last_is_far: false,
         streams_slowly: false,
+        follows_runs: false,
     };
 
     /// Asks the processor. This is slow in a virtual machine, so keep the answer.
@@ -49,7 +53,9 @@ impl Caches {
                     && cpu.get_extended_feature_info().is_some_and(|it| it.has_avx512f());
                 // The first of them, from Skylake to Cooper Lake, are those with the smaller first level.
                 let streams_slowly = last_is_far && l1 <= 32 << 10;
-                return Self { l1, l2, last: l3.max(l2), last_is_far, streams_slowly };
+                // Those from Sapphire Rapids on have the largest second level.
+                let (last, follows_runs) = (l3.max(l2), last_is_far && l2 >= 2 << 20);
+                return Self { l1, l2, last, last_is_far, streams_slowly, follows_runs };
             }
         }
         Self::TYPICAL
