@@ -139,6 +139,8 @@ impl Tuning {
             block_bytes: 8 * tile_bytes,
             small: 0,
             prefetch_from: bytes,
+            // So that tests reach both ways of fetching, on any processor.
+            follows_runs: tile_bytes < MAX_TILE_BYTES,
             ..self
         }
     }

@@ -91,10 +91,13 @@ impl Mover {
         let vectors = format.plain && isa.isa() != Isa::Portable;
         self.method = if format.plain && self.is_repeat() {
             Method::Repeat(self.nest.loops.remove(0).extent)
-        } else if vectors && self.matrix.plan(&mut self.nest, isa.lanes()) {
+        } else if vectors && self.matrix.plan(&mut self.nest, isa.lanes(), 2 * LANE) {
             Method::Transpose
         } else if vectors && self.pattern.plan(&mut self.nest) {
+            // Along source rows of less than two lanes, a transposition is mostly starting.
             Method::Shuffle
+        } else if vectors && self.matrix.plan(&mut self.nest, isa.lanes(), LANE) {
+            Method::Transpose
         } else {
             Method::Runs
         };

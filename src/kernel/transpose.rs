@@ -48,8 +48,9 @@ pub struct Matrix {
 }
 
 impl Matrix {
-    /// Takes loops from `nest` for both sides, or leaves it alone if either would not fill a lane.
-    pub fn plan(&mut self, nest: &mut Nest, lanes: usize) -> bool {
+    /// Takes loops from `nest` for both sides, or leaves it alone if either would not fill a lane, or
+    /// a source row would not have `least` bytes.
+    pub fn plan(&mut self, nest: &mut Nest, lanes: usize, least: usize) -> bool {
         let size = nest.run;
         if !has_kernel(size) {
             return false;
@@ -76,7 +77,7 @@ impl Matrix {
                 _ => open[side] = false,
             }
         }
-        if lens[0].min(lens[1]) < shortest_side(size) {
+        if lens[0].min(lens[1]) < shortest_side(size) || lens[1] * size < least {
             nest.loops.iter_mut().for_each(|each| each.piece = 1);
             return false;
         }
@@ -144,7 +145,11 @@ impl<const SIZE: usize, const K: usize> Task for Transpose<'_, SIZE, K> {
 
     #[inline(always)]
     unsafe fn run<V: Vector>(self) {
-        let target_row_bytes = self.matrix.source_rows.len() * SIZE;
+        let mut target_row_bytes = self.matrix.source_rows.len() * SIZE;
+        // A store of a whole line that straddles two costs more than a second round of shuffles.
+        if const { V::BYTES == LINE && SIZE >= 4 } && !self.anchors::<V>() && !self.is_aligned() {
+            target_row_bytes = target_row_bytes.min(LINE / 2);
+        }
         // SAFETY: the type's contract; the vector is no wider than a target row, which `plan` made
         // at least a lane, and narrower vectors need no more instructions.
         unsafe {
@@ -160,11 +165,24 @@ impl<const SIZE: usize, const K: usize> Task for Transpose<'_, SIZE, K> {
 }
 
 impl<const SIZE: usize, const K: usize> Transpose<'_, SIZE, K> {
+    /// Aligning the stores takes one more strip, which pays if the rows are long and all alike.
+    #[inline(always)]
+    fn anchors<V: Vector>(&self) -> bool {
+        self.matrix.source_rows.len() * SIZE >= 3 * V::BYTES
+            && self.matrix.target_rows[1].unsigned_abs().is_multiple_of(V::BYTES)
+    }
+
+    #[inline(always)]
+    fn is_aligned(&self) -> bool {
+        (self.call.to.addr() | self.matrix.target_rows[1].unsigned_abs()).is_multiple_of(LINE)
+    }
+
     /// A block reads one lane from each of `K * LANES` source rows and writes one vector to each of
     /// `K` target rows. The loads do the part of the transposition that crosses lanes. Blocks at
     /// the edges move back to fit.
     #[inline(always)]
     unsafe fn blocks<V: Vector>(self) {
+        let anchors = self.anchors::<V>();
         let Self { call: Call { from, to, offsets, ahead }, matrix } = self;
         let (height, width, tall) =
             (matrix.source_rows.len(), matrix.target_rows.len(), K * V::LANES);
@@ -177,9 +195,6 @@ impl<const SIZE: usize, const K: usize> Transpose<'_, SIZE, K> {
         if bounces {
             band = band.min(pitch / SIZE);
         }
-        // Aligning the stores takes one more strip, which pays if the rows are long and all alike.
-        let anchors =
-            height >= 8 * tall && matrix.target_rows[1].unsigned_abs().is_multiple_of(V::BYTES);
         for offset in offsets {
             let (from, to) = (from.wrapping_offset(offset.0), to.wrapping_offset(offset.1));
             let skew = if anchors { to.addr() % V::BYTES / SIZE } else { 0 };

@@ -68,7 +68,8 @@ pub fn panel(accesses: &[Access], tuning: &Tuning) -> Option<(AxisVec<usize>, Si
             to.get(row).is_some_and(|mode| mode.stride == lens[0] as isize && tile[row] > 1);
         let least = match in_step {
             true if to[unit].extent * shared * each < LINE => usize::MAX,
-            true if seamed => LINE,
+            // With fewer, no two lines of a row would be streamed together.
+            true if seamed => 3 * LINE,
             _ => LONE_ROW,
         };
         let fits = lens[0] * each >= least

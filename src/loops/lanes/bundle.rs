@@ -138,6 +138,35 @@ impl Bundle {
         unsafe { engine.read(0, self.start + first as isize * self.pitch, &dims, buffer) }
     }
 
+    /// Visits the lanes' first `len` elements as rows, in memory or else in the box itself, where it
+    /// evaluates them. Each visit has the first row, its target, and the bytes to those of the others.
+    ///
+    /// # Safety
+    ///
+    /// The box must have those elements side by side, in the operand's type of `size` bytes.
+    pub unsafe fn for_each_rows(
+        &self,
+        engine: &mut dyn Engine,
+        (len, size): (usize, isize),
+        visit: &mut dyn FnMut(*const u8, *mut u8, Dim),
+    ) {
+        let all =
+            [Dim { extent: len, from: self.pitch, to: size }].into_iter().chain(self.dims.clone());
+        let wanted: Dims = all.filter(|dim| dim.extent > 1).collect();
+        let mut dims = wanted.clone();
+        let first = engine.locate(0, self.start, &mut dims).filter(|_| dims[0].from == size);
+        let first = first.unwrap_or_else(|| {
+            // SAFETY: the caller's contract, and the bundle's lanes are the operand's and the box's.
+            unsafe { engine.read(0, self.start, &wanted, self.out) };
+            dims = wanted.iter().map(|&dim| Dim { from: dim.to, ..dim }).collect();
+            self.out
+        });
+        let (&rows, outer) = dims[1..].split_first().unwrap_or((&Dim::ONCE, &[]));
+        for_each_step(outer, |from, to| {
+            visit(first.wrapping_offset(from), self.out.wrapping_offset(to), rows)
+        });
+    }
+
     /// Copies `len` results of each lane to the box, from step `first` of its `span` on.
     ///
     /// # Safety

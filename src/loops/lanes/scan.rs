@@ -6,17 +6,20 @@ use super::bundle::{Bundle, Lanes, Spacing};
 use crate::{
     Element,
     element::Format,
-    layout::Span,
+    layout::{Dim, Span},
     loops::{
         fold::Fold,
         routine::{Engine, Routine, TypedRoutine},
     },
-    simd::LINE,
+    simd::{LINE, PAGE, prefetch},
     tuning::Tuning,
 };
 
 /// Fewer lanes than this are folded one after another.
 const ABREAST: usize = 8;
+
+/// The rows that are folded side by side without vectors.
+const ROWS: usize = 4;
 
 /// The lanes in a bundle where each runs along the target's rows: one stream of memory for each.
 const STREAMS: usize = 16;
@@ -67,6 +70,46 @@ impl<T: Element, F: Fold<T, Item = T>> Scan<T, F> {
             for row in rows.chunks_exact_mut(lanes) {
                 totals.iter_mut().zip(row).for_each(|(total, value)| step(total, value));
             }
+        }
+    }
+
+    /// Folds `K` rows of `len` elements side by side, so that each addition has others to overlap with.
+    ///
+    /// # Safety
+    ///
+    /// The rows must be readable and their targets writable, and be either the same or apart.
+    #[inline(always)]
+    unsafe fn along<const K: usize>(&self, (from, to): (*const T, *mut T), rows: Dim, len: usize) {
+        let ends: [_; K] = core::array::from_fn(|k| {
+            (
+                from.wrapping_byte_offset(k as isize * rows.from),
+                to.wrapping_byte_offset(k as isize * rows.to),
+            )
+        });
+        // SAFETY: the caller's contract.
+        unsafe {
+            let mut totals = ends.map(|(from, to)| {
+                *to = *from;
+                F::lift(*to, 0)
+            });
+            // The processor sees too few lines ahead in such a loop. Short rows lead to those after them.
+            let is_short = len * size_of::<T>() <= PAGE;
+            let later = [rows.from, rows.to].map(|pitch| {
+                if is_short { pitch.wrapping_mul(K as isize) } else { PAGE as isize / 2 }
+            });
+            let mut fold = |first: usize, count: usize| {
+                for (total, (from, to)) in totals.iter_mut().zip(ends) {
+                    prefetch(from.add(first).wrapping_byte_offset(later[0]).cast());
+                    prefetch(to.add(first).wrapping_byte_offset(later[1]).cast());
+                    for i in first..first + count {
+                        *total = F::merge(*total, F::lift(*from.add(i), 0));
+                        *to.add(i) = self.fold.finish(*total, 0);
+                    }
+                }
+            };
+            let (line, head) = (LINE / size_of::<T>(), (len - 1) % (LINE / size_of::<T>()));
+            fold(1, head);
+            (1 + head..len).step_by(line).for_each(|first| fold(first, line));
         }
     }
 
@@ -142,6 +185,36 @@ impl<T: Element, F: Fold<T, Item = T>> Routine for Scan<T, F> {
     ) {
         let (span, most) = (spans[self.lanes.axis()], self.room(tuning).1);
         let is_row = spans.iter().all(|it| it.len == 1 || it.to.abs() >= span.to.abs());
+        let size = size_of::<T>();
+        // Rows of wide elements need no transposing, if each is wanted from its start.
+        if (span.start, span.step, span.to) == (0, 1, size as isize)
+            && (4..=LINE).contains(&size)
+            && span.len >= STREAMS
+        {
+            let most = (tuning.tile_bytes / size / span.len).max(1).next_multiple_of(ROWS);
+            let fold = &mut |from: *const u8, to: *mut u8, rows: Dim| {
+                let mut row = 0;
+                while row < rows.extent {
+                    let at = (
+                        from.wrapping_offset(row as isize * rows.from).cast(),
+                        to.wrapping_offset(row as isize * rows.to).cast(),
+                    );
+                    let together = if row + ROWS <= rows.extent { ROWS } else { 1 };
+                    // SAFETY: some of the bundle's rows.
+                    unsafe {
+                        match together {
+                            ROWS => self.along::<ROWS>(at, rows, span.len),
+                            _ => self.along::<1>(at, rows, span.len),
+                        }
+                    }
+                    row += together;
+                }
+            };
+            return self.lanes.for_each_bundle((spans, out), most, &mut |bundle| {
+                // SAFETY: the caller's contract, for a span that starts the lanes and has no gaps.
+                unsafe { bundle.for_each_rows(engine, (span.len, span.to), fold) }
+            });
+        }
         // Short lanes leave room for more.
         let filling = (self.room(tuning).0 / self.lanes.len() / STREAMS).max(1) * STREAMS;
         let most = if is_row { most.min(filling) } else { most };
