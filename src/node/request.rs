@@ -155,8 +155,25 @@ fn cut(
     cuboid: &mut Cuboid,
     visit: &mut dyn FnMut(&Cuboid, isize),
 ) {
-    let moving: Dims = request.dims.iter().copied().filter(|dim| dim.from != 0).collect();
-    for_each_box(shape, request.start, &moving, &mut |spans, target| {
+    // A dim that makes whole rounds of an axis is two, and those may share their axes with others.
+    let (dims, mut k) = (&mut request.dims.iter().copied().collect::<Dims>(), 0);
+    while let Some(&Dim { extent, from, to }) = dims.get(k).filter(|_| !dims.is_full()) {
+        if let Some((axis, step @ 1..)) = axis_of(shape, from)
+            && let (round, 0) = (shape[axis] / step as usize, shape[axis] % step as usize)
+            && (extent > round && extent.is_multiple_of(round))
+        {
+            let [from, to] = [from, to].map(|it| it.wrapping_mul(round as isize));
+            dims[k].extent = round;
+            dims.insert(k + 1, Dim { extent: extent / round, from, to });
+        }
+        k += 1;
+    }
+    if cuboid.fit(shape, Request { dims, ..request }) {
+        return visit(cuboid, 0);
+    }
+    dims.clear();
+    dims.extend(request.dims.iter().copied().filter(|dim| dim.from != 0));
+    for_each_box(shape, request.start, dims, &mut |spans, target| {
         cuboid.set(spans);
         for &Dim { extent, to, .. } in request.dims.iter().filter(|dim| dim.from == 0) {
             cuboid.loops.push(Loop { axis: 0, step: 0, extent, to });

@@ -394,6 +394,14 @@ impl<'g> Builder<'_, 'g> {
     ) -> Fits<usize> {
         let (modes, source) =
             (level.layout.modes.iter().rev(), self.source_of(source, level.space));
+        if let Some(step) = source.step() {
+            let dims =
+                modes.clone().map(|mode| Dim { extent: mode.extent, from: mode.stride, to: 0 });
+            let dims: Dims = dims.collect();
+            if !(Request { start: level.layout.offset, dims: &dims }).fits(step.shape) {
+                self.keep_if_dense(step, volume(&dims) as f64);
+            }
+        }
         let shape = arena.collect(modes.clone().map(|mode| mode.extent))?;
         let strides = arena.collect(modes.map(|mode| mode.stride))?;
         let edges =

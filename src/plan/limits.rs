@@ -48,6 +48,10 @@ pub const PIECE: usize = 32 * LINE;
 /// that is constant along a row is repeated in a buffer of that length.
 pub const STRETCH: usize = 8 * LINE;
 
+/// A formula of this cost is worth staging to give it rows of whole vectors, which have so many elements.
+pub const COSTLY: usize = 14;
+pub const VECTOR: usize = 16;
+
 /// A cuboid of this many elements is worth cutting where an operand passes to another piece.
 pub const SEAMED: usize = 2048;
 

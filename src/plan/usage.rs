@@ -294,6 +294,14 @@ fn is_better_in_bulk(node: &Node<'_>, usage: &Usage) -> bool {
         || (listed && is_slow_to_start && reads * usage.starts * REQUEST_COST >= count * usage.cost)
 }
 
+/// Whether `node` moves the last axis of a computed value.
+fn is_turned(node: &Node<'_>) -> bool {
+    let Kind::Move(how) = node.kind else { return false };
+    let last = node.operands[0].shape.iter().rposition(|&extent| extent > 1);
+    let row = how.walks.iter().rfind(|walk| walk.extent > 1);
+    row.zip(last).is_some_and(|(row, last)| row.axes != AxisSet::EMPTY && !row.axes.contains(last))
+}
+
 fn keep(node: &Node<'_>, usage: &Usage) -> Keep {
     let Demand { reads, distinct, repeated, listed, inner, .. } = usage.demand;
     let is_broadcast = repeated && !listed && reads >= REPEATS as f64 * distinct && distinct > 1.0;
@@ -308,6 +316,12 @@ fn keep(node: &Node<'_>, usage: &Usage) -> Keep {
         // Elements that lie apart are put side by side before they are broadcast.
         Kind::Memory { .. } if is_broadcast => Keep::Worth,
         Kind::Move(_) if is_broadcast && is_sparse(node) => Keep::Worth,
+        // What several read is rearranged once for all of them.
+        Kind::Reshape
+            if usage.consumers > 1 && reads > SHARED * distinct && is_turned(node.operands[0]) =>
+        {
+            Keep::Worth
+        }
         _ if node.is_move() => Keep::No,
         Kind::Old => Keep::No,
         // A tensor is put in order only for windows, which read it again and again.

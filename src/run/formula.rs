@@ -17,7 +17,7 @@ use crate::{
     },
     plan::{
         Argument, Calls, Place, Source, Step, Work,
-        limits::{DIRECT_READ, LONG_ROW, OUTLET, PIECE, REPEATS, SEAMED, STRETCH},
+        limits::{COSTLY, DIRECT_READ, LONG_ROW, OUTLET, PIECE, REPEATS, SEAMED, STRETCH, VECTOR},
     },
     simd::LINE,
 };
@@ -33,8 +33,15 @@ struct Operand<'a, 'g> {
     weight: usize,
     /// The shortest run in which it is used where it lies.
     least: usize,
+    /// The formula is costly, and so are the elements that end a row without filling a vector.
+    costly: bool,
     /// Its buffer has one stretch of each row, since a row is all one value.
     constant: bool,
+}
+
+/// Whether much of a row of so many `elements` may be left over from its vectors.
+fn is_ragged(elements: usize) -> bool {
+    !elements.is_multiple_of(VECTOR) && elements < VECTOR * VECTOR * 2
 }
 
 impl Operand<'_, '_> {
@@ -46,7 +53,9 @@ impl Operand<'_, '_> {
         }
         (self.at.is_ok()
             && self.least < usize::MAX
-            && (bytes >= self.least || count == order.len()))
+            && (count == order.len()
+                || (bytes >= self.least
+                    && !(self.costly && is_ragged(bytes / self.format.size.max(1))))))
         .then_some(count)
     }
 
@@ -179,7 +188,7 @@ impl Worker<'_> {
     #[inline(never)]
     fn operands<'a, 'g>(
         &self,
-        step: &Step<'g>,
+        (step, calls): (&Step<'g>, &Calls<'_>),
         cuboid: &Cuboid,
         out: *mut u8,
         arena: &mut Arena<'a>,
@@ -192,14 +201,15 @@ impl Worker<'_> {
             to: 0,
         }))?;
         // An old value has to be rearranged on the way in as well.
-        let weight = format.size
-            * if let Work::Formula(Calls { updates: true, .. }) = step.work { 2 } else { 1 };
+        let weight = format.size * (1 + usize::from(calls.updates));
+        let costly = calls.cost >= COSTLY;
         operands.push(Operand {
             at: Ok(out),
             dims: own,
             format,
             weight,
             least: LINE,
+            costly,
             constant: false,
         })?;
         for edge in step.edges {
@@ -217,7 +227,7 @@ impl Worker<'_> {
             let weight = if repeats < REPEATS && !aliases { edge.weight * format.size } else { 0 };
             let least = if aliases { usize::MAX } else { DIRECT_READ };
             let dims = arena.collect(dims.iter().copied())?;
-            operands.push(Operand { at, dims, format, weight, least, constant: false })?;
+            operands.push(Operand { at, dims, format, weight, least, costly, constant: false })?;
         }
         Ok(operands.into_items())
     }
@@ -243,7 +253,7 @@ impl Worker<'_> {
             arena.left().saturating_sub(step.needs.get().floor) / 4 / calls.buffers.max(1);
         let elements = (between.min(PIECE) / calls.size.max(1)).clamp(1, count);
         let bound = &mut Bound::new(calls, elements, &mut arena).map_err(halve)?;
-        let operands = self.operands(step, cuboid, out.at, &mut arena).map_err(halve)?;
+        let operands = self.operands((step, calls), cuboid, out.at, &mut arena).map_err(halve)?;
         let fixed = bound.lanes.iter().map(|lane| Cursor { first: lane.row, pitch: 0, step: 0 });
         let (cursors, order) = (arena.collect(fixed).map_err(halve)?, &mut AxisVec::new());
         choose_order(operands, order);
@@ -259,7 +269,10 @@ impl Worker<'_> {
         let limit = operands.iter().filter_map(|it| it.reach(order)).min().unwrap_or(order.len());
         let stages = operands.iter().any(|it| it.reach(order).is_none());
         let (mut row, mut columns) = (0, 1);
-        while row < limit && (!stages || columns * format.size < LONG_ROW) {
+        let is_short = |columns| {
+            columns * format.size < LONG_ROW || (operands[0].costly && is_ragged(columns))
+        };
+        while row < limit && (!stages || is_short(columns)) {
             (row, columns) = (row + 1, columns * cuboid.loops[order[row]].extent);
         }
         let narrowest = operands.iter().map(|it| it.format.size.max(1)).min().unwrap_or(1);
@@ -305,7 +318,15 @@ impl Worker<'_> {
                     Ok(_) if k == 0 && !updates => {}
                     Ok(from) => {
                         self.expect([&*operand].into_iter(), volume(dims) * operand.format.size);
-                        self.copy(from, buffer, dims, operand.format)
+                        let format = operand.format;
+                        // Elements that lie apart are gathered only once.
+                        match dims.first().is_some_and(|row| row.from.unsigned_abs() > format.size)
+                        {
+                            true => self.repeat((dims, format), buffer, &mut |worker, dims| {
+                                worker.copy(from, buffer, dims, format)
+                            }),
+                            false => self.copy(from, buffer, dims, format),
+                        }
                     }
                     Err((step, start)) => self.fill(
                         arena.lend(),

@@ -267,7 +267,7 @@ impl Worker<'_> {
     /// See the module.
     pub unsafe fn fill(
         &mut self,
-        arena: Arena<'_>,
+        mut arena: Arena<'_>,
         source: Source<'_>,
         request: Request<'_>,
         out: Out,
@@ -287,7 +287,9 @@ impl Worker<'_> {
             if out.streams && (repeats || is_held) {
                 self.in_buffer(arena, step, request, out);
             } else if repeats {
-                self.repeat(arena, step, request, out.at);
+                self.repeat((dims, format), out.at, &mut |worker, dims| {
+                    worker.fill(arena.lend(), Source::Step(step), Request { start, dims }, out)
+                });
             } else if is_held && !request.fits(step.shape) {
                 self.in_boxes(arena, step, request, out);
             } else {
@@ -317,35 +319,27 @@ impl Worker<'_> {
         });
     }
 
-    /// Computes each different element of `request` once, and copies it to its other places.
+    /// Has `write` write each different element of a box once, and copies it to its other places.
     ///
     /// # Safety
     ///
-    /// See the module.
+    /// See the module. `write` must write all of the box that it is given.
     #[inline(never)]
-    unsafe fn repeat(
+    pub unsafe fn repeat(
         &mut self,
-        arena: Arena<'_>,
-        step: &Step<'_>,
-        request: Request<'_>,
+        (dims, format): (&[Dim], Format),
         out: *mut u8,
+        write: &mut dyn FnMut(&mut Self, &[Dim]),
     ) {
         let done = &mut Dims::new();
-        done.extend(request.dims.iter().copied().filter(|dim| dim.from != 0));
-        // SAFETY: a part of the caller's request, and then copies from what is written to what is not.
-        unsafe {
-            self.fill(
-                arena,
-                Source::Step(step),
-                Request { dims: done, ..request },
-                Out::cached(out),
-            );
-            done.iter_mut().for_each(|dim| dim.from = dim.to);
-            for &Dim { extent, to, .. } in request.dims.iter().filter(|dim| dim.from == 0) {
-                done.push(Dim { extent: extent - 1, from: 0, to });
-                self.copy(out, out.offset(to), done, step.node.format());
-                *done.last_mut().expect("it was pushed") = Dim { extent, from: to, to };
-            }
+        done.extend(dims.iter().copied().filter(|dim| dim.from != 0));
+        write(self, done);
+        done.iter_mut().for_each(|dim| dim.from = dim.to);
+        for &Dim { extent, to, .. } in dims.iter().filter(|dim| dim.from == 0 && dim.extent > 1) {
+            done.push(Dim { extent: extent - 1, from: 0, to });
+            // SAFETY: a copy from what is written to what is not.
+            unsafe { self.copy(out, out.offset(to), done, format) };
+            *done.last_mut().expect("it was pushed") = Dim { extent, from: to, to };
         }
     }
 
