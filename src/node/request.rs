@@ -63,6 +63,12 @@ pub fn pitch(shape: &[usize], axis: usize) -> isize {
     shape[axis + 1..].iter().product::<usize>() as isize
 }
 
+/// Whether the axes of two shapes of one size end at places that divide one another.
+pub fn nests(shape: &[usize], other: &[usize]) -> bool {
+    let divides = |a: isize, b: isize| a.max(b) % a.min(b) == 0;
+    (0..shape.len()).all(|a| (0..other.len()).all(|b| divides(pitch(shape, a), pitch(other, b))))
+}
+
 impl Cuboid {
     /// Becomes `request`, with a loop for each dim, or returns `false` if one of them wraps round.
     #[inline]

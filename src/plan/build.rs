@@ -15,7 +15,7 @@ use crate::{
     layout::{Access, AxisSet, Dim, Dims, Layout, Level, Mode, Space, align, volume},
     node::{
         order::Order,
-        request::{Cuboid, Request, axis_of, pitch},
+        request::{Cuboid, Request, axis_of, nests, pitch},
     },
 };
 
@@ -226,19 +226,15 @@ impl<'g> Builder<'_, 'g> {
         }
         let Some(step) = edge.source.step() else { return Ok(edge) };
         let is_row_major = numbering.modes.is_sorted_by_key(|mode| mode.stride);
-        // Where its axes end within the node's, a box of the node is many small ones of it.
-        let nests = |axis: usize| {
-            let ends = (0..node.shape.len()).map(|at| pitch(node.shape, at));
-            ends.map(|end| (end, pitch(step.shape, axis))).all(|(a, b)| a.max(b) % a.min(b) == 0)
-        };
         // Where memory is contiguous across the middle of an axis, no box of the node follows that.
         let is_hidden = |axis: usize| {
             step.edges.iter().any(|edge| edge.strides.get(axis).is_some_and(|it| it.abs() == 1))
                 && axis_of(node.shape, pitch(step.shape, axis))
                     .is_none_or(|(_, by)| by > SHORT_AXIS as isize)
         };
-        let is_awkward =
-            (0..step.shape.len()).any(|axis| !nests(axis) || (is_row_major && is_hidden(axis)));
+        // Where its axes end within the node's, a box of the node is many small ones of it.
+        let is_awkward = !nests(node.shape, step.shape)
+            || (is_row_major && (0..step.shape.len()).any(is_hidden));
         if is_awkward && numbering.dense_prefix().1 == node.count() {
             self.keep_if_dense(step, self.usage[node.id].demand.distinct);
         }

@@ -14,8 +14,9 @@ use crate::{
     layout::{AxisSet, OrderBy, Walk},
     node::{
         pieces::{Beyond, Pieces},
-        request::pitch,
+        request::{nests, pitch},
     },
+    simd::LINE,
 };
 
 /// What follows from a node's operands, and then from its consumers.
@@ -268,9 +269,13 @@ pub fn routine_cost(node: &Node<'_>, extents: &[usize], usage: &[Usage]) -> Opti
     let Kind::Routine { routine, follows, .. } = node.kind else { return None };
     let reads = node.operands.iter().zip(follows).map(|(operand, follows)| {
         let own = usage.get(operand.id).filter(|own| !own.intricate).map_or(0.0, |own| own.cost);
-        let needed = operand.shape.iter().zip(*follows);
+        // Rows are read in whole lines.
+        let mut least = LINE / operand.format().size.max(1);
+        let needed = operand.shape.iter().zip(*follows).rev();
         needed.fold(own + MOVE_COST, |cost, (&all, axis)| {
-            cost * axis.map_or(all, |axis| extents[axis].min(all)) as f64
+            let extent = axis.map_or(all, |axis| extents[axis].max(least).min(all));
+            least = least.div_ceil(all.max(1));
+            cost * extent as f64
         })
     });
     Some(routine.0.cost(extents) + reads.sum::<f64>())
@@ -316,9 +321,12 @@ fn keep(node: &Node<'_>, usage: &Usage) -> Keep {
         // Elements that lie apart are put side by side before they are broadcast.
         Kind::Memory { .. } if is_broadcast => Keep::Worth,
         Kind::Move(_) if is_broadcast && is_sparse(node) => Keep::Worth,
-        // What several read is rearranged once for all of them.
+        // What strides cannot express is rearranged once for all its readers.
         Kind::Reshape
-            if usage.consumers > 1 && reads > SHARED * distinct && is_turned(node.operands[0]) =>
+            if usage.consumers > 1
+                && reads > SHARED * distinct
+                && is_turned(node.operands[0])
+                && !nests(node.shape, node.operands[0].shape) =>
         {
             Keep::Worth
         }
