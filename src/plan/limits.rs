@@ -101,6 +101,9 @@ pub const MOVE_COST: f64 = 4.0;
 /// Looking up an element on its own, drawing it at random, or adding it up from windows.
 pub const LOOKUP_COST: f64 = 16.0;
 
+/// Combining inputs that are contiguous along different axes.
+pub const CROSSING_COST: f64 = 16.0;
+
 /// Asking a step for one element.
 pub const REQUEST_COST: f64 = 2000.0;
 

@@ -4,8 +4,8 @@ use arrayvec::ArrayVec;
 
 use super::{
     limits::{
-        CROWD, CUT_COST, KEEP_COST, LEAST_SHARE, LOOKUP_COST, MOVE_COST, NESTED, REPEATS,
-        REQUEST_COST, SHARED, UNKNOWN_COST, WIDE_SLICE,
+        CROSSING_COST, CROWD, CUT_COST, KEEP_COST, LEAST_SHARE, LOOKUP_COST, MOVE_COST, NESTED,
+        REPEATS, REQUEST_COST, SHARED, SHORT_AXIS, UNKNOWN_COST, WIDE_SLICE,
     },
     step::Keep,
 };
@@ -14,7 +14,7 @@ use crate::{
     layout::{AxisSet, OrderBy, Walk},
     node::{
         pieces::{Beyond, Pieces},
-        request::{nests, pitch},
+        request::{axis_of, nests, pitch},
     },
     simd::LINE,
 };
@@ -28,6 +28,8 @@ pub struct Usage {
     pub within: f64,
     /// The steps that a request for it starts, at a guess.
     pub starts: f64,
+    /// The step through its positions along which the memory beneath it is contiguous, at a guess.
+    pub direction: isize,
     /// The bytes of the largest value that it is made from, or its own.
     pub touches: usize,
     /// It calls a closure for each element.
@@ -95,6 +97,11 @@ impl Usage {
         self.impure && self.demand.directly
     }
 
+    /// Whether its rows lie across those of the memory beneath it.
+    fn is_turned(&self) -> bool {
+        self.direction >= SHORT_AXIS as isize
+    }
+
     /// Whether computing each of its elements once is all the same to the program.
     pub fn may_keep(&self) -> bool {
         let Demand { reads, distinct, covered, .. } = self.demand;
@@ -154,6 +161,9 @@ pub fn analyse(nodes: &[&Node<'_>], root: &Node<'_>, usage: &mut [Usage]) -> boo
             };
             if matches!(node.kind, Kind::Cache(_)) && !operand.is_move() && !operand.is_leaf() {
                 theirs.keep = theirs.keep.max(Keep::Once);
+            }
+            if reads_across(node, operand, theirs) && demand.covered && !theirs.fallible {
+                (theirs.keep, theirs.demand.scattered) = (theirs.keep.max(Keep::Worth), true);
             }
             if matches!(node.kind, Kind::Routine { .. }) && theirs.intricate {
                 // A routine reads through axis moves, so what is beneath those is stored.
@@ -224,6 +234,7 @@ fn made_from(node: &Node<'_>, usage: &[Usage]) -> Usage {
         own.fallible |= theirs.fallible;
         own.strict |= theirs.strict;
     }
+    own.direction = direction(node, usage);
     match node.kind {
         Kind::Memory { modes, .. }
             if modes.first().is_some_and(|mode| mode.stride.unsigned_abs() > 1) =>
@@ -238,6 +249,13 @@ fn made_from(node: &Node<'_>, usage: &[Usage]) -> Usage {
             let below = node.operands.iter().zip(inner).filter(|(_, inner)| *inner);
             own.within = below.fold(alone, |sum, (operand, _)| sum + usage[operand.id].within);
             own.cost += alone;
+            let whole = node.operands.iter().filter(|it| it.count() == node.count());
+            if whole
+                .map(|it| usage[it.id].direction.abs_diff(own.direction))
+                .any(|it| it >= SHORT_AXIS)
+            {
+                (own.cost, own.within) = (own.cost + CROSSING_COST, own.within + CROSSING_COST);
+            }
             own.impure |= key.0.is_none();
             let is_safe = |divisor: &&Node<'_>| match divisor.kind {
                 Kind::Scalar { bytes: Key(Some(bytes)), .. } => bytes.iter().any(|&byte| byte != 0),
@@ -262,6 +280,39 @@ fn made_from(node: &Node<'_>, usage: &[Usage]) -> Usage {
         _ => {}
     }
     own
+}
+
+/// See [`Usage::direction`]. What repeats its memory has none but that of its rows.
+fn direction(node: &Node<'_>, usage: &[Usage]) -> isize {
+    let beneath = |operand: &Node<'_>| axis_of(operand.shape, usage[operand.id].direction);
+    let axis = match node.kind {
+        Kind::Memory { modes, .. } if modes.iter().all(|mode| mode.stride != 0) => {
+            let row = modes.iter().position(|mode| mode.stride.abs() == 1).unwrap_or(0);
+            return modes[..row].iter().map(|mode| mode.extent as isize).product();
+        }
+        Kind::Apply { .. } | Kind::Reshape => {
+            let whole = node.operands.iter().filter(|it| it.count() == node.count());
+            return whole.map(|it| usage[it.id].direction).min().unwrap_or(1);
+        }
+        Kind::Move(how) if node.count() <= node.operands[0].count() => beneath(node.operands[0])
+            .and_then(|(axis, _)| {
+                how.walks.iter().rposition(|walk| walk.axes.contains(axis) && walk.extent > 1)
+            }),
+        Kind::Take { axis: Some(_), .. } if node.count() <= node.operands[0].count() => {
+            beneath(node.operands[0]).map(|it| it.0)
+        }
+        _ => None,
+    };
+    axis.map_or(1, |axis| pitch(node.shape, axis))
+}
+
+/// Whether `node` reads `operand` a few rows at a time, although those lie across its memory.
+fn reads_across(node: &Node<'_>, operand: &Node<'_>, usage: &Usage) -> bool {
+    let axis = axis_of(operand.shape, usage.direction).filter(|_| usage.is_turned());
+    axis.is_some_and(|(axis, _)| match node.kind {
+        Kind::Routine { follows: &[follows], .. } => follows[axis].is_some(),
+        kind => matches!(kind, Kind::Scatter { .. }),
+    })
 }
 
 /// The cost of a box of a routine's node, with that of the operands that it computes.
@@ -299,14 +350,6 @@ fn is_better_in_bulk(node: &Node<'_>, usage: &Usage) -> bool {
         || (listed && is_slow_to_start && reads * usage.starts * REQUEST_COST >= count * usage.cost)
 }
 
-/// Whether `node` moves the last axis of a computed value.
-fn is_turned(node: &Node<'_>) -> bool {
-    let Kind::Move(how) = node.kind else { return false };
-    let last = node.operands[0].shape.iter().rposition(|&extent| extent > 1);
-    let row = how.walks.iter().rfind(|walk| walk.extent > 1);
-    row.zip(last).is_some_and(|(row, last)| row.axes != AxisSet::EMPTY && !row.axes.contains(last))
-}
-
 fn keep(node: &Node<'_>, usage: &Usage) -> Keep {
     let Demand { reads, distinct, repeated, listed, inner, .. } = usage.demand;
     let is_broadcast = repeated && !listed && reads >= REPEATS as f64 * distinct && distinct > 1.0;
@@ -325,7 +368,7 @@ fn keep(node: &Node<'_>, usage: &Usage) -> Keep {
         Kind::Reshape
             if usage.consumers > 1
                 && reads > SHARED * distinct
-                && is_turned(node.operands[0])
+                && usage.is_turned()
                 && !nests(node.shape, node.operands[0].shape) =>
         {
             Keep::Worth
