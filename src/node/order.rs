@@ -200,7 +200,16 @@ impl<'g> Order<'g> {
             kept().filter(|&mode| pace(lead[mode]) < limit).map(|mode| modes[mode].extent).product()
         };
         let size = accesses[0].format.size.max(1);
-        let (first, inner) = (reduced.first().map_or(1, |dim| dim.extent), within(0));
+        let (first, mut inner) = (reduced.first().map_or(1, |dim| dim.extent), within(0));
+        // Windows that slide a step at a time are folded side by side, where any order gives the same.
+        if let Some(&(run, _)) = loops.first().filter(|_| !needs.rounds && !needs.indexed) {
+            let slides =
+                kept().filter(|&mode| lead[mode] != 0 && pace(lead[mode]) == pace(lead[run]));
+            inner = slides
+                .map(|mode| modes[mode].extent)
+                .filter(|&it| it >= MANY_RESULTS)
+                .fold(inner, usize::max);
+        }
         let room = (PANEL_BYTES / size).max(1);
         let (mut block, mut together, mut lanes) = (None, 1, 1);
         if inner == 1 && first >= LONG_RUN {

@@ -84,6 +84,9 @@ pub const PARTIAL_BYTES: usize = 20 << 10;
 /// A deep cascade seldom touches its lower rows, and may take this much to keep rows a page long.
 pub const DEEP_BYTES: usize = 42 << 10;
 
+/// With at most so many terms, writing a result on its own takes as long as computing it.
+pub const FEW_TERMS: usize = 64;
+
 /// The most indices that are looked up at a time.
 pub const ENTRIES: usize = 512;
 

@@ -90,7 +90,10 @@ impl<'g> Placer<'_, '_, 'g> {
             if step.place.get() == UNDECIDED {
                 // Holding a small value gains only if others read what it is made from.
                 let bytes = if usage.shares { usage.touches } else { step.bytes() };
-                let cached = bytes <= CACHED_TILES * self.tuning.tile_bytes;
+                // Nor is a reduction worth cutting into blocks of another shape than its own.
+                let is_reshaped =
+                    matches!(step.work, Work::Reduce(_)) && usage.demand.scattered && !usage.shares;
+                let cached = bytes <= CACHED_TILES * self.tuning.tile_bytes || is_reshaped;
                 let shared = step.keep.get() == Keep::Worth
                     && usage.keep == Keep::Worth
                     && !(usage.demand.repeated || usage.demand.scattered || usage.in_bulk);

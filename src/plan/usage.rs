@@ -4,8 +4,8 @@ use arrayvec::ArrayVec;
 
 use super::{
     limits::{
-        CROSSING_COST, CROWD, CUT_COST, KEEP_COST, LEAST_SHARE, LOOKUP_COST, MOVE_COST, NESTED,
-        REPEATS, REQUEST_COST, SHARED, SHORT_AXIS, UNKNOWN_COST, WIDE_SLICE,
+        CROSSING_COST, CROWD, CUT_COST, FEW_TERMS, KEEP_COST, LEAST_SHARE, LOOKUP_COST, MOVE_COST,
+        NESTED, REPEATS, REQUEST_COST, SHARED, SHORT_AXIS, UNKNOWN_COST, WIDE_SLICE,
     },
     step::Keep,
 };
@@ -129,6 +129,7 @@ pub fn analyse(nodes: &[&Node<'_>], root: &Node<'_>, usage: &mut [Usage]) -> boo
         own.in_bulk = is_better_in_bulk(node, own);
         own.keep = own.keep.max(keep(node, own));
         allocates |= own.keep >= Keep::Once || matches!(node.kind, Kind::Cache(_));
+        let is_turned = own.is_turned() && node.count() as f64 <= own.demand.distinct / LEAST_SHARE;
         let (nesting, mut demand) = (nest(node, own, nodes.len()), own.demand);
         if own.keep != Keep::No {
             (demand.reads, demand.scattered, demand.listed) = (demand.distinct, false, false);
@@ -162,7 +163,12 @@ pub fn analyse(nodes: &[&Node<'_>], root: &Node<'_>, usage: &mut [Usage]) -> boo
             if matches!(node.kind, Kind::Cache(_)) && !operand.is_move() && !operand.is_leaf() {
                 theirs.keep = theirs.keep.max(Keep::Once);
             }
-            if reads_across(node, operand, theirs) && demand.covered && !theirs.fallible {
+            // A reduction writes its results one by one, in the order of its operand.
+            let is_light = matches!(operand.kind, Kind::Reduce { .. })
+                && operand.operands[0].count() / FEW_TERMS <= operand.count();
+            let turns = node.is_move() && is_turned && is_light && !theirs.is_turned();
+            if (turns || reads_across(node, operand, theirs)) && demand.covered && !theirs.fallible
+            {
                 (theirs.keep, theirs.demand.scattered) = (theirs.keep.max(Keep::Worth), true);
             }
             if matches!(node.kind, Kind::Routine { .. }) && theirs.intricate {
@@ -298,8 +304,18 @@ fn direction(node: &Node<'_>, usage: &[Usage]) -> isize {
             .and_then(|(axis, _)| {
                 how.walks.iter().rposition(|walk| walk.axes.contains(axis) && walk.extent > 1)
             }),
-        Kind::Take { axis: Some(_), .. } if node.count() <= node.operands[0].count() => {
-            beneath(node.operands[0]).map(|it| it.0)
+        Kind::Take { axis: Some(taken), .. } if node.count() <= node.operands[0].count() => {
+            beneath(node.operands[0]).map(|it| it.0).filter(|&axis| axis != taken)
+        }
+        // The results come in the order of their operand, and may have lost some axes.
+        Kind::Reduce { axes, .. } => {
+            let Some((axis, _)) = beneath(node.operands[0]) else { return 1 };
+            let after = (axis + 1..node.operands[0].shape.len()).filter(|&it| !axes.contains(it));
+            return if axes.contains(axis) {
+                1
+            } else {
+                after.map(|it| node.operands[0].shape[it] as isize).product()
+            };
         }
         _ => None,
     };
@@ -311,6 +327,9 @@ fn reads_across(node: &Node<'_>, operand: &Node<'_>, usage: &Usage) -> bool {
     let axis = axis_of(operand.shape, usage.direction).filter(|_| usage.is_turned());
     axis.is_some_and(|(axis, _)| match node.kind {
         Kind::Routine { follows: &[follows], .. } => follows[axis].is_some(),
+        Kind::Take { axis: taken, .. } => {
+            taken == Some(axis) && node.count() as f64 >= LEAST_SHARE * operand.count() as f64
+        }
         kind => matches!(kind, Kind::Scatter { .. }),
     })
 }
