@@ -5,6 +5,8 @@
 mod block;
 mod build;
 mod calls;
+mod contiguity;
+mod demand;
 mod directions;
 pub mod limits;
 mod needs;

@@ -90,10 +90,12 @@ impl<'g> Placer<'_, '_, 'g> {
             if step.place.get() == UNDECIDED {
                 // Holding a small value gains only if others read what it is made from.
                 let bytes = if usage.shares { usage.touches } else { step.bytes() };
-                // Nor is a reduction worth cutting into blocks of another shape than its own.
-                let is_reshaped =
-                    matches!(step.work, Work::Reduce(_)) && usage.demand.scattered && !usage.shares;
-                let cached = bytes <= CACHED_TILES * self.tuning.tile_bytes || is_reshaped;
+                let cached = bytes <= CACHED_TILES * self.tuning.tile_bytes;
+                // Blocks of its reader would have an awkward shape in it.
+                let is_reshaped = match step.work {
+                    Work::Reduce(_) => usage.demand.scattered && !usage.shares,
+                    _ => usage.keep == Keep::No && !step.copies(),
+                };
                 let shared = step.keep.get() == Keep::Worth
                     && usage.keep == Keep::Worth
                     && !(usage.demand.repeated || usage.demand.scattered || usage.in_bulk);
@@ -102,7 +104,7 @@ impl<'g> Placer<'_, '_, 'g> {
                     step.place.set(Place::Inline);
                 } else if own.earliest != own.latest
                     || step.each
-                    || (cached && self.may_store(step))
+                    || ((cached || is_reshaped) && self.may_store(step))
                 {
                     self.store_if_allowed(step);
                 }

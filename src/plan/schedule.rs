@@ -113,7 +113,7 @@ fn favours_rows(streams: &[Access], tuning: &Tuning) -> bool {
 /// Whether an input needs long runs more than the destination does, since only its rows collide.
 fn favours_columns(streams: &[Access], tuning: &Tuning) -> bool {
     heavy(&streams[1..]).any(|input| {
-        let own = input.layout.modes.iter().position(|mode| mode.stride.abs() == 1);
+        let own = input.layout.modes.iter().position(|mode| mode.stride.unsigned_abs() == 1);
         collides(input, 0, tuning) && own.is_some_and(|axis| !collides(&streams[0], axis, tuning))
     })
 }

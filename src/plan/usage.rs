@@ -1,21 +1,18 @@
 //! Which values are worth keeping: it weighs the cost of each node against how often it is read.
 
-use arrayvec::ArrayVec;
-
 use super::{
+    contiguity::{direction, is_read_across, is_turned},
+    demand::{Demand, is_narrow, passed_on},
     limits::{
-        CROSSING_COST, CROWD, CUT_COST, FEW_TERMS, KEEP_COST, LEAST_SHARE, LOOKUP_COST, MOVE_COST,
-        NESTED, REPEATS, REQUEST_COST, SHARED, SHORT_AXIS, UNKNOWN_COST, WIDE_SLICE,
+        CROSSING_COST, CROWD, CUT_COST, KEEP_COST, LEAST_SHARE, LOOKUP_COST, MOVE_COST, NESTED,
+        REPEATS, REQUEST_COST, SHARED, UNKNOWN_COST,
     },
     step::Keep,
 };
 use crate::{
     graph::{Identity, Key, Kind, Node},
-    layout::{AxisSet, OrderBy, Walk},
-    node::{
-        pieces::{Beyond, Pieces},
-        request::{axis_of, nests, pitch},
-    },
+    layout::Walk,
+    node::request::nests,
     simd::LINE,
 };
 
@@ -28,7 +25,7 @@ pub struct Usage {
     pub within: f64,
     /// The steps that a request for it starts, at a guess.
     pub starts: f64,
-    /// The step through its positions along which the memory beneath it is contiguous, at a guess.
+    /// Its [`direction`].
     pub direction: isize,
     /// The bytes of the largest value that it is made from, or its own.
     pub touches: usize,
@@ -69,37 +66,10 @@ impl Nesting {
     }
 }
 
-/// How a node is read.
-#[derive(Clone, Copy, Default)]
-pub struct Demand {
-    /// Elements, and a bound on the different ones among them.
-    pub reads: f64,
-    pub distinct: f64,
-    /// Every element is asked for.
-    pub covered: bool,
-    /// It is under a broadcast, a lookup or a border that repeats.
-    pub repeated: bool,
-    /// It is read through overlapping windows or a few elements at a time, which only memory is fast at.
-    pub scattered: bool,
-    /// It is read at a list of positions, which only moves, pieces, lookups and formulas pass on.
-    pub listed: bool,
-    /// It is beneath a pad or a join, which may ask for it in slivers.
-    pub pieced: bool,
-    /// Each read is for another element of the destination.
-    pub directly: bool,
-    /// It is within a formula.
-    pub inner: bool,
-}
-
 impl Usage {
     /// Whether its closures must be called for each read.
     pub fn each(&self) -> bool {
         self.impure && self.demand.directly
-    }
-
-    /// Whether its rows lie across those of the memory beneath it.
-    fn is_turned(&self) -> bool {
-        self.direction >= SHORT_AXIS as isize
     }
 
     /// Whether computing each of its elements once is all the same to the program.
@@ -129,7 +99,7 @@ pub fn analyse(nodes: &[&Node<'_>], root: &Node<'_>, usage: &mut [Usage]) -> boo
         own.in_bulk = is_better_in_bulk(node, own);
         own.keep = own.keep.max(keep(node, own));
         allocates |= own.keep >= Keep::Once || matches!(node.kind, Kind::Cache(_));
-        let is_turned = own.is_turned() && node.count() as f64 <= own.demand.distinct / LEAST_SHARE;
+        let (direction, is_dense) = (own.direction, own.demand.distinct >= LEAST_SHARE * count);
         let (nesting, mut demand) = (nest(node, own, nodes.len()), own.demand);
         if own.keep != Keep::No {
             (demand.reads, demand.scattered, demand.listed) = (demand.distinct, false, false);
@@ -163,11 +133,9 @@ pub fn analyse(nodes: &[&Node<'_>], root: &Node<'_>, usage: &mut [Usage]) -> boo
             if matches!(node.kind, Kind::Cache(_)) && !operand.is_move() && !operand.is_leaf() {
                 theirs.keep = theirs.keep.max(Keep::Once);
             }
-            // A reduction writes its results one by one, in the order of its operand.
-            let is_light = matches!(operand.kind, Kind::Reduce { .. })
-                && operand.operands[0].count() / FEW_TERMS <= operand.count();
-            let turns = node.is_move() && is_turned && is_light && !theirs.is_turned();
-            if (turns || reads_across(node, operand, theirs)) && demand.covered && !theirs.fallible
+            if is_dense
+                && !theirs.fallible
+                && is_read_across((node, direction), (operand, theirs.direction))
             {
                 (theirs.keep, theirs.demand.scattered) = (theirs.keep.max(Keep::Worth), true);
             }
@@ -240,7 +208,7 @@ fn made_from(node: &Node<'_>, usage: &[Usage]) -> Usage {
         own.fallible |= theirs.fallible;
         own.strict |= theirs.strict;
     }
-    own.direction = direction(node, usage);
+    own.direction = direction(node, &|operand| usage[operand.id].direction);
     match node.kind {
         Kind::Memory { modes, .. }
             if modes.first().is_some_and(|mode| mode.stride.unsigned_abs() > 1) =>
@@ -255,11 +223,8 @@ fn made_from(node: &Node<'_>, usage: &[Usage]) -> Usage {
             let below = node.operands.iter().zip(inner).filter(|(_, inner)| *inner);
             own.within = below.fold(alone, |sum, (operand, _)| sum + usage[operand.id].within);
             own.cost += alone;
-            let whole = node.operands.iter().filter(|it| it.count() == node.count());
-            if whole
-                .map(|it| usage[it.id].direction.abs_diff(own.direction))
-                .any(|it| it >= SHORT_AXIS)
-            {
+            let mut whole = node.operands.iter().filter(|it| it.count() == node.count());
+            if whole.any(|it| is_turned(usage[it.id].direction - own.direction)) {
                 (own.cost, own.within) = (own.cost + CROSSING_COST, own.within + CROSSING_COST);
             }
             own.impure |= key.0.is_none();
@@ -288,52 +253,6 @@ fn made_from(node: &Node<'_>, usage: &[Usage]) -> Usage {
     own
 }
 
-/// See [`Usage::direction`]. What repeats its memory has none but that of its rows.
-fn direction(node: &Node<'_>, usage: &[Usage]) -> isize {
-    let beneath = |operand: &Node<'_>| axis_of(operand.shape, usage[operand.id].direction);
-    let axis = match node.kind {
-        Kind::Memory { modes, .. } if modes.iter().all(|mode| mode.stride != 0) => {
-            let row = modes.iter().position(|mode| mode.stride.abs() == 1).unwrap_or(0);
-            return modes[..row].iter().map(|mode| mode.extent as isize).product();
-        }
-        Kind::Apply { .. } | Kind::Reshape => {
-            let whole = node.operands.iter().filter(|it| it.count() == node.count());
-            return whole.map(|it| usage[it.id].direction).min().unwrap_or(1);
-        }
-        Kind::Move(how) if node.count() <= node.operands[0].count() => beneath(node.operands[0])
-            .and_then(|(axis, _)| {
-                how.walks.iter().rposition(|walk| walk.axes.contains(axis) && walk.extent > 1)
-            }),
-        Kind::Take { axis: Some(taken), .. } if node.count() <= node.operands[0].count() => {
-            beneath(node.operands[0]).map(|it| it.0).filter(|&axis| axis != taken)
-        }
-        // The results come in the order of their operand, and may have lost some axes.
-        Kind::Reduce { axes, .. } => {
-            let Some((axis, _)) = beneath(node.operands[0]) else { return 1 };
-            let after = (axis + 1..node.operands[0].shape.len()).filter(|&it| !axes.contains(it));
-            return if axes.contains(axis) {
-                1
-            } else {
-                after.map(|it| node.operands[0].shape[it] as isize).product()
-            };
-        }
-        _ => None,
-    };
-    axis.map_or(1, |axis| pitch(node.shape, axis))
-}
-
-/// Whether `node` reads `operand` a few rows at a time, although those lie across its memory.
-fn reads_across(node: &Node<'_>, operand: &Node<'_>, usage: &Usage) -> bool {
-    let axis = axis_of(operand.shape, usage.direction).filter(|_| usage.is_turned());
-    axis.is_some_and(|(axis, _)| match node.kind {
-        Kind::Routine { follows: &[follows], .. } => follows[axis].is_some(),
-        Kind::Take { axis: taken, .. } => {
-            taken == Some(axis) && node.count() as f64 >= LEAST_SHARE * operand.count() as f64
-        }
-        kind => matches!(kind, Kind::Scatter { .. }),
-    })
-}
-
 /// The cost of a box of a routine's node, with that of the operands that it computes.
 pub fn routine_cost(node: &Node<'_>, extents: &[usize], usage: &[Usage]) -> Option<f64> {
     let Kind::Routine { routine, follows, .. } = node.kind else { return None };
@@ -349,11 +268,6 @@ pub fn routine_cost(node: &Node<'_>, extents: &[usize], usage: &[Usage]) -> Opti
         })
     });
     Some(routine.0.cost(extents) + reads.sum::<f64>())
-}
-
-/// Whether a lookup takes only a few elements for each index.
-fn is_narrow(operand: &Node<'_>, axis: Option<usize>) -> bool {
-    axis.is_none_or(|axis| (pitch(operand.shape, axis) as usize) < WIDE_SLICE)
 }
 
 fn window(walks: &[Walk]) -> f64 {
@@ -387,7 +301,7 @@ fn keep(node: &Node<'_>, usage: &Usage) -> Keep {
         Kind::Reshape
             if usage.consumers > 1
                 && reads > SHARED * distinct
-                && usage.is_turned()
+                && is_turned(usage.direction)
                 && !nests(node.shape, node.operands[0].shape) =>
         {
             Keep::Worth
@@ -407,87 +321,5 @@ fn keep(node: &Node<'_>, usage: &Usage) -> Keep {
             let saves = (reads - distinct) * cost > reads * reading + distinct * keeping;
             if saves || usage.in_bulk { Keep::Worth } else { Keep::No }
         }
-    }
-}
-
-/// Whether `walks` read each element of `shape`, and whether they read some through two walks.
-fn coverage(walks: &[Walk], origin: &[usize], shape: &[usize]) -> (bool, bool) {
-    let (mut covers, mut overlaps) = (walks.iter().all(|walk| walk.axes.len() < 2), false);
-    for (axis, &extent) in shape.iter().enumerate() {
-        let along = walks.iter().filter(|walk| walk.axes.contains(axis) && walk.extent > 1);
-        let mut along: ArrayVec<(usize, usize), 2> =
-            along.take(2).map(|walk| (walk.step.unsigned_abs(), walk.extent)).collect();
-        along.order_by(|&it| it);
-        let mut reach = 1;
-        for (step, steps) in along {
-            (covers, overlaps) = (covers && step <= reach, overlaps || step < reach);
-            reach += step * (steps - 1);
-        }
-        covers &= reach == extent && origin[axis] < extent;
-    }
-    (covers, overlaps)
-}
-
-/// The demand on operand `k` that follows from that on `node`.
-fn passed_on(node: &Node<'_>, k: usize, own: Demand) -> Demand {
-    let operand = node.operands[k];
-    let ratio = operand.count() as f64 / node.count() as f64;
-    let (scattered, listed) = (own.scattered && node.is_move(), own.listed && !node.kind.folds());
-    let pieced = own.pieced || matches!(node.kind, Kind::Pieces(_) | Kind::Embed(_));
-    let passed = Demand { scattered, listed, pieced, inner: false, ..own };
-    let scaled = Demand { reads: own.reads * ratio, distinct: own.distinct * ratio, ..passed };
-    match node.kind {
-        Kind::Apply { inner, .. } => {
-            Demand { repeated: own.repeated || ratio < 1.0, inner: inner[k], ..passed }
-        }
-        Kind::Move(how) => {
-            let (covers, overlaps) = coverage(how.walks, how.origin, operand.shape);
-            let repeats =
-                how.walks.iter().any(|walk| walk.axes == AxisSet::EMPTY && walk.extent > 1);
-            Demand {
-                covered: own.covered && covers,
-                repeated: own.repeated || repeats,
-                scattered: own.scattered || overlaps,
-                directly: own.directly && !overlaps,
-                ..passed
-            }
-        }
-        Kind::Cache(_) => Demand { directly: false, ..passed },
-        Kind::Reshape | Kind::Opaque => passed,
-        Kind::Pieces(Pieces::Pad { beyond, .. }) if beyond != Beyond::Constant && ratio < 1.0 => {
-            Demand {
-                repeated: true,
-                distinct: scaled.distinct,
-                ..if own.directly { passed } else { scaled }
-            }
-        }
-        Kind::Pieces(_) | Kind::Embed(_) => scaled,
-        Kind::Take { axis, .. } => Demand {
-            covered: false,
-            repeated: own.repeated || axis.is_some(),
-            scattered: is_narrow(operand, axis),
-            listed: is_narrow(operand, axis),
-            directly: false,
-            ..passed
-        },
-        Kind::Pool { windows, .. } => {
-            let (covers, overlaps) = coverage(windows.walks, windows.origin, operand.shape);
-            Demand {
-                covered: own.covered && covers,
-                scattered: overlaps,
-                directly: false,
-                ..scaled
-            }
-        }
-        // These go down the columns of their operand, or need its slices to be contiguous.
-        Kind::Overlap { .. } => Demand { directly: false, scattered: true, ..scaled },
-        Kind::Scatter { axis, .. } if k == 0 && operand.shape.len() > 1 => {
-            let scattered = operand.is_leaf() || pitch(operand.shape, axis) == 1;
-            Demand { directly: false, scattered, ..scaled }
-        }
-        Kind::Reduce { fold, .. } if fold.0.needs().centred => {
-            Demand { directly: false, reads: 2.0 * scaled.reads, ..scaled }
-        }
-        _ => Demand { directly: false, ..scaled },
     }
 }

@@ -24,6 +24,7 @@ mod sweep;
 mod threads;
 mod window;
 mod worker;
+mod write;
 
 pub(crate) use assign::{Typed, assign, create, initialise};
 #[cfg(feature = "rayon")]

@@ -5,6 +5,7 @@ mod common;
 
 mod allocator;
 mod broadcast_reductions;
+mod directions;
 mod evaluations;
 #[cfg(target_os = "linux")]
 mod guards;

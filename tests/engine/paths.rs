@@ -154,14 +154,14 @@ fn a_custom_node_leaves_its_neighbours_tiled() {
 fn large_copies_are_swept_unless_a_side_is_short() {
     for tuning in vector_tunings().map(|tuning| tuning.stream_from(0)) {
         for run in [permuting::<f32>, permuting::<f64>, permuting::<u128>] {
-            assert!(run(tuning, &[32, 301], &[1, 0]).took(Path::Swept));
+            assert!(run(tuning, &[48, 301], &[1, 0]).took(Path::Swept));
             assert!(run(tuning, &[3, 48, 7, 35], &[0, 3, 2, 1]).took(Path::Swept));
         }
         // Rows that collide, that differ in alignment, and that the carries take in two shares.
-        for shape in [[32, 1024], [301, 301], [257, 1000]] {
+        for shape in [[48, 1024], [301, 301], [257, 1000]] {
             assert!(permuting::<f32>(tuning, &shape, &[1, 0]).took(Path::Swept));
         }
-        assert!(permuting::<u8>(tuning, &[128, 4096], &[1, 0]).took(Path::Swept));
+        assert!(permuting::<u8>(tuning, &[192, 4096], &[1, 0]).took(Path::Swept));
         assert!(permuting::<u16>(tuning, &[259, 70, 2], &[1, 0, 2]).took(Path::Swept));
         for shape in [[7, 9001], [9001, 7]] {
             let report = permuting::<f32>(tuning, &shape, &[1, 0]);

@@ -1,0 +1,69 @@
+//! Along which axis the memory beneath each node is contiguous, as far as the graph shows.
+
+use super::limits::{FEW_TERMS, LEAST_SHARE, SHORT_AXIS};
+use crate::{
+    graph::{Kind, Node},
+    node::request::{axis_of, pitch},
+};
+
+/// The step through the positions of `node` that follows memory, given the same `of` its operands.
+/// It is 1 where that is not known, and for what repeats its memory.
+pub fn direction(node: &Node<'_>, of: &dyn Fn(&Node<'_>) -> isize) -> isize {
+    if node.count() == 0 || node.operands.iter().any(|it| it.count() == 0) {
+        return 1;
+    }
+    let beneath = || {
+        let operand = node.operands.first().filter(|it| node.count() <= it.count())?;
+        axis_of(operand.shape, of(operand)).map(|(axis, _)| axis)
+    };
+    let found = match node.kind {
+        Kind::Memory { modes, .. } if modes.iter().all(|mode| mode.stride != 0) => {
+            let row = modes.iter().position(|mode| mode.stride.unsigned_abs() == 1);
+            row.map(|row| modes[..row].iter().map(|mode| mode.extent as isize).product())
+        }
+        Kind::Apply { .. } | Kind::Reshape => {
+            node.operands.iter().filter(|it| it.count() == node.count()).map(|it| of(it)).min()
+        }
+        Kind::Move(how) => beneath().and_then(|axis| {
+            let along = how.walks.iter().rposition(|it| it.axes.contains(axis) && it.extent > 1);
+            along.map(|axis| pitch(node.shape, axis))
+        }),
+        Kind::Take { axis: Some(taken), .. } => {
+            beneath().filter(|&axis| axis != taken).map(|axis| pitch(node.shape, axis))
+        }
+        Kind::Reduce { axes, .. } => beneath().filter(|&axis| !axes.contains(axis)).map(|axis| {
+            let after = node.operands[0].shape.iter().enumerate().skip(axis + 1);
+            after.filter(|it| !axes.contains(it.0)).map(|it| *it.1 as isize).product()
+        }),
+        _ => None,
+    };
+    found.unwrap_or(1)
+}
+
+/// Whether a value with this direction has rows that lie across those of its memory.
+pub fn is_turned(direction: isize) -> bool {
+    direction >= SHORT_AXIS as isize
+}
+
+/// Whether `node` would take one element of each line of `operand` at a time, or have it write them
+/// so. Each comes with its direction.
+pub fn is_read_across(
+    (node, own): (&Node<'_>, isize),
+    (operand, theirs): (&Node<'_>, isize),
+) -> bool {
+    if !is_turned(theirs) {
+        // A reduction writes its results one by one, in the order of its operand.
+        return matches!(operand.kind, Kind::Reduce { .. })
+            && node.is_move()
+            && is_turned(own)
+            && node.count() == operand.count()
+            && operand.operands[0].count() / FEW_TERMS <= operand.count();
+    }
+    axis_of(operand.shape, theirs).is_some_and(|(axis, _)| match node.kind {
+        Kind::Routine { follows: &[follows], .. } => follows[axis].is_some(),
+        Kind::Take { axis: taken, .. } => {
+            taken == Some(axis) && node.count() as f64 >= LEAST_SHARE * operand.count() as f64
+        }
+        kind => matches!(kind, Kind::Scatter { .. }),
+    })
+}
