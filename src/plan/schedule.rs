@@ -158,18 +158,18 @@ impl Schedule {
         let streams = &mut Streams::new();
         streams::find(pass, streams);
         let inline = pass.source.step().filter(|step| step.place.get() == Place::Inline);
+        let whole = |tile| Tiling { tile, ..Tiling::new(streams, usize::MAX, (1, 1)) };
         if let Some(step) = inline.filter(|step| step.node.is_whole() && !step.copies()) {
-            let tile = shares_of(pass, step, shares);
-            let tiling = Tiling { tile, ..Tiling::new(streams, usize::MAX, (1, 1)) };
-            return Self {
-                tiling,
-                run: AxisVec::new(),
-                store: Store::Cached,
-                fetch: Fetch::Never,
-                stages: false,
-                contiguous: false,
-                carries: 0,
-            };
+            return Self::bare(whole(shares_of(pass, step, shares)), Store::Cached, Fetch::Never);
+        }
+        if let Some(axis) = streams::lookup_across(streams)
+            .filter(|_| pass.block.is_empty() && pass.source.needs().reads < REPEATS)
+        {
+            // A few rows stay in the cache until all their elements have been looked up.
+            let mut tile: AxisVec<usize> = pass.dims.iter().map(|_| 1).collect();
+            tile[0] = (SHORT_RUN / streams[0].format.size.max(1)).clamp(1, pass.dims[0].extent);
+            tile[axis] = pass.dims[axis].extent;
+            return Self::bare(whole(tile), Store::Cached, Fetch::Never);
         }
         let (target, updates) = (&streams[0], pass.updates());
         if !updates && can_stream(target, tuning) {
@@ -177,16 +177,11 @@ impl Schedule {
                 && pass.held.is_empty()
                 && let Some((tile, sides)) = sweep::panel(streams, tuning)
             {
-                let (tiling, store) = (Tiling::with_tile(streams, tile), Store::Swept(sides));
-                return Self {
-                    tiling,
-                    run: AxisVec::new(),
-                    store,
-                    fetch: Fetch::Ahead,
-                    stages: false,
-                    contiguous: false,
-                    carries: 0,
-                };
+                return Self::bare(
+                    Tiling::with_tile(streams, tile),
+                    Store::Swept(sides),
+                    Fetch::Ahead,
+                );
             }
             let schedule = Self::storing(Store::Streamed, pass, streams, (scratch, shares), tuning);
             let computing =
@@ -213,6 +208,19 @@ impl Schedule {
             }
         }
         Self::storing(Store::Cached, pass, streams, (scratch, shares), tuning)
+    }
+
+    /// For tiles that need no carries.
+    fn bare(tiling: Tiling, store: Store, fetch: Fetch) -> Self {
+        Self {
+            tiling,
+            run: AxisVec::new(),
+            store,
+            fetch,
+            stages: false,
+            contiguous: false,
+            carries: 0,
+        }
     }
 
     #[inline(never)]

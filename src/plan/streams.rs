@@ -16,6 +16,17 @@ use crate::{
 /// The destination, and then those tensors. Their offsets mean nothing.
 pub type Streams = ArrayVec<Access, { 1 + STREAMS }>;
 
+/// The stride of a dim whose steps go anywhere within the rows of a tensor.
+const WITHIN_ROWS: isize = isize::MAX / 2 - 1;
+
+/// The only dim along which a tensor's rows are read in any order, if those lie across the destination's.
+pub fn lookup_across(streams: &[Access]) -> Option<usize> {
+    streams[1..].iter().find_map(|Access { layout, .. }| {
+        let mut lost = (0..layout.modes.len()).filter(|&k| layout.modes[k].stride == WITHIN_ROWS);
+        lost.next().filter(|&k| layout.modes[k].extent >= REPEATS && lost.next().is_none())
+    })
+}
+
 pub fn find(pass: &Pass<'_>, streams: &mut Streams) {
     let access = |format: Format, space: Space, stride: &dyn Fn(usize) -> isize| {
         let modes = pass
@@ -43,10 +54,18 @@ pub fn find(pass: &Pass<'_>, streams: &mut Streams) {
         if computed.is_some_and(|step| reads(step) && request.fits(step.shape)) {
             return visits < 8 * STREAMS;
         }
-        // A dim that gets lost, as the one along a lookup does, has no runs.
+        // A dim that gets lost, as the one along a lookup does, has no runs unless it stays within rows.
+        let is_whole_row =
+            |dim: &Dim| dim.to == 0 && dim.from.unsigned_abs() == 1 && dim.extent >= REPEATS;
+        let lost = if request.dims.iter().any(is_whole_row) { WITHIN_ROWS } else { isize::MAX / 2 };
         let stride = |k: usize| {
             let own = request.dims.iter().find(|dim| dim.to == k as isize + 1);
-            own.map_or(if pass.dims[k].from == 0 { 0 } else { isize::MAX / 2 }, |dim| dim.from)
+            let otherwise = match (pass.dims[k].from, k, lost) {
+                (0, ..) => 0,
+                (_, 0, WITHIN_ROWS) => 1,
+                _ => lost,
+            };
+            own.map_or(otherwise, |dim| dim.from)
         };
         let new = access(
             source.format(),

@@ -58,6 +58,8 @@ fn listing() -> String {
         m.pad([(1, 1); 2], Border::Edge).max_pool(axes![0, 1], window),
         m.max_pool(axes![0, 1], window).max_pool(axes![0, 1], window).max_pool(axes![0, 1], window),
         tall.take::<0>(&i).take::<1>(&i[768..]),
+        m.take::<1>(&i),
+        m.take::<1>(&i).transpose(),
         odd.transpose().reshape([4099, 4093]).transpose(),
     }
 }
