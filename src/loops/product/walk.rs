@@ -113,11 +113,7 @@ impl Walk<'_> {
         // With little work to hide it behind, the processor fetches from the last level best by itself.
         let near =
             self.tuning.prefetch_from as f64 * if blocks.intensity < 1.0 { 2.0 } else { 1.0 };
-        // Some also follow the rows of a matrix that multiplies a vector.
-        let [columns, rows, _, batch] = axes.volumes();
-        let is_followed =
-            self.tuning.follows_runs && columns.min(rows) * batch == 1.0 && blocks.intensity < 0.5;
-        let is_large = axes.bytes().iter().sum::<f64>() >= near && !is_followed;
+        let is_large = axes.bytes().iter().sum::<f64>() >= near;
         let starts = blocks.extents.iter().map(|_| 0).collect();
         let mut block = Block { starts, extents: blocks.extents.clone() };
         let (mut tables, mut fresh, mut reshaped) = (Tables::default(), [true; 3], true);
