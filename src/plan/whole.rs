@@ -123,7 +123,9 @@ impl<'g> Plan<'g> {
         if least > left && !spills {
             return Err(Stop::Full);
         }
-        let scratch = if spills { least.saturating_add(STACK[1]) } else { left };
+        // A block that straddles a seam of what it holds needs more than those that were sampled.
+        let more = placer.holds.saturating_mul(4).min(tuning.block_bytes) + STACK[1];
+        let scratch = if spills { least.saturating_add(more) } else { left };
         Ok(Self { passes, steps, store, scratch, allocates, spills })
     }
 
