@@ -66,12 +66,16 @@ impl<'g> Builder<'_, 'g> {
 
     /// The pass that leaves a step's elements in the destination.
     pub fn earlier_pass(&mut self, step: &'g Step<'g>, arena: &mut Arena<'g>) -> Fits<Pass<'g>> {
-        // A copy reads its source, as if it had no step.
-        let reach = if step.copies() { Reach::Node } else { Reach::Step };
-        self.built[step.node.id] = Some(step).filter(|_| reach == Reach::Step);
-        let pass = self.pass(step.node, reach, arena);
-        self.built[step.node.id] = Some(step);
-        Ok(Pass { writes: Some(step), ..pass? })
+        // A copy of a tensor reads that directly, and so can be swept. But no step can be added now.
+        if step.copies() && matches!(step.edges[0].source, Source::Memory(_)) {
+            let (last, own) = (self.last, self.built[step.node.id].take());
+            let pass = self.pass(step.node, Reach::Node, arena)?;
+            (self.last, self.built[step.node.id]) = (last, own);
+            if let Source::Memory(_) = pass.source {
+                return Ok(Pass { writes: Some(step), ..pass });
+            }
+        }
+        Ok(Pass { writes: Some(step), ..self.pass(step.node, Reach::Step, arena)? })
     }
 
     fn pass(&mut self, node: &'g Node<'g>, reach: Reach, arena: &mut Arena<'g>) -> Fits<Pass<'g>> {
