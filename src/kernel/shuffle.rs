@@ -63,8 +63,8 @@ impl Pattern {
     /// Follows each byte of a group from the source to the target.
     fn trace(&mut self, nest: &Nest) {
         // Offsets of the group's bytes in both places, in the target's order.
-        let mut bytes: ArrayVec<(isize, isize), { MAX_GROUP * LANE }> =
-            (0..nest.run as isize).map(|i| (i, i)).collect();
+        let mut bytes = const { ArrayVec::<(isize, isize), { MAX_GROUP * LANE }>::new_const() };
+        bytes.extend((0..nest.run as isize).map(|i| (i, i)));
         for each in &nest.loops {
             let len = bytes.len();
             for i in len..len * each.piece {

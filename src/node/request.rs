@@ -36,10 +36,17 @@ pub struct Loop {
 }
 
 /// A request whose dims each keep to one axis of a shape. Several may share an axis.
-#[derive(Default)]
 pub struct Cuboid {
     pub index: AxisVec<usize>,
     pub loops: AxisVec<Loop>,
+}
+
+impl Default for Cuboid {
+    // A constant is made in place, with no second copy on the stack.
+    #[inline(always)]
+    fn default() -> Self {
+        const { Self { index: AxisVec::new_const(), loops: AxisVec::new_const() } }
+    }
 }
 
 /// The axis of `shape` along which positions are `from` apart, and how many indices that is.

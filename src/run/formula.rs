@@ -321,6 +321,7 @@ impl Worker<'_> {
                         let format = operand.format;
                         // Elements that lie apart are gathered only once.
                         match dims.first().is_some_and(|row| row.from.unsigned_abs() > format.size)
+                            && dims.iter().any(|dim| dim.from == 0 && dim.extent > 1)
                         {
                             true => self.repeat((dims, format), buffer, &mut |worker, dims| {
                                 worker.copy(from, buffer, dims, format)
