@@ -10,7 +10,7 @@ use arrayvec::ArrayVec;
 use super::table::Table;
 use crate::{
     layout::{AxisVec, OrderBy},
-    simd::{LINE, prefetch},
+    simd::{LINE, PAGE, prefetch},
 };
 
 /// Runs fetched in turn.
@@ -101,9 +101,15 @@ impl Prefetcher {
         }
         let (loops, first) = (&loops[joined..], self.starts.len());
         self.starts.push(start as isize);
-        // A turn takes several lines of each of a few long runs, which the processor then follows too.
-        let runs: usize = loops.iter().map(|each| each.1).product();
-        let lines = if run >= 4 * WAYS * LINE { (WAYS / runs).max(1) } else { 1 };
+        // The processor follows each page on its own, so a few long runs come faster in parts.
+        let ways = (WAYS / loops.iter().map(|each| each.1).product::<usize>()).max(1);
+        let parts = 1 << (run / PAGE).clamp(1, ways).ilog2();
+        if parts > 1 {
+            run = run.div_ceil(parts).next_multiple_of(LINE);
+            self.starts.repeat(first, parts, run as isize);
+        }
+        // Where they are still too few, a turn takes several lines of each.
+        let lines = if run >= 4 * WAYS * LINE { ways / parts } else { 1 };
         self.starts.repeat(first, lines, LINE as isize);
         loops
             .iter()

@@ -3,7 +3,7 @@
 use arrayvec::ArrayVec;
 
 use super::{
-    limits::{DIRECTIONS, SHORT_AXIS},
+    limits::{DIRECTIONS, FOLLOWED_RUNS, LONG_RUN, SHORT_AXIS},
     step::Keep,
     tiling::{collides, is_heavy},
     usage::Usage,
@@ -11,7 +11,7 @@ use super::{
 use crate::{
     arena::Fits,
     graph::{Kind, Node, for_each_input},
-    layout::Layout,
+    layout::{Access, Layout, Mode},
     tuning::Tuning,
 };
 
@@ -41,21 +41,33 @@ struct Survey {
     /// Their directions, with the destination's and without it.
     all: usize,
     own: usize,
-    collide: bool,
+    /// Some input has runs that a tile would leave short, beside those of another.
+    starved: bool,
+}
+
+/// Whether an input is slow to read in tiles that must also give long runs to the destination's rows:
+/// its own rows collide, or they are long and too many to follow.
+fn is_starved(access: &Access, tuning: &Tuning) -> bool {
+    let is_far = |mode: &Mode| {
+        let pitch = mode.stride.unsigned_abs().saturating_mul(access.format.size);
+        mode.extent > FOLLOWED_RUNS && pitch >= LONG_RUN / 2
+    };
+    let is_server = tuning.follows_runs || tuning.streams_slowly;
+    collides(access, 0, tuning) || (is_server && access.layout.modes.first().is_some_and(is_far))
 }
 
 fn survey<'g>(node: &'g Node<'g>, destination: &Layout, tuning: &Tuning) -> Fits<Survey> {
-    let (mut found, mut collide) = (Directions::new(), false);
+    let (mut found, mut starved) = (Directions::new(), false);
     for_each_input(node, &mut |_| Ok(0), &mut |_, access| {
         if is_heavy(access) {
             add_direction(&access.layout, &mut found);
-            collide |= collides(access, 0, tuning);
+            starved |= is_starved(access, tuning);
         }
         Ok(())
     })?;
     let own = found.len();
     add_direction(destination, &mut found);
-    Ok(Survey { all: found.len(), own, collide })
+    Ok(Survey { all: found.len(), own, starved })
 }
 
 /// Joins all the arithmetic beneath `node` into one step. Steps of their own would only take buffers
@@ -73,7 +85,7 @@ fn join(node: &Node<'_>, usage: &mut [Usage]) {
 
 /// Gives parts of the last formula passes of their own. Their results go to the destination if that
 /// `is_free`, and otherwise to the heap if the plan `allocates`. The destination also takes
-/// a part that lies across the other inputs if its rows collide, since only a pass of its own gives it long runs.
+/// a part that lies across the other inputs if it [is starved](is_starved), since only a pass of its own gives it long runs.
 pub fn separate<'g>(
     root: &'g Node<'g>,
     destination: &Layout,
@@ -84,11 +96,11 @@ pub fn separate<'g>(
     let is_alike = |node: &Node<'_>| (node.element.id)() == (root.element.id)();
     let mut node = root;
     loop {
-        let Survey { all, own, collide } = survey(node, destination, tuning)?;
+        let Survey { all, own, starved } = survey(node, destination, tuning)?;
         if own == 1 && all > 1 {
             join(node, usage);
         }
-        let is_mixed = collide && is_free && own > 1 && !node.is_move();
+        let is_mixed = starved && is_free && own > 1 && !node.is_move();
         if all <= DIRECTIONS && !is_mixed {
             break;
         }

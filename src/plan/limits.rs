@@ -20,6 +20,9 @@ pub const LONG_ROW: usize = 8 * LINE;
 /// The processor's own prefetcher keeps up with runs this long.
 pub const LONG_RUN: usize = 32 * LINE;
 
+/// From Sapphire Rapids on it keeps up with so many shorter ones, if each goes on where it ended.
+pub const FOLLOWED_RUNS: usize = 64;
+
 /// Rows that go from registers past the cache must be this long if their ends meet no other row's,
 /// since those ends take ordinary stores.
 pub const LONE_ROW: usize = 16 * LINE;
@@ -40,11 +43,11 @@ pub const READING_WEIGHT: usize = 8;
 /// The reverse, where the processor streams slowly and most of the traffic is along the destination's rows.
 pub const WRITING_WEIGHT: usize = 4;
 
-/// The bytes that a formula computes at a time, so that streaming stores and prefetches go out
-/// between pieces and memory is never left idle for long.
+/// The bytes of its widest operand that a formula takes at a time, so that streaming stores and
+/// prefetches go out between pieces and memory is never left idle for long.
 pub const PIECE: usize = 32 * LINE;
 
-/// The bytes of its narrowest operand that a formula's loop needs to run at full speed. An operand
+/// The bytes of its widest operand that a formula's loop needs to run at full speed. An operand
 /// that is constant along a row is repeated in a buffer of that length.
 pub const STRETCH: usize = 8 * LINE;
 

@@ -2,8 +2,8 @@
 
 use super::{
     limits::{
-        BAND, DIRECT_COPY, DIRECT_READ, GAIN, LONG_RUN, READING_WEIGHT, REPEATS, SHORT_RUN,
-        UNSTAGED, WRITING_WEIGHT,
+        BAND, DIRECT_COPY, DIRECT_READ, FOLLOWED_RUNS, GAIN, LONG_RUN, READING_WEIGHT, REPEATS,
+        SHORT_RUN, UNSTAGED, WRITING_WEIGHT,
     },
     step::{Edge, Pass, Place, Source, Step, Work},
     streams::{self, Streams},
@@ -116,6 +116,13 @@ fn favours_columns(streams: &[Access], tuning: &Tuning) -> bool {
         let own = input.layout.modes.iter().position(|mode| mode.stride.unsigned_abs() == 1);
         collides(input, 0, tuning) && own.is_some_and(|axis| !collides(&streams[0], axis, tuning))
     })
+}
+
+/// Whether the processor can follow all the short runs of a tile into the next.
+fn is_followed(tiling: &Tiling, streams: &[Access], tuning: &Tuning) -> bool {
+    let short = |access| Some(tiling.runs(access)).filter(|&(_, bytes)| bytes < LONG_RUN);
+    heavy(streams).filter_map(short).map(|(count, _)| count).sum::<usize>() <= FOLLOWED_RUNS
+        && !heavy(streams).any(|access| collides(access, 0, tuning))
 }
 
 /// The tile of a step that is computed all at once, which is cut only for threads: along the outermost
@@ -248,7 +255,16 @@ impl Schedule {
             |&(k, input): &(usize, &Access)| needs.each == 0 || !inputs[..k].contains(input);
         let own = inputs.iter().enumerate().filter(is_new).map(|(_, input)| input);
         let own = own.filter(|input| is_heavy(input) && !has_rows(input, order, least));
-        let largest = strided().map(|input| input.format.size).max().unwrap_or(0);
+        // Of an input that is constant along long rows, only a stretch of each is staged.
+        let is_constant = |input: &Access| {
+            let row = order.first().map(|&axis| input.layout.modes[axis]);
+            row.is_some_and(|row| row.stride == 0 && row.extent >= LONG_RUN)
+        };
+        let largest = strided()
+            .filter(|input| !is_constant(input))
+            .map(|input| input.format.size)
+            .max()
+            .unwrap_or(0);
         let mut weighty = needs.each + own.map(|input| input.format.size).sum::<usize>();
         let stages = weighty > 0 || reordered.is_some();
         if inline.is_some()
@@ -277,7 +293,9 @@ impl Schedule {
         // A step that only streams through a buffer cuts its tiles to fit that.
         let cramped = (buffered || (short_rows && distant && (staged > 0 || inline.is_none())))
             && (stages || !through_buffer);
-        let most = if contiguous && needs.reads == 1 {
+        // One long run alone keeps too few lines on their way.
+        let is_led = distant && tuning.follows_runs;
+        let most = if contiguous && needs.reads == 1 && !is_led {
             count
         } else if cramped {
             let turned = heavy(inputs).filter(|input| !has_rows(input, order, least));
@@ -289,6 +307,8 @@ impl Schedule {
             (bytes / widest.div_ceil(UNSTAGED).max(staged))
                 .min(tuning.tile_bytes / turned)
                 .max((tuning.tile_bytes / 16).min(spare / widest))
+        } else if is_led {
+            UNSTAGED * tuning.tile_bytes / widest
         } else {
             (UNSTAGED * tuning.tile_bytes).max(tuning.block_bytes / 2) / widest
         };
@@ -313,6 +333,14 @@ impl Schedule {
                 ..Tiling::new(streams, usize::MAX, (1, 1))
             },
         };
+        if is_led && inline.is_some() && pass.block.is_empty() {
+            // A batch of small matrices is fetched a whole one at a time, which its step cuts to fit.
+            let most = (UNSTAGED * tuning.tile_bytes / widest).min(count.div_ceil(shares));
+            let wide = Tiling::new(streams, most.max(1), (1, 1));
+            if tiling.shortest_run(streams) < LONG_RUN && wide.shortest_run(streams) >= PAGE {
+                tiling = wide;
+            }
+        }
         let anchored = streamed && reordered.is_some() && pass.held.is_empty();
         if anchored {
             tiling.anchor(streams, order);
@@ -324,7 +352,8 @@ impl Schedule {
         // Memory would stand idle while a buffer is worked on, and at the start of each short run.
         let idles = (buffered && weighty > 0) || !pass.held.is_empty();
         let short = if inline.is_some() { PAGE + 1 } else { LONG_RUN };
-        let prefetch = streamed || (distant && (idles || tiling.shortest_run(streams) < short));
+        let prefetch =
+            streamed || is_led || (distant && (idles || tiling.shortest_run(streams) < short));
         if prefetch && !anchored && pass.held.is_empty() && !(tuning.follows_runs && weight.0 > 1) {
             tiling.extend_blocks(streams, &run, most_carries);
         }
@@ -334,6 +363,7 @@ impl Schedule {
             && pass.held.is_empty()
             && stages
             && tiling.shortest_run(streams) < LONG_RUN
+            && !is_followed(&tiling, &streams[usize::from(streamed)..], tuning)
         {
             _ if !prefetch => Fetch::Never,
             true => Fetch::Late,

@@ -204,13 +204,15 @@ impl Tiling {
         }
     }
 
+    /// How many runs an operand has in a tile, and the bytes of each.
+    pub fn runs(&self, access: &Access) -> (usize, usize) {
+        let run = frontier(access, |axis| self.tile[axis]).map_or(usize::MAX, |(_, run)| run);
+        (self.tile.iter().product::<usize>().saturating_mul(access.format.size).div_ceil(run), run)
+    }
+
     /// The bytes in the shortest run of any operand in a tile.
     pub fn shortest_run(&self, accesses: &[Access]) -> usize {
-        heavy(accesses)
-            .filter_map(|access| frontier(access, |axis| self.tile[axis]))
-            .map(|(_, run)| run)
-            .min()
-            .unwrap_or(usize::MAX)
+        heavy(accesses).map(|access| self.runs(access).1).min().unwrap_or(usize::MAX)
     }
 
     /// Blocks on `axis`.

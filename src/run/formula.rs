@@ -275,8 +275,8 @@ impl Worker<'_> {
         while row < limit && (!stages || is_short(columns)) {
             (row, columns) = (row + 1, columns * cuboid.loops[order[row]].extent);
         }
-        let narrowest = operands.iter().map(|it| it.format.size.max(1)).min().unwrap_or(1);
-        let stretch = STRETCH.div_ceil(narrowest);
+        let widest = operands.iter().map(|it| it.format.size).fold(1, usize::max);
+        let stretch = STRETCH.div_ceil(widest);
         let (mut bytes, mut padding, mut below, mut floor) = (0usize, 0, 0, 0);
         let sizes = arena
             .collect(operands.iter_mut().map(|it| {
@@ -353,6 +353,7 @@ impl Worker<'_> {
             let plane = Plane {
                 rows: across.map_or(1, |&k| cuboid.loops[k].extent),
                 columns,
+                piece: (PIECE / widest).max(1),
                 stretch: operands.iter().any(|it| it.constant).then_some(stretch),
                 outlet: outlet.filter(|_| !buffered),
                 streams: out.streams,

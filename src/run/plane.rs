@@ -6,7 +6,6 @@ use super::{calls::Bound, worker::Worker};
 use crate::{
     kernel::copy_small,
     layout::Dim,
-    plan::limits::PIECE,
     simd::{LANE, LINE},
 };
 
@@ -21,6 +20,8 @@ pub struct Cursor {
 pub struct Plane {
     pub rows: usize,
     pub columns: usize,
+    /// The most elements between two turns of the prefetcher, or in the outlet.
+    pub piece: usize,
     /// Some input is constant along each row, and has only so many columns.
     pub stretch: Option<usize>,
     /// The buffer through which the result passes, if it is streamed or overwrites an input.
@@ -40,9 +41,10 @@ impl Worker<'_> {
         (cursors, bound): (&[Cursor], &mut Bound<'_>),
         target: Cursor,
     ) {
-        let (&Plane { rows, columns, stretch, outlet, streams }, size) = (plane, target.step);
+        let (&Plane { rows, columns, piece, stretch, outlet, streams }, size) =
+            (plane, target.step);
         let paced = outlet.is_some() || self.ahead.is_busy();
-        let piece = if paced { (PIECE / size.max(1)).max(1) } else { usize::MAX };
+        let piece = if paced { piece } else { usize::MAX };
         let (piece, effort) = (piece.min(bound.room), bound.calls.effort());
         // The compiler's check that rows do not overlap fails for a negative pitch, and takes scalar code.
         let goes_back = || cursors.iter().chain([&target]).any(|it| it.pitch < 0);
