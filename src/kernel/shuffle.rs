@@ -7,7 +7,7 @@
 use arrayvec::ArrayVec;
 
 use super::nest::{Call, Loop, Nest};
-use crate::simd::{LANE, MAX_LANES, Supported, Task, Vector};
+use crate::simd::{LANE, LINE, MAX_LANES, Supported, Task, Vector, prefetch_near};
 
 /// The most lanes in a group, on either side.
 const MAX_GROUP: usize = 16;
@@ -253,6 +253,8 @@ impl<'a, V: Vector, const INPUTS: usize, const OUTPUTS: usize> Group<'a, V, INPU
                     result = result.or(vectors[input].shuffle(self.indices(output, input)));
                 }
                 let lanes = shifted(to, outputs[output]);
+                // Stores wait for their lines one after another. Together these cover what comes next.
+                prefetch_near(lanes[output % V::LANES].wrapping_add(8 * LINE));
                 if dense.1 { result.store(lanes[0]) } else { result.store_lanes(lanes) }
             }
         }

@@ -13,7 +13,7 @@ use super::{
     runs::copy_long,
     table::Table,
 };
-use crate::simd::{LANE, LINE, MAX_LANES, Supported, Task, Vector, crowded};
+use crate::simd::{LANE, LINE, MAX_LANES, Supported, Task, Vector, crowded, prefetch_near};
 
 /// `for $k in 0..$count`, for a constant of at most 16. The compiler does not unroll the longest of
 /// these loops by itself, and their vectors then live in memory.
@@ -145,11 +145,7 @@ impl<const SIZE: usize, const K: usize> Task for Transpose<'_, SIZE, K> {
 
     #[inline(always)]
     unsafe fn run<V: Vector>(self) {
-        let mut target_row_bytes = self.matrix.source_rows.len() * SIZE;
-        // A store of a whole line that straddles two costs more than a second round of shuffles.
-        if const { V::BYTES == LINE && SIZE >= 4 } && !self.anchors::<V>() && !self.is_aligned() {
-            target_row_bytes = target_row_bytes.min(LINE / 2);
-        }
+        let target_row_bytes = self.matrix.source_rows.len() * SIZE;
         // SAFETY: the type's contract; the vector is no wider than a target row, which `plan` made
         // at least a lane, and narrower vectors need no more instructions.
         unsafe {
@@ -165,25 +161,15 @@ impl<const SIZE: usize, const K: usize> Task for Transpose<'_, SIZE, K> {
 }
 
 impl<const SIZE: usize, const K: usize> Transpose<'_, SIZE, K> {
-    /// Aligning the stores takes one more strip, which pays if the rows are long and all alike.
-    #[inline(always)]
-    fn anchors<V: Vector>(&self) -> bool {
-        self.matrix.source_rows.len() * SIZE >= 3 * V::BYTES
-            && self.matrix.target_rows[1].unsigned_abs().is_multiple_of(V::BYTES)
-    }
-
-    #[inline(always)]
-    fn is_aligned(&self) -> bool {
-        (self.call.to.addr() | self.matrix.target_rows[1].unsigned_abs()).is_multiple_of(LINE)
-    }
-
     /// A block reads one lane from each of `K * LANES` source rows and writes one vector to each of
     /// `K` target rows. The loads do the part of the transposition that crosses lanes. Blocks at
     /// the edges move back to fit.
     #[inline(always)]
     unsafe fn blocks<V: Vector>(self) {
-        let anchors = self.anchors::<V>();
         let Self { call: Call { from, to, offsets, ahead }, matrix } = self;
+        // Aligning the stores takes one more strip, which pays if the rows are long and all alike.
+        let anchors = matrix.source_rows.len() * SIZE >= 3 * V::BYTES
+            && matrix.target_rows[1].unsigned_abs().is_multiple_of(V::BYTES);
         let (height, width, tall) =
             (matrix.source_rows.len(), matrix.target_rows.len(), K * V::LANES);
         // Crowded target rows are finished a few at a time, while their lines are still there.
@@ -256,6 +242,8 @@ unsafe fn strip<V: Vector, const SIZE: usize, const K: usize>(
             while j + K <= end {
                 let vectors = block::<V, SIZE, K>(from.add(j * SIZE), rows);
                 unrolled!(k < K => vectors[k].store(to.offset(*targets.add(j + k))));
+                // Stores wait for their lines one after another, so the next strip's are asked for now.
+                unrolled!(k < K => prefetch_near(to.wrapping_offset(*targets.add(j + k) + LINE as isize)));
                 j += K;
             }
         }
