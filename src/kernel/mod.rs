@@ -26,4 +26,5 @@ pub(crate) use nest::Call;
 pub(crate) use prefetch::Prefetcher;
 pub(crate) use runs::{Listed, copy_small};
 pub(crate) use stream::{Block, CARRIES, Carry, Streamer};
+pub(crate) use strip::width as strip_width;
 pub(crate) use sweep::Panel;

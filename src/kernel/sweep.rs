@@ -3,6 +3,8 @@
 //! Streaming stores cost the same wherever they go, and reads are fast only in long runs. So the
 //! loop follows the source, and scatters whole lines.
 
+use core::ops::Range;
+
 use super::{
     Prefetcher,
     strip::{BUFFERS, Carried, SKIP, Sources, Strip, WIDTH, ring_bytes, width},
@@ -14,6 +16,9 @@ use crate::{
 
 /// The lines that are read at a time of rows that collide in the second-level cache.
 const RING: usize = 8;
+
+/// The bytes of close source rows that are fetched during the work on as many before them.
+const WINDOW: usize = 128 << 10;
 
 /// A box seen as a matrix whose rows are contiguous in the target and whose columns are contiguous
 /// in the source. Strides are in bytes, innermost first.
@@ -28,17 +33,14 @@ pub struct Panel<'d> {
     pub next: Option<*const u8>,
     /// The source rows of a strip would evict each other from the second-level cache too.
     pub collides: bool,
+    /// They share pages, so they are fetched a [`WINDOW`] at a time and not by each strip.
+    pub are_close: bool,
 }
 
 impl Panel<'_> {
     /// Whether there is a kernel for elements of `size` bytes.
     pub fn takes(size: usize) -> bool {
         size.is_power_of_two() && size <= LANE
-    }
-
-    /// The source rows of `size`-byte elements that are read side by side.
-    pub fn width(size: usize) -> usize {
-        width(size)
     }
 
     /// Whether both sides have a line, and `scratch` bytes are enough to work in.
@@ -144,7 +146,15 @@ impl Panel<'_> {
             false => None,
         };
         let ring = ring.unwrap_or_else(|| crowded(columns[..count].iter().copied()).into());
+        let (bytes, mut fetched) = (rows.len() * size, first);
+        let window = WINDOW.div_ceil(bytes).next_multiple_of(width(size));
         while count > 0 {
+            if let Some(next) = next.filter(|_| self.are_close && first == fetched && first < end) {
+                fetched += window;
+                let (from, skip) = if fetched < end { (from, fetched) } else { (next, 0) };
+                self.queue(from, skip..end.min(skip + window), bytes, ahead);
+                ahead.pace(window.min(end - first) * bytes);
+            }
             let more = take(walk, first + count, coming);
             if more == 0 && next.is_some() {
                 take(&mut start(), head, coming);
@@ -158,7 +168,7 @@ impl Panel<'_> {
             unsafe {
                 isa.run(Strip {
                     sources: Sources { from, offsets: columns, count },
-                    next: next.map(|next| Sources {
+                    next: next.filter(|_| !self.are_close).map(|next| Sources {
                         from: if more > 0 { from } else { next },
                         offsets: coming,
                         count: more,
@@ -174,6 +184,22 @@ impl Panel<'_> {
             }
             (first, count) = (first + count, more);
             core::mem::swap(&mut columns, &mut coming);
+        }
+    }
+
+    /// Has the first `bytes` of some source rows fetched, in place of what is in the queue.
+    fn queue(&self, from: *const u8, columns: Range<usize>, bytes: usize, ahead: &mut Prefetcher) {
+        let (walk, mut left) =
+            (&mut Odometer::new(self.across, |dim| dim.from, columns.start), columns.len());
+        ahead.clear();
+        while left > 0 {
+            let (offset, steps) = walk.pass(left);
+            ahead.queue(
+                from.wrapping_offset(offset),
+                bytes,
+                [(steps, self.across[0].from)].into_iter(),
+            );
+            left -= steps;
         }
     }
 }
@@ -197,31 +223,39 @@ struct Odometer<'d> {
 }
 
 impl<'d> Odometer<'d> {
-    /// `first` must be within the innermost axis.
-    fn new(dims: &'d [Dim], stride: fn(&Dim) -> isize, first: usize) -> Self {
-        let mut index = [0; MAX_RANK];
-        index[0] = first;
-        Self { dims, stride, index, offset: first as isize * stride(&dims[0]) }
+    fn new(dims: &'d [Dim], stride: fn(&Dim) -> isize, mut first: usize) -> Self {
+        let (mut index, mut offset) = ([0; MAX_RANK], 0);
+        for (dim, i) in dims.iter().zip(&mut index) {
+            (*i, first) = (first % dim.extent, first / dim.extent);
+            offset += *i as isize * stride(dim);
+        }
+        Self { dims, stride, index, offset }
+    }
+
+    /// Passes at `most` so many steps along the innermost dim. It gives the first offset, and their number.
+    fn pass(&mut self, most: usize) -> (isize, usize) {
+        let passed @ (_, mut steps) = (self.offset, most.min(self.dims[0].extent - self.index[0]));
+        for (dim, i) in self.dims.iter().zip(&mut self.index) {
+            *i += steps;
+            self.offset += steps as isize * (self.stride)(dim);
+            if *i < dim.extent {
+                break;
+            }
+            self.offset -= *i as isize * (self.stride)(dim);
+            (*i, steps) = (0, 1);
+        }
+        passed
     }
 
     /// Fills `columns` with the next offsets plus `shift`, and gives their number.
     fn take(&mut self, shift: isize, columns: &mut [isize]) -> usize {
         let (mut done, step) = (0, (self.stride)(&self.dims[0]));
         while done < columns.len() {
-            let mut steps = (columns.len() - done).min(self.dims[0].extent - self.index[0]);
+            let (offset, steps) = self.pass(columns.len() - done);
             for (k, column) in columns[done..done + steps].iter_mut().enumerate() {
-                *column = shift.wrapping_add(self.offset + k as isize * step);
+                *column = shift.wrapping_add(offset + k as isize * step);
             }
             done += steps;
-            for (dim, i) in self.dims.iter().zip(&mut self.index) {
-                *i += steps;
-                self.offset += steps as isize * (self.stride)(dim);
-                if *i < dim.extent {
-                    break;
-                }
-                self.offset -= *i as isize * (self.stride)(dim);
-                (*i, steps) = (0, 1);
-            }
         }
         done
     }

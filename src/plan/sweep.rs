@@ -1,8 +1,8 @@
 //! Large plain transpositions, as panels that go straight past the cache.
 
-use super::limits::{LONE_ROW, READING_WEIGHT};
+use super::limits::{LONE_ROW, LONG_RUN, READING_WEIGHT};
 use crate::{
-    kernel::Panel,
+    kernel::{Panel, strip_width},
     layout::{Access, AxisVec, Space},
     simd::{Isa, LINE},
     tuning::Tuning,
@@ -15,6 +15,8 @@ pub struct Sides {
     pub row: usize,
     /// The source rows [collide](Tuning::collide).
     pub collides: bool,
+    /// They are so close that a strip lies in a few pages, and alone would keep few lines on their way.
+    pub are_close: bool,
 }
 
 /// The panel of a streamed copy, if it can be swept.
@@ -29,7 +31,8 @@ pub fn panel(accesses: &[Access], tuning: &Tuning) -> Option<(AxisVec<usize>, Si
         return None;
     }
     let pitch = from[unit].stride.unsigned_abs().wrapping_mul(each);
-    let collides = tuning.collide(Panel::width(shared * each), pitch);
+    let collides = tuning.collide(strip_width(shared * each), pitch);
+    let are_close = tuning.follows_runs && pitch <= LONG_RUN;
 
     // Rows take the destination's axes and columns the source's. The shorter side chooses first.
     // Columns end where their pages would not stay in the TLB, and small elements need the most.
@@ -75,7 +78,7 @@ pub fn panel(accesses: &[Access], tuning: &Tuning) -> Option<(AxisVec<usize>, Si
         let fits = lens[0] * each >= least
             && lens[1] * each >= 2 * LINE
             && lens[0] * lens[1] * each >= tuning.tile_bytes / 2 * shared;
-        fits.then_some((tile, Sides { unit, row, collides }))
+        fits.then_some((tile, Sides { unit, row, collides, are_close }))
     };
     grow(true).or_else(|| grow(false))
 }

@@ -28,7 +28,7 @@ impl Worker<'_> {
         mut arena: Arena<'_>,
         request: &dyn Fn(&Tile, &mut Dims) -> (isize, *mut u8),
         (pass, tiling): (&Pass<'_>, &Tiling),
-        Sides { unit, row, collides }: Sides,
+        Sides { unit, row, collides, are_close }: Sides,
         steps: Range<usize>,
     ) {
         let (each, source) =
@@ -53,7 +53,7 @@ impl Worker<'_> {
             });
             dims[row..].order_by(|dim| dim.from);
             let (across, down) = dims.split_at(row);
-            let panel = Panel { from, to, size, across, down, next, collides };
+            let panel = Panel { from, to, size, across, down, next, collides, are_close };
             // SAFETY: the tile is the panel.
             unsafe {
                 // A tile at an edge may be too thin.
@@ -188,7 +188,8 @@ impl Worker<'_> {
         let size = format.size;
         let continues = |&k: &usize| rest[k].from == (volume(&rest[..k]) * size) as isize;
         let (down, outer) = rest.split_at((0..rest.len()).take_while(continues).count());
-        let panel = Panel { from, to, size, across, down, next: None, collides: false };
+        let panel =
+            Panel { from, to, size, across, down, next: None, collides: false, are_close: false };
         let sweeps = self.tuning.isa.isa() != Isa::Portable
             && panel.can_be_swept(OUTLET)
             && Panel { down: rest, ..panel }.is_in_step();
