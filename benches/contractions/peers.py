@@ -5,7 +5,6 @@ line of the three best times in milliseconds, then the real and imaginary parts 
 of the result. The peers must agree on every element.
 """
 
-import functools
 import math
 import os
 import sys
@@ -53,7 +52,6 @@ def best_time(work: Work) -> float:
     return min(times) * 1e3
 
 
-@functools.lru_cache(1)
 def prepare(element: str, pattern: str, sizes: str) -> tuple[list[Work], list[float], complex]:
     """The contenders, a list for their best times, and the weighted sum."""
     extents = {name: int(n) for name, n in (size.split("=") for size in sizes.split(","))}
@@ -80,19 +78,17 @@ def prepare(element: str, pattern: str, sizes: str) -> tuple[list[Work], list[fl
     return works, times, complex(total)
 
 
-def measure(element: str, pattern: str, sizes: str) -> list[float]:
-    known = prepare.cache_info().hits
-    works, times, total = prepare(element, pattern, sizes)
-    for k, work in enumerate(works):
-        if prepare.cache_info().hits > known and times[k] < HOPELESS * min(times):
-            times[k] = min(times[k], best_time(work))
-    return [*times, total.real, total.imag]
-
-
 def main() -> None:
     torch.set_num_threads(1)
+    case = None
     for line in sys.stdin:
-        print(*measure(*line.rstrip("\n").split("\t")), flush=True)
+        if line != case:
+            case, (works, times, total) = line, prepare(*line.rstrip("\n").split("\t"))
+        else:
+            for k, work in enumerate(works):
+                if times[k] < HOPELESS * min(times):
+                    times[k] = min(times[k], best_time(work))
+        print(*times, total.real, total.imag, flush=True)
 
 
 if __name__ == "__main__":

@@ -46,8 +46,8 @@ pub trait Register: Copy {
 
     unsafe fn splat(value: Self::Scalar) -> Self;
     unsafe fn load(from: *const Self::Scalar) -> Self;
-    /// Reads only the first `count` lanes. The others are zero.
-    unsafe fn load_first(from: *const Self::Scalar, count: usize) -> Self;
+    /// Reads only the lanes from `start` to `end`. The others are zero.
+    unsafe fn load_part(from: *const Self::Scalar, start: usize, end: usize) -> Self;
     unsafe fn store(self, to: *mut Self::Scalar);
     unsafe fn store_first(self, to: *mut Self::Scalar, count: usize);
     unsafe fn add(self, other: Self) -> Self;
@@ -64,7 +64,8 @@ pub trait Register: Copy {
     unsafe fn swap(self) -> Self;
     /// The even lanes of `self`, with the odd lanes of `other`.
     unsafe fn alternate(self, other: Self) -> Self;
-    /// The sums of the even lanes and of the odd ones.
+    /// The sums of the even lanes and of the odd ones. They are added half to half, so rotating the
+    /// lanes changes no bit.
     unsafe fn totals(self) -> [Self::Scalar; 2];
 }
 
@@ -96,9 +97,9 @@ implement! {
     [T: Scalar, const N: usize] [T; N]: [T; N], available: 12,
     splat(value: T) -> Self = [value; N];
     load(from: *const T) -> Self = from.cast::<Self>().read();
-    load_first(from: *const T, count: usize) -> Self = match count == N {
+    load_part(from: *const T, start: usize, end: usize) -> Self = match end - start == N {
         true => Self::load(from),
-        false => from_fn(|i| if i < count { *from.add(i) } else { T::ZERO }),
+        false => from_fn(|i| if (start..end).contains(&i) { *from.wrapping_add(i) } else { T::ZERO }),
     };
     store(self, to: *mut T) = to.cast::<Self>().write(self);
     store_first(self, to: *mut T, count: usize) = to.copy_from_nonoverlapping(self.as_ptr(), count);
@@ -114,7 +115,13 @@ implement! {
     };
     swap(self) -> Self = from_fn(|i| self[i ^ 1]);
     alternate(self, other: Self) -> Self = from_fn(|i| if i % 2 == 0 { self[i] } else { other[i] });
-    totals(self) -> [T; 2] = from_fn(|part| (0..N / 2).fold(T::ZERO, |sum, i| sum.plus(self[2 * i + part])));
+    totals(self) -> [T; 2] = {
+        let mut sums = self;
+        for half in (1..N.ilog2()).rev().map(|level| 1 << level) {
+            (0..half).for_each(|i| sums[i] = sums[i].plus(sums[half + i]));
+        }
+        [sums[0], sums[1]]
+    };
 }
 
 #[cfg(all(target_arch = "x86_64", target_feature = "sse2"))]
@@ -158,7 +165,7 @@ mod x86 {
         [] __m256: [f32; 8], available: 16,
         splat(value: f32) -> Self = _mm256_set1_ps(value);
         load(from: *const f32) -> Self = _mm256_loadu_ps(from);
-        load_first(from: *const f32, count: usize) -> Self = _mm256_maskload_ps(from, first(count));
+        load_part(from: *const f32, start: usize, end: usize) -> Self = _mm256_maskload_ps(from, _mm256_xor_si256(first(start), first(end)));
         store(self, to: *mut f32) = _mm256_storeu_ps(to, self);
         store_first(self, to: *mut f32, count: usize) = _mm256_maskstore_ps(to, first(count), self);
         add(self, other: Self) -> Self = _mm256_add_ps(self, other);
@@ -178,7 +185,7 @@ mod x86 {
         [] __m256d: [f64; 4], available: 16,
         splat(value: f64) -> Self = _mm256_set1_pd(value);
         load(from: *const f64) -> Self = _mm256_loadu_pd(from);
-        load_first(from: *const f64, count: usize) -> Self = _mm256_maskload_pd(from, first(2 * count));
+        load_part(from: *const f64, start: usize, end: usize) -> Self = _mm256_maskload_pd(from, _mm256_xor_si256(first(2 * start), first(2 * end)));
         store(self, to: *mut f64) = _mm256_storeu_pd(to, self);
         store_first(self, to: *mut f64, count: usize) = _mm256_maskstore_pd(to, first(2 * count), self);
         add(self, other: Self) -> Self = _mm256_add_pd(self, other);
@@ -194,7 +201,7 @@ mod x86 {
         [] __m512: [f32; 16], available: 32,
         splat(value: f32) -> Self = _mm512_set1_ps(value);
         load(from: *const f32) -> Self = _mm512_loadu_ps(from);
-        load_first(from: *const f32, count: usize) -> Self = _mm512_maskz_loadu_ps(((1u32 << count) - 1) as u16, from);
+        load_part(from: *const f32, start: usize, end: usize) -> Self = _mm512_maskz_loadu_ps(((1u32 << end) - (1 << start)) as u16, from);
         store(self, to: *mut f32) = _mm512_storeu_ps(to, self);
         store_first(self, to: *mut f32, count: usize) = _mm512_mask_storeu_ps(to, ((1u32 << count) - 1) as u16, self);
         add(self, other: Self) -> Self = _mm512_add_ps(self, other);
@@ -210,7 +217,7 @@ mod x86 {
         [] __m512d: [f64; 8], available: 32,
         splat(value: f64) -> Self = _mm512_set1_pd(value);
         load(from: *const f64) -> Self = _mm512_loadu_pd(from);
-        load_first(from: *const f64, count: usize) -> Self = _mm512_maskz_loadu_pd(((1u32 << count) - 1) as u8, from);
+        load_part(from: *const f64, start: usize, end: usize) -> Self = _mm512_maskz_loadu_pd(((1u32 << end) - (1 << start)) as u8, from);
         store(self, to: *mut f64) = _mm512_storeu_pd(to, self);
         store_first(self, to: *mut f64, count: usize) = _mm512_mask_storeu_pd(to, ((1u32 << count) - 1) as u8, self);
         add(self, other: Self) -> Self = _mm512_add_pd(self, other);
@@ -233,7 +240,7 @@ mod neon {
         [] float32x4_t: [f32; 4], available: 32,
         splat(value: f32) -> Self = vdupq_n_f32(value);
         load(from: *const f32) -> Self = vld1q_f32(from);
-        load_first(from: *const f32, count: usize) -> Self = vld1q_f32(<[f32; 4]>::load_first(from, count).as_ptr());
+        load_part(from: *const f32, start: usize, end: usize) -> Self = vld1q_f32(<[f32; 4]>::load_part(from, start, end).as_ptr());
         store(self, to: *mut f32) = vst1q_f32(to, self);
         store_first(self, to: *mut f32, count: usize) = transmute::<Self, [f32; 4]>(self).store_first(to, count);
         add(self, other: Self) -> Self = vaddq_f32(self, other);
@@ -248,7 +255,7 @@ mod neon {
         [] float64x2_t: [f64; 2], available: 32,
         splat(value: f64) -> Self = vdupq_n_f64(value);
         load(from: *const f64) -> Self = vld1q_f64(from);
-        load_first(from: *const f64, count: usize) -> Self = vld1q_f64(<[f64; 2]>::load_first(from, count).as_ptr());
+        load_part(from: *const f64, start: usize, end: usize) -> Self = vld1q_f64(<[f64; 2]>::load_part(from, start, end).as_ptr());
         store(self, to: *mut f64) = vst1q_f64(to, self);
         store_first(self, to: *mut f64, count: usize) = transmute::<Self, [f64; 2]>(self).store_first(to, count);
         add(self, other: Self) -> Self = vaddq_f64(self, other);

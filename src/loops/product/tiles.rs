@@ -59,7 +59,7 @@ unsafe fn load<R: Register, const V: usize>(row: *const u8, v: usize, width: usi
     // SAFETY: the caller's row has `width` scalars, which need `V` registers.
     unsafe {
         match V {
-            1 => R::load_first(row, width),
+            1 => R::load_part(row, 0, width),
             _ => R::load(row.add(if v + 1 == V { width - R::LANES } else { v * R::LANES })),
         }
     }
@@ -187,7 +187,14 @@ impl Loop for Dots {
     #[inline(always)]
     unsafe fn run<R: Register, const COMPLEX: bool>(tile: &mut Tile<'_>) {
         let Tile { starts: [first, second, result], rows, terms, step, width, adds, .. } = *tile;
-        let (whole, rest) = (width / R::LANES, width % R::LANES);
+        // Long rows start part of the way into a register, so that one row's loads straddle no line. That
+        // only rotates the lanes.
+        let start = first.addr().wrapping_add_signed(rows[0][0] + terms[0][0]);
+        let (size, parts) = (size_of::<R::Scalar>(), 1 + COMPLEX as usize);
+        let is_long = width >= 2 * STRETCH * R::LANES;
+        let skew = if is_long { start / size % R::LANES / parts * parts } else { 0 };
+        let (whole, rest) = ((skew + width) / R::LANES, (skew + width) % R::LANES);
+        let [first, second] = [first.wrapping_sub(skew * size), second.wrapping_sub(skew * size)];
         // SAFETY: the caller's tile. Spare registers repeat its last result, and are not stored.
         unsafe {
             let [mut sums, mut crossed] = [[R::splat(R::Scalar::ZERO); DOTS]; 2];
@@ -202,10 +209,10 @@ impl Loop for Dots {
                     pairs[d][1] = second.wrapping_offset(row[1] + term[1]).cast();
                 }
                 macro_rules! step {
-                    ($at:expr, $load:ident $(, $count:ident)?) => {
+                    ($at:expr, $load:ident $(, $lane:expr)*) => {
                         for d in 0..DOTS {
-                            let a = R::$load(pairs[d][0].add($at * R::LANES) $(, $count)?);
-                            let b = R::$load(pairs[d][1].add($at * R::LANES) $(, $count)?);
+                            let a = R::$load(pairs[d][0].wrapping_add($at * R::LANES) $(, $lane)*);
+                            let b = R::$load(pairs[d][1].wrapping_add($at * R::LANES) $(, $lane)*);
                             sums[d] = sums[d].add_product(a, b);
                             if COMPLEX {
                                 crossed[d] = crossed[d].add_product(a, b.swap());
@@ -214,6 +221,10 @@ impl Loop for Dots {
                     };
                 }
                 let mut at = 0;
+                if skew > 0 {
+                    step!(0, load_part, skew, R::LANES);
+                    at = 1;
+                }
                 while at < whole {
                     let end = whole.min(at + STRETCH);
                     tile.ahead.advance((end - at) * 2 * DOTS * PROGRESS);
@@ -224,7 +235,7 @@ impl Loop for Dots {
                 }
                 if rest > 0 {
                     tile.ahead.advance(2 * DOTS * PROGRESS);
-                    step!(whole, load_first, rest);
+                    step!(whole, load_part, 0, rest);
                 }
             }
             for d in 0..DOTS {
@@ -235,7 +246,7 @@ impl Loop for Dots {
                 }
                 if d < rows.len() {
                     let to = result.wrapping_offset(rows[d][2]).cast::<R::Scalar>();
-                    for part in 0..1 + COMPLEX as usize {
+                    for part in 0..parts {
                         let sum = total[part];
                         to.add(part).write(if adds { sum.plus(*to.add(part)) } else { sum });
                     }
