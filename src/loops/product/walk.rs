@@ -14,6 +14,7 @@ use crate::{
     kernel::{Mover, Prefetcher},
     layout::{Dim, Dims},
     loops::routine::Engine,
+    simd::PAGE,
     tuning::Tuning,
 };
 
@@ -113,7 +114,7 @@ impl Walk<'_> {
         // With little work to hide it behind, the processor fetches from the last level best by itself.
         let near =
             self.tuning.prefetch_from as f64 * if blocks.intensity < 1.0 { 2.0 } else { 1.0 };
-        let is_large = axes.bytes().iter().sum::<f64>() >= near;
+        let is_large = axes.bytes().iter().sum::<f64>() >= near && !self.is_followed();
         let starts = blocks.extents.iter().map(|_| 0).collect();
         let mut block = Block { starts, extents: blocks.extents.clone() };
         let (mut tables, mut fresh, mut reshaped) = (Tables::default(), [true; 3], true);
@@ -153,6 +154,17 @@ impl Walk<'_> {
             (reshaped, fresh) = (next.extents != block.extents, changes);
             block = next;
         }
+    }
+
+    /// Whether a factor that has all the axes is read once where it lies, a few long rows at a time.
+    /// Requests for those would only take the place of the processor's own.
+    fn is_followed(&self) -> bool {
+        let Self { axes, orders, form, blocks, tuning, .. } = *self;
+        let has_long_rows = |t: usize| {
+            orders[t].len() == axes.list.len()
+                && blocks.extents[usize::from(orders[t][0])] * axes.size >= 2 * PAGE
+        };
+        tuning.follows_runs && form.packed == [false; 3] && (0..RESULT).any(has_long_rows)
     }
 
     fn after(&self, block: &Block, order: &[u8]) -> Option<Block> {
