@@ -1,6 +1,6 @@
 //! Running folds. Each lane is folded in order, so only different lanes share a vector.
 
-use core::{marker::PhantomData, slice};
+use core::{hint::black_box, marker::PhantomData, mem::MaybeUninit, slice};
 
 use super::bundle::{Bundle, Lanes, Spacing};
 use crate::{
@@ -98,16 +98,24 @@ impl<T: Element, F: Fold<T, Item = T>> Scan<T, F> {
                 if is_short { pitch.wrapping_mul(K as isize) } else { PAGE as isize / 2 }
             });
             let mut fold = |first: usize, count: usize| {
-                for (total, (from, to)) in totals.iter_mut().zip(ends) {
+                // All is read first. A load would wait for a store at the same place in another page.
+                let mut values = [[MaybeUninit::<T>::uninit(); STREAMS]; K];
+                for (values, (from, to)) in values.iter_mut().zip(ends) {
                     prefetch(from.add(first).wrapping_byte_offset(later[0]).cast());
                     prefetch(to.add(first).wrapping_byte_offset(later[1]).cast());
-                    for i in first..first + count {
-                        *total = F::merge(*total, F::lift(*from.add(i), 0));
-                        *to.add(i) = self.fold.finish(*total, 0);
+                    from.add(first).copy_to_nonoverlapping(values.as_mut_ptr().cast(), count);
+                }
+                for ((total, values), (_, to)) in
+                    totals.iter_mut().zip(black_box(&values)).zip(ends)
+                {
+                    for (i, value) in values[..count].iter().enumerate() {
+                        *total = F::merge(*total, F::lift(value.assume_init(), 0));
+                        *to.add(first + i) = self.fold.finish(*total, 0);
                     }
                 }
             };
-            let (line, head) = (LINE / size_of::<T>(), (len - 1) % (LINE / size_of::<T>()));
+            let line = (LINE / size_of::<T>()).min(STREAMS);
+            let head = (len - 1) % line;
             fold(1, head);
             (1 + head..len).step_by(line).for_each(|first| fold(first, line));
         }
