@@ -34,6 +34,9 @@ pub trait Sortable: Element {
 /// Elements that are compared with the bar at once.
 const STRETCH: usize = 32;
 
+/// The most elements that an entry sees in choosing the first bar.
+const ROUNDS: usize = 64;
+
 /// The longest lanes for a network, whose work for each element grows with the square of the logarithm.
 const NETWORK: usize = 1 << 13;
 
@@ -47,6 +50,11 @@ struct Entries {
 }
 
 impl Entries {
+    /// The digits of an ordinal that an entry has room for.
+    fn digits(self) -> usize {
+        self.mask.leading_zeros() as usize - 3
+    }
+
     /// The entry for the digits of the ordinal past the first `done`.
     #[inline(always)]
     fn of<T: Sortable>(self, value: T, position: u64, done: usize) -> u64 {
@@ -65,62 +73,97 @@ impl Entries {
 
     /// Goes on to the next digits where sorted entries had no room for them.
     fn break_ties<T: Sortable>(self, lane: &[T], entries: &mut [u64], done: usize) {
-        let done = done + self.mask.leading_zeros() as usize - 3;
+        let done = done + self.digits();
         if done < T::DIGITS {
             let runs = entries.chunk_by_mut(|a, b| (a ^ b) & !self.mask == 0);
             runs.filter(|run| run.len() > 1).for_each(|run| self.arrange(lane, run, done));
         }
     }
 
-    /// Sorts the entries of the first [`ABREAST`] lanes, each of `len`, into `rows`.
-    fn abreast<T: Sortable>(self, isa: Supported, (lanes, len): (&[T], usize), rows: &mut [Row]) {
-        rows[len..].fill(network::FILLER);
-        for (k, lane) in (0..ABREAST).zip(lanes.chunks_exact(len)) {
-            for (position, (row, &value)) in rows.iter_mut().zip(lane).enumerate() {
-                row[k] = self.of(value, position as u64, 0);
-            }
+    /// Sorts the entries of the first [`ABREAST`] lanes into `rows`. They are made in `entries`, which
+    /// is as long as a lane.
+    fn abreast<T: Sortable>(
+        self,
+        isa: Supported,
+        lanes: &[T],
+        entries: &mut [u64],
+        rows: &mut [Row],
+    ) {
+        rows[entries.len()..].fill(network::FILLER);
+        for (k, lane) in (0..ABREAST).zip(lanes.chunks_exact(entries.len())) {
+            isa.vectorised(
+                #[inline(always)]
+                || {
+                    for i in 0..lane.len().min(entries.len()) {
+                        entries[i] = self.of(lane[i], i as u64, 0);
+                    }
+                },
+            );
+            rows.iter_mut().zip(&*entries).for_each(|(row, &entry)| row[k] = entry);
         }
         network::sort(isa, rows);
     }
+
+    /// An element that at least `k` others exceed, and few more. The start of the lane is dealt out to
+    /// the `entries`, which must be more than `k`, and each keeps its greatest. Ties may leave none.
+    #[inline(always)]
+    fn bar<T: Sortable>(self, lane: &[T], entries: &mut [u64], k: usize) -> Option<T> {
+        let mut first = 0;
+        entries.fill(u64::MAX);
+        for round in lane.chunks_exact(entries.len()).take(ROUNDS) {
+            for i in 0..entries.len() {
+                entries[i] = entries[i].min(self.of(round[i], (first + i) as u64, 0));
+            }
+            first += entries.len();
+        }
+        let (better, &mut bar, _) = entries.select_nth_unstable(k);
+        better.iter().all(|&it| it < bar & !self.mask).then(|| lane[(bar & self.mask) as usize])
+    }
+
+    /// Puts the `k` greatest elements at the start of `entries`, in order. It looks only at those that
+    /// exceed a bar, which rises to the least of the best whenever the entries fill.
+    fn search<T: Sortable>(self, isa: Supported, lane: &[T], entries: &mut [u64], k: usize) {
+        let least_of_best = |entries: &mut [u64]| {
+            self.arrange(lane, entries, 0);
+            lane[(entries[k - 1] & self.mask) as usize]
+        };
+        let (room, mut count) = (entries.len(), 0);
+        isa.vectorised(
+            #[inline(always)]
+            || {
+                let mut first = 0;
+                let mut bar = self.bar(lane, entries, k).unwrap_or_else(|| {
+                    (first, count) = (room, k);
+                    put_first_positions(entries);
+                    least_of_best(entries)
+                });
+                for stretch in lane[first..].chunks(STRETCH) {
+                    let bit = |bits, (k, value): (usize, &T)| {
+                        bits | u32::from(value.may_exceed(bar)) << k
+                    };
+                    let mut bits = match stretch.first_chunk::<STRETCH>() {
+                        Some(whole) => whole.iter().enumerate().fold(0, bit),
+                        None => stretch.iter().enumerate().fold(0, bit),
+                    };
+                    while bits != 0 {
+                        let position = first + bits.trailing_zeros() as usize;
+                        entries[count] = position as u64;
+                        count += usize::from(lane[position].ordinal() > bar.ordinal());
+                        if count == room {
+                            (bar, count) = (least_of_best(entries), k);
+                        }
+                        bits &= bits - 1;
+                    }
+                    first += STRETCH;
+                }
+            },
+        );
+        self.arrange(lane, &mut entries[..count], 0);
+    }
 }
 
-/// Puts the positions of the `k` greatest elements at the start of `entries`, in any order. Once that
-/// has filled, only what exceeds the least of the best so far is looked at. `entries` must start
-/// as the first positions, and have more than `k`.
-fn shortlist<T: Sortable>(isa: Supported, lane: &[T], entries: &mut [u64], k: usize) {
-    let least_of_best = |entries: &mut [u64]| {
-        let rank = |&position: &u64| (!lane[position as usize].ordinal(), position);
-        lane[*entries.select_nth_unstable_by_key(k - 1, rank).1 as usize]
-    };
-    let (room, mut count) = (entries.len(), k);
-    let mut bar = least_of_best(entries);
-    isa.vectorised(
-        #[inline(always)]
-        || {
-            let mut first = room;
-            for stretch in lane[room..].chunks(STRETCH) {
-                let bit =
-                    |bits, (k, value): (usize, &T)| bits | u32::from(value.may_exceed(bar)) << k;
-                let mut bits = match stretch.first_chunk::<STRETCH>() {
-                    Some(whole) => whole.iter().enumerate().fold(0, bit),
-                    None => (1 << stretch.len()) - 1,
-                };
-                while bits != 0 {
-                    let position = first + bits.trailing_zeros() as usize;
-                    entries[count] = position as u64;
-                    count += usize::from(lane[position].ordinal() > bar.ordinal());
-                    if count == room {
-                        (bar, count) = (least_of_best(entries), k);
-                    }
-                    bits &= bits - 1;
-                }
-                first += STRETCH;
-            }
-        },
-    );
-    if count > k {
-        least_of_best(&mut entries[..count]);
-    }
+fn put_first_positions(entries: &mut [u64]) {
+    entries.iter_mut().zip(0..).for_each(|(entry, position)| *entry = position);
 }
 
 /// Each lane in ascending order, or with `top`, that many of its greatest in descending order. `P`
@@ -146,12 +189,12 @@ impl<T: Sortable, U: Element, P: Fn(T, usize) -> U> Sorting<T, P> {
     /// Whether whole lanes go through a network, which beats a search unless that keeps few.
     fn has_network(&self) -> bool {
         let (len, lanes) = (self.lanes.len(), self.lanes.count());
-        len <= NETWORK && len <= 128 + 12 * self.kept() && lanes >= ABREAST / 2
+        len <= NETWORK && len <= 96 + 6 * self.kept() && lanes >= ABREAST / 2
     }
 
     /// The entries of one lane.
     fn entries(&self) -> usize {
-        let shortlist = self.kept().saturating_mul(2).saturating_add(4);
+        let shortlist = (self.kept() / 8 + 1).saturating_mul(16);
         if self.has_network() { self.lanes.len() } else { shortlist.min(self.lanes.len()) }
     }
 
@@ -227,26 +270,25 @@ impl<T: Sortable, U: Element, P: Fn(T, usize) -> U> Routine for Sorting<T, P> {
                 slice::from_raw_parts(elements.cast::<T>(), bundle.count() * len)
             };
             for (number, lane) in lanes.chunks_exact(len).enumerate() {
-                if rows.is_empty() {
-                    entries.iter_mut().zip(0..).for_each(|(entry, position)| *entry = position);
-                    if kept < len {
-                        shortlist(tuning.isa, lane, entries, kept);
-                    }
-                    form.arrange(lane, &mut entries[..kept], 0);
+                if entries.len() < len {
+                    form.search(tuning.isa, lane, entries, kept);
+                } else if rows.is_empty() {
+                    put_first_positions(entries);
+                    form.arrange(lane, entries, 0);
                 } else {
                     if number % ABREAST == 0 {
-                        form.abreast(tuning.isa, (&lanes[number * len..], len), rows);
+                        form.abreast(tuning.isa, &lanes[number * len..], entries, rows);
                     }
-                    entries
-                        .iter_mut()
-                        .zip(&*rows)
-                        .for_each(|(entry, row)| *entry = row[number % ABREAST]);
+                    // Ties beyond the digits of an entry may reach past what is kept.
+                    let wanted = if form.digits() >= T::DIGITS { kept } else { len };
+                    let sorted = entries[..wanted].iter_mut().zip(&*rows);
+                    sorted.for_each(|(entry, row)| *entry = row[number % ABREAST]);
                     form.break_ties(lane, entries, 0);
                 }
                 let (mask, results) =
                     (form.mask, results.cast::<U>().wrapping_add(number * span.len));
-                let chosen = entries[span.start..].iter().step_by(span.step).take(span.len);
-                for (k, position) in chosen.map(|entry| (entry & mask) as usize).enumerate() {
+                for k in 0..span.len {
+                    let position = (entries[span.start + k * span.step] & mask) as usize;
                     // SAFETY: there is room for `kept` results of each lane, and a span has no more.
                     unsafe { results.add(k).write((self.result)(lane[position], position)) }
                 }
