@@ -58,7 +58,13 @@ impl Worker<'_> {
         };
         let start = offset
             + (0..rank).map(|axis| boxed[axis].start as isize * pitch(shape, axis)).sum::<isize>();
-        dims.extend((0..rank).rev().map(dim));
+        // It has the rows of the results, and is otherwise row-major.
+        let long = (0..rank).filter(|&axis| spans[axis].len > 1);
+        let (row, order) =
+            (long.min_by_key(|&axis| spans[axis].to.unsigned_abs()), &mut AxisVec::new());
+        order.extend((0..rank).rev());
+        order.order_by(|&axis| (Some(axis) != row && boxed[axis].len > 1, rank - axis));
+        dims.extend(order.iter().copied().map(dim));
         let (needed, room) = (volume(dims), 2 * self.room(&arena, step, source, 0) / 3);
         // Rows that are too short for vectors become long ones in a buffer, unless windows cut them.
         // So do those that are reversed or strided, if windows overlap.
@@ -68,7 +74,7 @@ impl Worker<'_> {
             && (needed >= count.saturating_mul(terms)
                 || located.iter().any(|dim| dim.from == size))
             && !matches!(located[..], [row, next, ..] if row.extent < STRIP
-                && !is_cut(rank - 1)
+                && !is_cut(order[0])
                 && (row.from, next.from) != (size, size * row.extent as isize));
         let first = if in_place {
             // SAFETY: the windows lie in the operand.
@@ -86,7 +92,9 @@ impl Worker<'_> {
             let (axis, steps) =
                 (walk.axes.iter().next().expect("it has an axis"), walk.step * steps as isize);
             if first.is_some() {
-                steps / boxed[axis].step as isize * dims[rank - 1 - axis].from / size
+                steps / boxed[axis].step as isize
+                    * dims[order.iter().take_while(|&&it| it != axis).count()].from
+                    / size
             } else {
                 steps * pitch(shape, axis)
             }
