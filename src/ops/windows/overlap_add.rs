@@ -1,18 +1,21 @@
 //! Adding windows back into the places that they were read from.
 
+use core::cmp::Reverse;
+
 use crate::{
     Element, Result,
     error::error,
     expr::{Expr, ShapeOf, expression},
     graph::{Graph, Lowered},
     layout::{
-        AnyRank, Axes, AxisList, AxisVec, HasAxes, IndexMap, Remap, RemoveAxes, Sliding, Span,
-        Window, shape,
+        AnyRank, Axes, AxisList, AxisVec, HasAxes, IndexMap, OrderBy, Remap, RemoveAxes, Sliding,
+        Span, Window, shape,
     },
     loops::Input,
     node::window::for_each_landing,
     ops::{
         CHECKED,
+        elementwise::define::function,
         moves::{Adjoint, AxisMove, Step},
         reduction::{Number, Sum},
     },
@@ -185,8 +188,33 @@ impl<U: Expr<Elem: Number>, P: Places<U::Rank>> Expr for OverlapAdd<U, P> {
         let terms = self.windows.lower(graph)?;
         let (shape, windows) = self.places.resolve(terms.shape())?;
         shape::check_rank::<P::Rank>(shape.len())?;
-        graph.overlap(terms, (Sum::default(), &windows), &shape)
+        let Some(order) = tiling(&windows, &shape) else {
+            return graph.overlap(terms, (Sum::default(), &windows), &shape);
+        };
+        // Each sum has one term, so this only moves them.
+        let sums = graph.unary(&FromZero, terms)?;
+        let sums = graph.permute(sums, &order)?;
+        let sums = graph.reshape(sums, &shape)?;
+        graph.opaque(sums)
     }
 }
+
+/// The order of the axes in which `windows` cover `shape` once and in row-major order, if there is one.
+fn tiling(windows: &Remap, shape: &[usize]) -> Option<AxisVec<usize>> {
+    let mut order: AxisVec<usize> = (0..windows.walks.len()).collect();
+    order.order_by(|&k| (windows.walks[k].axes.iter().next(), Reverse(windows.walks[k].step)));
+    let covers = |(axis, &extent): (usize, &usize)| {
+        let walks = order.iter().rev().map(|&k| &windows.walks[k]);
+        let mut along = walks.filter(|walk| walk.extent > 1 && walk.axes.contains(axis));
+        along.try_fold(1, |done, walk| (walk.step == done as isize).then(|| done * walk.extent))
+            == Some(extent)
+    };
+    (!windows.is_empty() && shape.iter().enumerate().all(covers)).then_some(order)
+}
+
+// As in any sum, a negative zero becomes positive.
+function!(FromZero "overlap_add" [T: Number] (term: T) -> T {
+    T::from_wide(Element::element_add(T::ZERO, term.to_wide()))
+});
 
 expression!([U, P] OverlapAdd<U, P>);
