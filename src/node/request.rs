@@ -234,17 +234,40 @@ pub fn enclose(shape: &[usize], request: Request<'_>, spans: &mut AxisVec<Span>)
     }
 }
 
+/// Which boxes of a source come fastest.
+#[derive(Clone, Copy)]
+pub struct Grain {
+    /// The step through its positions that follows memory.
+    pub direction: isize,
+    /// It also reads memory along other axes, or has halos, so boxes should be short in none.
+    pub compact: bool,
+}
+
+impl Grain {
+    /// For a source of which nothing is known.
+    pub const ANY: Self = Self { direction: 1, compact: true };
+}
+
 /// Visits even parts of `request`, of at most `most` elements, each with its offset in the target.
 /// Along each dim they come in order.
-pub fn for_each_part(request: Request<'_>, most: usize, visit: &mut dyn FnMut(Request<'_>, isize)) {
-    /// How many times longer than the others a part's rows in the target may be.
+pub fn for_each_part(
+    request: Request<'_>,
+    (most, grain): (usize, Grain),
+    visit: &mut dyn FnMut(Request<'_>, isize),
+) {
+    /// How many times longer than its other sides a part's rows may be, in the target and in the source.
     const ROW: usize = 8;
     let (whole, mut part) = (request.dims, Dims::new());
     part.extend(whole.iter().copied());
-    let row = whole.iter().filter(|dim| dim.extent > 1).map(|dim| dim.to.unsigned_abs()).min();
+    let row = whole.iter().filter(|dim| dim.extent > 1).min_by_key(|dim| dim.to.unsigned_abs());
+    let row = row.unwrap_or(&Dim::ONCE);
+    // Long rows that nothing rearranges are cut last of all.
+    let is_straight = !grain.compact && row.from.abs() == grain.direction && row.extent >= 2 * ROW;
     while volume(&part) > most.max(1) {
-        let merit = |dim: &Dim| {
-            dim.extent.saturating_mul(if Some(dim.to.unsigned_abs()) == row { 1 } else { ROW })
+        let merit = |dim: &Dim| match dim.to == row.to || dim.from.abs() == grain.direction {
+            _ if is_straight => 0,
+            true => dim.extent,
+            false => dim.extent.saturating_mul(ROW),
         };
         let long = part.iter_mut().filter(|dim| dim.extent > 1);
         let longest = long

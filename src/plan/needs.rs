@@ -12,7 +12,7 @@ use crate::{
     graph::Kind,
     layout::{Dim, Dims},
     node::{
-        request::{axis_of, pitch},
+        request::{Grain, axis_of, pitch},
         window::CHAIN,
     },
     simd::LINE,
@@ -72,10 +72,12 @@ impl Step<'_> {
         };
         let (mut floor, mut each) = (below(|it| it.floor) + 3 * least(format), below(|it| it.each));
         let term = edges.first().map_or(format, |edge| edge.source.format());
+        let mut compact = edges.iter().any(|edge| edge.source.needs().grain.compact);
         let direction = if let Work::Kind = self.work {
+            compact |= !matches!(self.node.kind, Kind::Pieces(_) | Kind::Generate { .. });
             let along = |operand: &&crate::graph::Node<'_>| {
                 // A copy knows the direction of its memory, and the operand's axes are the node's.
-                let (axis, _) = axis_of(operand.shape, edges[0].source.needs().direction)?;
+                let (axis, _) = axis_of(operand.shape, edges[0].source.needs().grain.direction)?;
                 (operand.shape.len() == self.shape.len() && !self.node.is_whole())
                     .then(|| pitch(self.shape, axis))
             };
@@ -85,7 +87,7 @@ impl Step<'_> {
             let votes = |axis: usize| -> f64 {
                 let fast = edges
                     .iter()
-                    .filter(|edge| edge.strides[axis].abs() == edge.source.needs().direction);
+                    .filter(|edge| edge.strides[axis].abs() == edge.source.needs().grain.direction);
                 let bytes = |edge: &Edge<'_>| {
                     let moving =
                         self.shape.iter().zip(edge.strides).filter(|(_, stride)| **stride != 0);
@@ -95,6 +97,12 @@ impl Step<'_> {
                 fast.map(bytes).sum()
             };
             let axis = (0..self.shape.len()).max_by_key(|&axis| votes(axis) as u64);
+            compact |= axis.is_some_and(|axis| {
+                let along = |edge: &Edge<'_>| {
+                    [0, edge.source.needs().grain.direction].contains(&edge.strides[axis].abs())
+                };
+                !edges.iter().all(along)
+            });
             if let Work::Formula(calls) = self.work {
                 floor += calls.arguments.len() * ARGUMENT
                     + Arena::room(calls.buffers * calls.size, calls.align)
@@ -132,6 +140,6 @@ impl Step<'_> {
             _ => 1,
         };
         let reads = below(|it| it.reads).max(1).saturating_mul(terms.max(1));
-        self.needs.set(Needs { floor, each, reads, direction });
+        self.needs.set(Needs { floor, each, reads, grain: Grain { direction, compact } });
     }
 }

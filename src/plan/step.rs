@@ -8,7 +8,10 @@ use crate::{
     graph::{Kind, Node},
     layout::Dim,
     loops::Kernel,
-    node::{order::Order, request::Request},
+    node::{
+        order::Order,
+        request::{Grain, Request},
+    },
 };
 
 /// Why a value might be kept, from the weakest reason.
@@ -160,12 +163,12 @@ pub struct Needs {
     pub each: usize,
     /// The elements that are read for each.
     pub reads: usize,
-    /// The step through positions along which elements come fastest.
-    pub direction: isize,
+    pub grain: Grain,
 }
 
 impl Needs {
-    pub const NONE: Self = Self { floor: 0, each: 0, reads: 1, direction: 1 };
+    pub const NONE: Self =
+        Self { floor: 0, each: 0, reads: 1, grain: Grain { direction: 1, compact: false } };
 }
 
 /// A loop that can compute any request for the elements of a node.

@@ -63,14 +63,14 @@ impl Operand<'_, '_> {
     fn follows(&self, order: &[usize]) -> bool {
         match self.at {
             Ok(_) => self.reach(order).is_some(),
-            Err((step, _)) => {
-                order.first().is_none_or(|&k| self.dims[k].from.abs() == step.needs.get().direction)
-            }
+            Err((step, _)) => order
+                .first()
+                .is_none_or(|&k| self.dims[k].from.abs() == step.needs.get().grain.direction),
         }
     }
 
     fn own_order(&self, order: &mut [usize]) {
-        let direction = self.at.map_or_else(|(step, _)| step.needs.get().direction, |_| 0);
+        let direction = self.at.map_or_else(|(step, _)| step.needs.get().grain.direction, |_| 0);
         order.order_by(|&k| {
             (
                 self.dims[k].from.abs() != direction.max(1) || self.at.is_ok(),

@@ -31,7 +31,7 @@ fn better_axis(step: &Step<'_>, spans: &[Span]) -> Option<usize> {
                 .min_by_key(|&other| spans[other].to.unsigned_abs())
         }
         Kind::Take { axis: Some(_), .. } | Kind::Pool { .. } | Kind::Overlap { .. } => {
-            let (axis, _) = axis_of(step.shape, step.needs.get().direction)?;
+            let (axis, _) = axis_of(step.shape, step.needs.get().grain.direction)?;
             (axis != row && spans[axis].len * size >= 2 * LANE).then_some(axis)
         }
         _ => None,
@@ -229,34 +229,38 @@ impl Worker<'_> {
         let in_memory = self.locate(source, offset + start, &mut whole.clone()).is_ok();
         let (most, mut in_range) =
             (if in_memory { usize::MAX } else { self.room(&arena, step, source, 0) }, true);
-        for_each_part(Request { start, dims: whole }, most, &mut |part, target| {
-            let first = part.start / pitch(shape, axis) % shape[axis] as isize;
-            let (out, dims) = (
-                out.wrapping_offset(target - first * sums.to),
-                &mut part.dims.iter().copied().collect::<Dims>(),
-            );
-            // SAFETY: a part of the operand, with the part of each sum that it goes to.
-            unsafe {
-                let terms = self.read(&mut arena.lend(), source, offset + part.start, dims);
-                let slices = Span {
-                    start: first as usize,
-                    len: dims[at].extent,
-                    step: 1,
-                    to: dims[at].from,
-                };
-                for_each_step(&dims[at + 1..], |from, to| {
-                    let sums = (out.wrapping_offset(to), sums.to, sums.len);
-                    let run = dims[..at].first().copied().unwrap_or(Dim::ONCE);
-                    in_range = in_range
-                        && adder.add(
-                            self.tuning.isa,
-                            (terms.wrapping_offset(from), slices),
-                            sums,
-                            run,
-                        );
-                });
-            }
-        });
+        for_each_part(
+            Request { start, dims: whole },
+            (most, source.needs().grain),
+            &mut |part, target| {
+                let first = part.start / pitch(shape, axis) % shape[axis] as isize;
+                let (out, dims) = (
+                    out.wrapping_offset(target - first * sums.to),
+                    &mut part.dims.iter().copied().collect::<Dims>(),
+                );
+                // SAFETY: a part of the operand, with the part of each sum that it goes to.
+                unsafe {
+                    let terms = self.read(&mut arena.lend(), source, offset + part.start, dims);
+                    let slices = Span {
+                        start: first as usize,
+                        len: dims[at].extent,
+                        step: 1,
+                        to: dims[at].from,
+                    };
+                    for_each_step(&dims[at + 1..], |from, to| {
+                        let sums = (out.wrapping_offset(to), sums.to, sums.len);
+                        let run = dims[..at].first().copied().unwrap_or(Dim::ONCE);
+                        in_range = in_range
+                            && adder.add(
+                                self.tuning.isa,
+                                (terms.wrapping_offset(from), slices),
+                                sums,
+                                run,
+                            );
+                    });
+                }
+            },
+        );
         in_range
     }
 }

@@ -27,7 +27,7 @@ impl Engine for Lent<'_, '_, '_> {
     }
 
     fn direction(&self, operand: usize) -> isize {
-        self.edges[operand].source.needs().direction
+        self.edges[operand].source.needs().grain.direction
     }
 
     unsafe fn read(&mut self, operand: usize, start: isize, dims: &[Dim], to: *mut u8) {

@@ -497,7 +497,7 @@ impl Worker<'_> {
         let mut smaller = Some(most.min(volume(request.dims) - 1));
         while let Some(most) = smaller.take() {
             let mut is_first = matches!(step.work, Work::Formula(_));
-            for_each_part(request, most, &mut |part, target| {
+            for_each_part(request, (most, step.needs.get().grain), &mut |part, target| {
                 if smaller.is_some() {
                     return;
                 }

@@ -5,7 +5,7 @@ use crate::{
     arena::Arena,
     element::Format,
     layout::Dims,
-    node::request::{Request, for_each_part},
+    node::request::{Grain, Request, for_each_part},
     plan::{
         Source, Step,
         limits::{DIRECT_COPY, LONG_ROW},
@@ -34,7 +34,7 @@ impl Worker<'_> {
         unsafe {
             self.buffered(
                 arena,
-                (request, most),
+                (request, most, needs.grain),
                 source.format(),
                 out,
                 &mut |worker, arena, part, buffer| {
@@ -54,7 +54,7 @@ impl Worker<'_> {
     unsafe fn buffered(
         &mut self,
         mut arena: Arena<'_>,
-        (request, most): (Request<'_>, usize),
+        (request, most, grain): (Request<'_>, usize, Grain),
         format: Format,
         out: Out,
         fill: &mut dyn FnMut(&mut Self, Arena<'_>, Request<'_>, *mut u8),
@@ -65,7 +65,7 @@ impl Worker<'_> {
         let most = most.min(2 * self.tuning.tile_bytes / format.size);
         for_each_part(
             Request { start: request.start + skipped, dims },
-            most,
+            (most, grain),
             &mut |part, target| {
                 // Each streamed row ends in a join. Whole lines need no gaps, and so make the longest rows.
                 let step = part.dims.first().map_or(0, |dim| dim.from.unsigned_abs());
@@ -121,7 +121,7 @@ impl Worker<'_> {
             let most = arena.left().saturating_sub(2 * LINE + format.align) / format.size * 4 / 5;
             self.buffered(
                 arena,
-                (Request { start: 0, dims }, most),
+                (Request { start: 0, dims }, most, Grain::ANY),
                 format,
                 out,
                 &mut |worker, _, part, buffer| {
