@@ -87,6 +87,11 @@ pub const PARTIAL_BYTES: usize = 20 << 10;
 /// A deep cascade seldom touches its lower rows, and may take this much to keep rows a page long.
 pub const DEEP_BYTES: usize = 42 << 10;
 
+/// A reduction is fetched ahead if it reads this many times what a copy must, since it has the last
+/// level of cache to itself. It then reads so many tiles' worth at a time.
+pub const FAR_READ: usize = 8;
+pub const SLAB: usize = 8;
+
 /// With at most so many terms, writing a result on its own takes as long as computing it.
 pub const FEW_TERMS: usize = 64;
 

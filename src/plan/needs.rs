@@ -2,7 +2,7 @@
 
 use super::{
     limits::{DIRECT_READ, MOVE_COST, OUTLET},
-    step::{Edge, Needs, Pass, Place, Step, Work},
+    step::{Edge, Needs, Pass, Step, Work},
     trace::{Regions, resolve},
     usage::routine_cost,
 };
@@ -60,7 +60,7 @@ fn has_rows(step: &Step<'_>, edge: &Edge<'_>, axis: Option<usize>) -> bool {
             start += (extent / 2) as isize * from
         }
     }
-    resolve(edge.source, start, dims).0.step().is_none_or(|step| step.place.get() != Place::Inline)
+    resolve(edge.source, start, dims).0.inline().is_none()
 }
 
 impl Step<'_> {

@@ -147,9 +147,8 @@ impl<'g> Placer<'_, '_, 'g> {
                     step.place.get() == UNDECIDED && readers[step.id].latest == number
                 });
             held.extend(own.by_ref().take(HELD).copied());
-            let whole = pass.source.step().is_some_and(|step| {
-                step.node.is_whole() && !step.copies() && step.place.get() == Place::Inline
-            });
+            let whole =
+                pass.source.inline().is_some_and(|step| step.node.is_whole() && !step.copies());
             let mut refused = own.next().copied().or(held.first().copied().filter(|_| whole));
             if held.is_empty() {
                 break;

@@ -66,6 +66,12 @@ impl<'g> Source<'g> {
         if let Self::Step(step) = self { Some(step) } else { None }
     }
 
+    /// Its step, if that is computed whenever it is asked for.
+    #[inline]
+    pub fn inline(self) -> Option<&'g Step<'g>> {
+        self.step().filter(|step| step.place.get() == Place::Inline)
+    }
+
     /// What a request for it needs, which is nothing if it is in memory.
     #[inline]
     pub fn needs(self) -> Needs {

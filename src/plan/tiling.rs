@@ -103,9 +103,14 @@ impl Tiling {
         tiling
     }
 
-    /// These tiles, evened out, each its own block.
+    /// These tiles, each its own block.
+    pub fn exactly(accesses: &[Access], tile: AxisVec<usize>) -> Self {
+        Self { tile, ..Self::new(accesses, usize::MAX, (1, 1)) }
+    }
+
+    /// The same, evened out.
     pub fn with_tile(accesses: &[Access], tile: AxisVec<usize>) -> Self {
-        let mut tiling = Self { tile, ..Self::new(accesses, usize::MAX, (1, 1)) };
+        let mut tiling = Self::exactly(accesses, tile);
         tiling.balance(accesses);
         tiling
     }

@@ -20,7 +20,7 @@ pub fn resolve<'g>(
     dims: &mut Dims,
 ) -> (Source<'g>, isize) {
     let cuboid = &mut Cuboid::default();
-    while let Some(step) = source.step().filter(|step| step.place.get() == Place::Inline) {
+    while let Some(step) = source.inline() {
         let passes_on = step.copies()
             || matches!(step.node.kind, Kind::Pieces(_) | Kind::Take { axis: Some(_), .. });
         if !passes_on || !cuboid.fit(step.shape, Request { start, dims }) {

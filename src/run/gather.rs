@@ -16,7 +16,7 @@ use crate::{
         request::{Cuboid, Request, enclose, flatten, pitch},
     },
     plan::{
-        Argument, Edge, Place, Source, Step, Work,
+        Argument, Edge, Source, Step, Work,
         limits::{ENTRIES, SHORT_RUN, WIDE_SLICE},
     },
     tuning::Path,
@@ -197,7 +197,7 @@ impl Worker<'_> {
                 let all = [Dim { extent: (high - low) as usize + 1, from: 1, to: 0 }];
                 self.flat(source, Request { start: low, dims: &all })
             };
-            let inline = source.step().filter(|step| step.place.get() == Place::Inline);
+            let inline = source.inline();
             if let Some(from) = self
                 .memory
                 .of(source)

@@ -12,7 +12,7 @@ use crate::{
     kernel::{Mover, Prefetcher},
     layout::{Dim, Dims, volume},
     node::request::Request,
-    plan::{Fetch, Pass, Regions, Schedule, Source, Store, Tile, for_each_tile},
+    plan::{Fetch, Pass, Regions, Schedule, Source, Store, Tile, for_each_tile, limits::SLAB},
     simd::LINE,
     tuning::{Path, Report, Tuning},
 };
@@ -138,8 +138,9 @@ impl Job<'_> {
         let (dims, size) = (&mut Dims::new(), self.pass.source.format().size);
         let ((start, first), mut queued) =
             (self.request(tile, dims), arrayvec::ArrayVec::<_, 8>::new());
-        // What a fold reads is long enough for the processor to follow.
+        // What a fold reads is left to the processor, unless the tile was made small for this.
         let most = if self.pass.held.is_empty() { 2 * volume(dims) } else { usize::MAX };
+        let slab = if self.tuning.follows_runs { SLAB * self.tuning.tile_bytes } else { 0 };
         regions.infer(self.pass, Request { start, dims }, &mut |source, request| {
             let (Some(memory), size) = (self.memory.of(source), source.format().size) else {
                 return;
@@ -154,7 +155,7 @@ impl Job<'_> {
             // What is small stays in the cache, and what is near a box in the queue comes with that.
             let is_near = |other: &(usize, usize)| other.0.abs_diff(from.addr()) < other.1;
             if whole.saturating_mul(size) > self.tuning.tile_bytes
-                && count <= most
+                && (count <= most || count.saturating_mul(size) <= slab)
                 && count * size > LINE
                 && !queued.iter().any(is_near)
             {

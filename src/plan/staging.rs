@@ -1,0 +1,105 @@
+//! The order in which a pass computes a tile, and the buffers that this takes.
+
+use super::{
+    limits::{DIRECT_COPY, DIRECT_READ, LONG_RUN},
+    step::{Pass, Work},
+    tiling::{heavy, is_heavy},
+};
+use crate::{
+    layout::{Access, AxisVec, OrderBy, Space},
+    simd::LINE,
+};
+
+/// Whether a loop with its axes in this order reads an operand in runs of `least` bytes, or in one.
+pub fn has_rows(access: &Access, order: &[usize], least: usize) -> bool {
+    let mut run = 1;
+    for mode in order.iter().map(|&axis| access.layout.modes[axis]) {
+        if mode.stride != run as isize {
+            return access.space == Space::Memory && run * access.format.size >= least;
+        }
+        run *= mode.extent;
+    }
+    access.space == Space::Memory
+}
+
+/// An input's order of axes, if computing in that and rearranging the result stages fewer bytes than
+/// the destination's order does. `transpose(a + b)` then takes one transposition and not two.
+fn inputs_order(streams: &[Access], natural: &[usize], updates: bool) -> Option<AxisVec<usize>> {
+    let inputs = || heavy(&streams[1..]);
+    let staged = |order: &[usize]| -> usize {
+        inputs()
+            .filter(|input| !has_rows(input, order, DIRECT_READ))
+            .map(|input| input.format.size)
+            .sum()
+    };
+    let orders = inputs().map(|input| {
+        let mut order: AxisVec<usize> = natural.iter().copied().collect();
+        order.order_by(|&axis| (crate::node::order::pace(input.layout.modes[axis].stride), axis));
+        order
+    });
+    // An old value has to be rearranged on the way in as well.
+    let rearranged = streams[0].format.size * (1 + usize::from(updates));
+    orders
+        .min_by_key(|order| staged(order))
+        .filter(|order| staged(order) + rearranged < staged(natural))
+}
+
+/// Sizes are the bytes for each element of a tile.
+pub struct Staging {
+    pub order: AxisVec<usize>,
+    /// That is an input's order, and not the destination's.
+    pub is_reordered: bool,
+    /// Something is rearranged in a buffer.
+    pub rearranges: bool,
+    /// The result has a buffer only so that it can be streamed.
+    pub through_buffer: bool,
+    /// All the buffers, and those of the operands whose traffic counts.
+    pub size: usize,
+    pub heavy_size: usize,
+    /// The widest of those inputs that is rearranged, if any is.
+    pub turned_size: Option<usize>,
+}
+
+impl Staging {
+    pub fn new(pass: &Pass<'_>, streams: &[Access], streamed: bool) -> Self {
+        let (target, inputs, inline) = (&streams[0], &streams[1..], pass.source.inline());
+        let natural: AxisVec<usize> = (0..pass.dims.len()).collect();
+        let reordered = inline.and_then(|_| inputs_order(streams, &natural, pass.updates()));
+        let (is_reordered, order) = (reordered.is_some(), reordered.unwrap_or(natural));
+        let least = if inline.is_none() && streamed { DIRECT_COPY } else { DIRECT_READ };
+        let is_staged = |input: &&Access| !has_rows(input, &order, least);
+        let size = |input: &Access| input.format.size;
+
+        // Inputs that lie alike beneath a computed operand are rearranged as one.
+        let each = pass.source.needs().each;
+        let is_new = |&(k, input): &(usize, &Access)| each == 0 || !inputs[..k].contains(input);
+        let own = inputs.iter().enumerate().filter(is_new).map(|(_, input)| input);
+        let read =
+            each + own.filter(|input| is_heavy(input)).filter(is_staged).map(size).sum::<usize>();
+        let through_buffer =
+            inline.is_some_and(|step| streamed && !matches!(step.work, Work::Formula(_)));
+        let buffers_result =
+            inline.is_some() && (is_reordered || through_buffer || !has_rows(target, &order, LINE));
+        let heavy_size = read + if buffers_result { size(target) } else { 0 };
+
+        // Of an input that is constant along long rows, only a stretch of each is staged.
+        let varies = |input: &&Access| {
+            let row = order.first().map(|&axis| input.layout.modes[axis]);
+            row.is_none_or(|row| row.stride != 0 || row.extent < LONG_RUN)
+        };
+        Self {
+            is_reordered,
+            rearranges: read > 0 || is_reordered,
+            through_buffer,
+            size: inputs
+                .iter()
+                .filter(is_staged)
+                .filter(varies)
+                .map(size)
+                .fold(heavy_size, usize::max),
+            heavy_size,
+            turned_size: heavy(inputs).filter(is_staged).map(size).max(),
+            order,
+        }
+    }
+}
