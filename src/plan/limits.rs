@@ -133,7 +133,7 @@ pub const LEAST_SHARE: f64 = 0.125;
 
 /// A value is stored whole, and not held for each block, if it and what it is made from each take
 /// at most this many tiles. They stay in the cache either way.
-pub const CACHED_TILES: usize = 8;
+pub const CACHED_TILES: usize = 16;
 
 /// A value that may be stored is held only if its halos make it at most this much more work.
 pub const HALO: f64 = 1.3;
