@@ -5,6 +5,8 @@
 //! it, which keeps reads in flight while the stores of this tile drain. They go to several runs in
 //! turn: that overlaps the runs' page walks, and is far faster than finishing one run after another.
 
+use core::ops::Range;
+
 use arrayvec::ArrayVec;
 
 use super::table::Table;
@@ -64,6 +66,16 @@ impl Prefetcher {
 
     pub fn progress(&self) -> usize {
         self.progress
+    }
+
+    /// How many runs have been queued.
+    pub fn runs(&self) -> usize {
+        self.starts.len()
+    }
+
+    /// Moves some of those runs further on.
+    pub fn shift(&mut self, runs: Range<usize>, bytes: usize) {
+        self.starts[runs].iter_mut().for_each(|start| *start = start.wrapping_add_unsigned(bytes));
     }
 
     /// Whether some of the queue is still to be fetched.

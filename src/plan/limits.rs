@@ -23,6 +23,9 @@ pub const LONG_RUN: usize = 32 * LINE;
 /// From Sapphire Rapids on it keeps up with so many shorter ones, if each goes on where it ended.
 pub const FOLLOWED_RUNS: usize = 64;
 
+/// The long runs of more inputs than this keep memory busy there without help.
+pub const FEW_INPUTS: usize = 4;
+
 /// Rows that go from registers past the cache must be this long if their ends meet no other row's,
 /// since those ends take ordinary stores.
 pub const LONE_ROW: usize = 16 * LINE;

@@ -3,7 +3,8 @@
 use super::{
     fetch::{Fetch, is_followed, slabs},
     limits::{
-        BAND, DIRECT_READ, LONG_RUN, READING_WEIGHT, REPEATS, SHORT_RUN, UNSTAGED, WRITING_WEIGHT,
+        BAND, DIRECT_READ, FEW_INPUTS, LONG_RUN, READING_WEIGHT, REPEATS, SHORT_RUN, UNSTAGED,
+        WRITING_WEIGHT,
     },
     shares::shares_of,
     staging::{Staging, has_rows},
@@ -169,7 +170,7 @@ impl Schedule {
         let staging = &Staging::new(pass, streams, streamed);
         let &Staging { ref order, is_reordered, rearranges: stages, size: staged, .. } = staging;
         let distant = streamed || count * target.format.size >= tuning.prefetch_from;
-        let is_led = distant && tuning.follows_runs;
+        let is_led = distant && tuning.follows_runs && heavy(&streams[1..]).count() <= FEW_INPUTS;
         // A reduction has buffers of its own, and its result is little beside its operand.
         let reduces = needs.reads >= REPEATS;
         let buffered = staged > 0 && (streamed || (inline.is_some() && !reduces));

@@ -14,6 +14,7 @@ mod gather;
 mod kinds;
 mod pass;
 mod plane;
+mod prefetch;
 mod prepared;
 mod reduce;
 mod routine;

@@ -12,8 +12,7 @@ use crate::{
     kernel::{Mover, Prefetcher},
     layout::{Dim, Dims, volume},
     node::request::Request,
-    plan::{Fetch, Pass, Regions, Schedule, Source, Store, Tile, for_each_tile, limits::SLAB},
-    simd::LINE,
+    plan::{Fetch, Pass, Regions, Schedule, Store, Tile, for_each_tile},
     tuning::{Path, Report, Tuning},
 };
 
@@ -85,7 +84,9 @@ impl Job<'_> {
                 if let Some(next) = next {
                     worker.report.add(Path::Tiled);
                     if schedule.fetch == Fetch::Ahead {
-                        self.prefetch(&mut worker, next, &mut next_regions);
+                        let (start, first) = self.request(next, dims);
+                        let coming = (Request { start, dims }, first);
+                        worker.prefetch((pass, schedule), coming, next, &mut next_regions);
                         // The tile before this one shows how much work there is to spread that over.
                         let count: usize = tile.extents.iter().product();
                         worker.ahead.pace(
@@ -130,63 +131,6 @@ impl Job<'_> {
             },
         );
         found
-    }
-
-    /// Queues the memory of a tile, to be fetched during the work on the one before.
-    #[inline(never)]
-    fn prefetch(&self, worker: &mut Worker<'_>, tile: &Tile, regions: &mut Regions<'_>) {
-        let (dims, size) = (&mut Dims::new(), self.pass.source.format().size);
-        let ((start, first), mut queued) =
-            (self.request(tile, dims), arrayvec::ArrayVec::<_, 8>::new());
-        // What a fold reads is left to the processor, unless the tile was made small for this.
-        let most = if self.pass.held.is_empty() { 2 * volume(dims) } else { usize::MAX };
-        let slab = if self.tuning.follows_runs { SLAB * self.tuning.tile_bytes } else { 0 };
-        regions.infer(self.pass, Request { start, dims }, &mut |source, request| {
-            let (Some(memory), size) = (self.memory.of(source), source.format().size) else {
-                return;
-            };
-            let whole = match source {
-                Source::Memory(node) => node.count(),
-                _ => source.step().map_or(0, |step| step.count()),
-            };
-            let from = memory.wrapping_offset(request.start * size as isize);
-            let moving = || request.dims.iter().filter(|dim| dim.from != 0);
-            let count = moving().fold(1usize, |count, dim| count.saturating_mul(dim.extent));
-            // What is small stays in the cache, and what is near a box in the queue comes with that.
-            let is_near = |other: &(usize, usize)| other.0.abs_diff(from.addr()) < other.1;
-            if whole.saturating_mul(size) > self.tuning.tile_bytes
-                && (count <= most || count.saturating_mul(size) <= slab)
-                && count * size > LINE
-                && !queued.iter().any(is_near)
-            {
-                let run = moving().find(|dim| dim.from.abs() == 1).map_or(1, |dim| dim.extent);
-                _ = queued.try_push((from.addr(), 2 * run * size));
-                worker.ahead.queue(
-                    from,
-                    size,
-                    moving().map(|dim| (dim.extent, dim.from * size as isize)),
-                );
-            }
-        });
-        if self.schedule.store != Store::Streamed {
-            return worker.ahead.queue(first, size, dims.iter().map(|dim| (dim.extent, dim.to)));
-        }
-        // The lines that the runs fill in part, and that no carry will complete, take ordinary
-        // stores, which would wait for them.
-        let (run, anchored) = (self.schedule.run.len(), self.schedule.tiling.anchors_target());
-        let across = dims[run..].iter().map(|dim| (dim.extent, dim.to));
-        let (ragged, end) = (
-            across.clone().any(|(_, to)| to % LINE as isize != 0),
-            first.wrapping_add(volume(&dims[..run]) * size),
-        );
-        if (anchored || tile.start[..run].iter().all(|&start| start == 0))
-            && (ragged || !first.addr().is_multiple_of(LINE))
-        {
-            worker.ahead.queue(first, 1, across.clone());
-        }
-        if anchored && !end.addr().is_multiple_of(LINE) {
-            worker.ahead.queue(end, 1, across);
-        }
     }
 }
 
