@@ -122,3 +122,62 @@ fn long_windows_slide_along_rows() {
         }
     }
 }
+
+#[test]
+fn rows_that_share_pages_are_swept_a_window_at_a_time() {
+    // Several windows, with rows along one axis and along two.
+    let a = matrix([1610, 48], 1);
+    assert_assigns(a.transpose(), &Tensor::from_fn([48, 1610], |[i, j]| a[[j, i]]), Path::Swept);
+    let b = a.reshape([35, 46, 48]).slice::<1>(..45).permute(perm![2, 0, 1]);
+    let wanted = Tensor::from_fn([48, 35, 45], |[i, j, k]| a[[j * 46 + k, i]]);
+    assert_assigns(b, &wanted, Path::Swept);
+}
+
+#[test]
+fn many_long_rows_go_to_the_destination_first_and_few_or_short_ones_do_not() {
+    for (rows, columns, passes) in [(65, 260, 2), (64, 260, 1), (65, 250, 1)] {
+        let (a, b) = (matrix([rows, columns], 1), matrix([columns, rows], 2));
+        let wanted = Tensor::from_fn(b.shape(), |[i, j]| b[[i, j]].wrapping_sub(a[[j, i]]));
+        let line = &b - a.transpose();
+        assert_assigns(line, &wanted, Path::Transposed);
+        let prepare = || Prepared::new(&wanted, line).unwrap().to_string();
+        let (plan, _) = colliding().next().unwrap().scope(prepare);
+        assert_eq!(plan.matches("pass ").count(), passes, "{plan}");
+    }
+}
+
+#[test]
+fn a_tile_has_whole_small_matrices_which_its_formula_cuts_to_fit() {
+    let (a, b) = (matrix([9 * 60, 50], 1), matrix([9 * 50, 60], 2));
+    let line = a.reshape([9, 60, 50]).swapaxis::<1, 2>() ^ b.reshape([9, 50, 60]);
+    let wanted = Tensor::from_fn([9, 50, 60], |[n, i, j]| a[[n * 60 + j, i]] ^ b[[n * 50 + i, j]]);
+    assert_assigns(line, &wanted, Path::Tiled);
+    let prepare = || Prepared::new(&wanted, line).unwrap().to_string();
+    let (plan, _) = colliding().next().unwrap().scope(prepare);
+    assert!(plan.contains("in blocks of [1, 50, 60]"), "{plan}");
+}
+
+#[test]
+fn sums_along_rows_are_read_in_slabs_and_those_down_columns_are_not() {
+    let a = matrix([300, 200], 1);
+    let (along, down) = (a.sum_axis::<1>(), a.sum_axis::<0>());
+    assert!(plan(along).contains("[300] in blocks of [10]"), "{}", plan(along));
+    assert!(plan(down).contains("[200] in blocks of [200]"), "{}", plan(down));
+    let wanted =
+        Tensor::from_fn([300], |[i]| (0..200).fold(0, |sum, j| a[[i, j]].wrapping_add(sum)));
+    for tuning in tunings() {
+        assert_eq!(tuning.scope(|| along.to_tensor()).0, wanted);
+    }
+}
+
+#[test]
+fn a_pool_of_a_transposed_formula_is_staged_along_its_memory() {
+    let a = matrix([12 * 37, 41], 1);
+    let turned = (&a ^ 5).reshape([12, 37, 41]).swapaxis::<1, 2>();
+    let greatest = |[n, i, j]: [usize; 3]| (4 * n..4 * n + 4).map(|n| a[[n * 37 + j, i]] ^ 5).max();
+    let wanted = Tensor::from_fn([3, 41, 37], |index| greatest(index).unwrap());
+    for tuning in tunings() {
+        let pooled = turned.max_pool(axes![0], Window::new([4]).stride([4]));
+        assert_eq!(tuning.scope(|| pooled.to_tensor()).0, wanted);
+    }
+}

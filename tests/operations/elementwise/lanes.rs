@@ -1,6 +1,11 @@
 //! The softmax, running sums and sorting, against index loops.
 
-use axisfuse::{ErrorKind, prelude::*, rank::AnyRank};
+use axisfuse::{
+    ErrorKind,
+    prelude::*,
+    rank::AnyRank,
+    tuning::{Isa, Tuning},
+};
 use proptest::prelude::*;
 
 use super::{
@@ -106,6 +111,27 @@ fn nan_is_greatest_and_ties_keep_their_order() {
     assert_ordered(&[0.0, -0.0, -f64::NAN, 1.0, 1.0f64.next_up(), -1.0, -1.0f64.next_up()]);
     assert_ordered(&[i128::MIN, -1, 0, 1, 2, 1 << 70, i128::MAX]);
     assert_ordered(&[i8::MIN, -1, 0, 1, i8::MAX]);
+}
+
+#[test]
+fn top_k_of_distinct_elements_starts_from_a_bar() {
+    // The last order raises the bar again and again, and the longest lanes go past where it was chosen.
+    let orders: [fn(usize) -> usize; 3] = [|i| i * 7919 % 10_007, |i| 10_007 - i, |i| i];
+    for (len, order) in
+        thinned([150, 1023, 1057, 3000].into_iter().flat_map(|it| orders.map(|order| (it, order))))
+    {
+        let mut lane: Vec<f64> = (0..len).map(|i| order(i) as f64 - 99.5).collect();
+        lane[len / 3] = f64::NAN;
+        // The entries have no room for the digits in which these two differ.
+        lane[len - 1] = lane[len - 2].next_up();
+        let (x, wanted) = (Tensor::from_vec([len], lane.clone()).unwrap(), positions(&lane, true));
+        for (k, isa) in
+            [1, 2, 7, 8, 40].into_iter().flat_map(|k| Isa::available().map(move |isa| (k, isa)))
+        {
+            let (top, _) = Tuning::default().isa(isa).scope(|| x.top_k::<0>(k).1.to_tensor());
+            assert_eq!(top.as_slice(), &wanted[..k], "{k} of {len} on {isa:?}");
+        }
+    }
 }
 
 #[test]

@@ -174,3 +174,26 @@ fn mismatches_are_refused() {
         (ErrorKind::Index, message),
     );
 }
+
+#[test]
+fn long_dot_products_have_the_same_bits_wherever_their_rows_start() {
+    for (isa, len) in Isa::available().flat_map(|isa| [128, 143, 200].map(|len| (isa, len))) {
+        let (m, v) = (matrix([5, len], 1), matrix([len], 2));
+        // Between NaNs, so that a lane beyond either end would show.
+        let dots = |offset: usize, scale: f32| {
+            let placed = |values: &[f32]| {
+                let scaled: Vec<_> = values.iter().map(|x| x * scale).collect();
+                [&[f32::NAN; 16][..offset], &scaled, &[f32::NAN; 16]].concat()
+            };
+            let (rows, vector) = (placed(m.as_slice()), placed(v.as_slice()));
+            let rows = View::from_slice([5, len], &rows[offset..][..5 * len]).unwrap();
+            let vector = View::from_slice([len], &vector[offset..][..len]).unwrap();
+            Tuning::default().isa(isa).scope(|| rows.dot(vector).to_tensor()).0
+        };
+        let exact = Tensor::from_fn([5], |[i]| (0..len).map(|k| m[[i, k]] * v[[k]]).sum::<f32>());
+        for offset in 0..16 {
+            assert_eq!(dots(offset, 1.0), exact, "{isa:?}, {len} at {offset}");
+            assert_eq!(dots(offset, 0.37), dots(0, 0.37), "{isa:?}, {len} at {offset}");
+        }
+    }
+}

@@ -107,3 +107,21 @@ fn threads_give_the_same_bits() {
     tuning.scope(|| actual.par_assign(dx));
     assert_eq!(actual, dx.to_tensor());
 }
+
+#[test]
+fn windows_that_tile_are_only_moved_back_but_their_zeros_are_those_of_a_sum() {
+    let x = Tensor::from_fn([3, 12, 20], |[c, y, x]| -((c * 240 + y * 20 + x) as f32));
+    let (space, window) = (axes![2, 1], Window::new([5, 2]).stride([5, 2]));
+    let tiles = x.windows(space, window).to_tensor();
+    let sums = tiles.overlap_add(space, window, [20, 12]);
+    let plan = Prepared::new(&x, sums).unwrap().to_string();
+    assert!(plan.contains("formula overlap_add"), "{plan}");
+    for tuning in tunings() {
+        let (sums, _) = tuning.scope(|| sums.to_tensor());
+        assert_eq!(sums, x);
+        assert!(x[[0; 3]].is_sign_negative() && sums[[0; 3]].is_sign_positive());
+    }
+    // One more row is left over, and stays zero.
+    let wider = tiles.overlap_add(space, window, [20, 13]).to_tensor();
+    assert_eq!(wider, x.pad([(0, 0), (0, 1), (0, 0)], Border::Constant(0.0)).to_tensor());
+}
