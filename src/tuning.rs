@@ -47,7 +47,7 @@ pub struct Tuning {
     pub(crate) stream_arithmetic_from: [usize; 2],
     /// Only sweeps, arithmetic in short runs, and very large copies that need no buffer are streamed.
     pub(crate) streams_slowly: bool,
-    /// Short runs are fetched just before they are read, and long ones are left to the processor.
+    /// Memory is fetched as suits a processor that follows some sixty runs by itself.
     pub(crate) follows_runs: bool,
     pub(crate) threads_from: usize,
 }

@@ -16,8 +16,8 @@ pub struct Caches {
     pub last_is_far: bool,
     /// One core writes long runs faster through the cache than past it.
     pub streams_slowly: bool,
-    /// Its own prefetcher follows some sixty runs at once, and keeps far more lines on their way than
-    /// requests from a program can. Those that come long before the reads only mislead it.
+    /// Its own prefetcher follows some sixty runs at once, and is fast only with several. Requests for
+    /// more than that, long before the reads, only mislead it.
     pub follows_runs: bool,
 }
 
