@@ -150,26 +150,28 @@ fn measure<T: Number>(case: &[&str], peers: &mut Option<Child>) -> [f64; 5] {
     best
 }
 
-/// Gives each thread a core. Some schedulers leave new threads on one for longer than a case runs.
+/// Keeps this thread, and the programs that it starts, on the core with this number among those allowed.
 #[cfg(target_os = "linux")]
-fn spread_threads() {
-    rayon::broadcast(|thread| {
-        // SAFETY: zeros are an empty set, and each call has a set of the size that it is told.
-        unsafe {
-            let (mut cores, size) = (std::mem::zeroed(), size_of::<libc::cpu_set_t>());
-            assert_eq!(libc::sched_getaffinity(0, size, &mut cores), 0);
-            let allowed = (0..8 * size).filter(|&core| libc::CPU_ISSET(core, &cores));
-            let own = allowed.cycle().nth(thread.index()).unwrap();
-            libc::CPU_ZERO(&mut cores);
-            libc::CPU_SET(own, &mut cores);
-            assert_eq!(libc::sched_setaffinity(0, size, &cores), 0);
-        }
-    });
+fn pin(number: usize) {
+    // SAFETY: zeros are an empty set, and each call has a set of the size that it is told.
+    unsafe {
+        let (mut cores, size) = (std::mem::zeroed(), size_of::<libc::cpu_set_t>());
+        assert_eq!(libc::sched_getaffinity(0, size, &mut cores), 0);
+        let allowed = (0..8 * size).filter(|&core| libc::CPU_ISSET(core, &cores));
+        let own = allowed.cycle().nth(number).unwrap();
+        libc::CPU_ZERO(&mut cores);
+        libc::CPU_SET(own, &mut cores);
+        assert_eq!(libc::sched_setaffinity(0, size, &cores), 0);
+    }
 }
+#[cfg(not(target_os = "linux"))]
+fn pin(_: usize) {}
 
 fn main() {
-    #[cfg(target_os = "linux")]
-    spread_threads();
+    // Some schedulers leave new threads on one core for longer than a case runs.
+    rayon::broadcast(|thread| pin(thread.index()));
+    // The cores of a shared host differ in speed, so the peers get the one that we are timed on.
+    pin(0);
     let names: Vec<_> = env::args().skip(1).filter(|it| !it.starts_with("--")).collect();
     let mut peers = env::var_os("PYTHON").map(|python| {
         let script = concat!(env!("CARGO_MANIFEST_DIR"), "/benches/contractions/peers.py");
