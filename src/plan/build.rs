@@ -236,9 +236,9 @@ impl<'g> Builder<'_, 'g> {
                 && axis_of(node.shape, pitch(step.shape, axis))
                     .is_none_or(|(_, by)| by > SHORT_AXIS as isize)
         };
-        // Where its axes end within the node's, a box of the node is many small ones of it.
         // A lookup reads a copy in place only if that has the node's axes.
         let is_split = step.copies() && step.shape.len() > node.shape.len();
+        // Where its axes end within the node's, a box of the node is many small ones of it.
         let is_awkward = !nests(node.shape, step.shape)
             || (is_split && self.usage[node.id].demand.listed)
             || (is_row_major && (0..step.shape.len()).any(is_hidden));

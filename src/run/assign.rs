@@ -176,7 +176,7 @@ pub unsafe fn run_pass(
     let (tuning, shares, fresh) = (call.tuning, 1, &mut MaybeUninit::uninit());
     #[cfg(feature = "rayon")]
     let shares = if threads > 1 { super::threads::shares(pass, threads, tuning) } else { shares };
-    // Each box of a product packs its factors again, so it has no more than will divide evenly.
+    // Each box of a routine may read its operands again, so it has no more than will divide evenly.
     let is_routine = pass.source.step().is_some_and(|step| step.is_routine());
     let each = if is_routine && threads.is_power_of_two() { 1 } else { 2 };
     let room = (plan.scratch, shares.min(each * threads));
