@@ -3,7 +3,7 @@
 use num_traits::AsPrimitive;
 
 use super::{
-    CudaElement, CudaOperand, CudaTensorOf, CudaViewOf,
+    CudaElement, CudaOperand, CudaTensorOf, CudaValue, CudaViewOf,
     leaf::Leaf,
     moves::for_each_move,
     node::Viewable,
@@ -43,6 +43,16 @@ use crate::{
 #[derive(Clone, Copy, Debug)]
 #[must_use = "an expression does nothing until it is assigned"]
 pub struct OnDevice<N>(pub(super) N);
+
+/// What real and complex expressions have in common, and so what bounds their operators. It is a
+/// supertrait of both, so that what a program's `where` says of their types holds for these too.
+pub trait AnyExpr {
+    type DeviceElem: CudaValue;
+    type DeviceRank: AnyRank;
+    type DeviceNode: Expr<Elem = Self::DeviceElem, Rank = Self::DeviceRank>;
+
+    fn device_node(expr: Self) -> Self::DeviceNode;
+}
 
 /// Methods that are the host's, applied to the node.
 macro_rules! forward {
@@ -111,7 +121,9 @@ type Windows<N, R, const K: usize> = Moved<N, Slide<<R as AddAxes<K>>::Extended,
 macro_rules! expressions {($(#[$about:meta])* $Trait:ident: $Element:path) => {
 $(#[$about])*
 #[allow(clippy::type_complexity, reason = "the types are the host's nodes, in a wrapper")]
-pub trait $Trait: Sealed + Copy + CudaOperand<<Self as $Trait>::Elem, <Self as $Trait>::Rank> {
+pub trait $Trait: Sealed + Copy + CudaOperand<<Self as $Trait>::Elem, <Self as $Trait>::Rank>
+    + AnyExpr<DeviceElem = <Self as $Trait>::Elem, DeviceRank = <Self as $Trait>::Rank, DeviceNode = <Self as $Trait>::Node>
+{
     /// The element type.
     type Elem: $Element;
     /// [`Rank<N>`](crate::rank::Rank) or [`Dyn`](crate::rank::Dyn).
@@ -304,7 +316,7 @@ pub mod complex {
     use super::*;
 
     /// `Complex<f32>` and `Complex<f64>`. The trait is sealed.
-    pub trait CudaComplex: crate::cuda::CudaValue {}
+    pub trait CudaComplex: CudaValue {}
 
     impl CudaComplex for num_complex::Complex<f32> {}
     impl CudaComplex for num_complex::Complex<f64> {}

@@ -5,8 +5,12 @@ use core::ops::{Add, BitAnd, BitOr, BitXor, Div, Mul, Neg, Not, Sub};
 #[cfg(feature = "num-complex")]
 use super::complex::CudaComplexExpr;
 use super::{
-    CudaExpr, CudaOperand, CudaTensorOf, CudaValue, CudaViewMutOf, CudaViewOf, expr::OnDevice,
-    leaf::Stored, node::Marked, operand::check, refusals::OnHost,
+    CudaExpr, CudaOperand, CudaTensorOf, CudaValue, CudaViewMutOf, CudaViewOf,
+    expr::{AnyExpr, OnDevice},
+    leaf::Stored,
+    node::Marked,
+    operand::check,
+    refusals::OnHost,
 };
 use crate::{
     Element,
@@ -20,37 +24,28 @@ use crate::{
     sealed::Sealed,
 };
 
-/// What real and complex expressions have in common.
-pub trait AnyExpr {
-    type Elem: CudaValue;
-    type Rank: AnyRank;
-    type Node: Expr<Elem = Self::Elem, Rank = Self::Rank>;
-
-    fn into_node(self) -> Self::Node;
-}
-
 macro_rules! operator {
     (@prefix [$($generics:tt)*] $Expr:ty, $Op:ident, $Trait:ident, $method:ident) => {
         impl<$($generics)*> $Trait for $Expr
         where
-            <Self as AnyExpr>::Elem: $Trait,
+            <Self as AnyExpr>::DeviceElem: $Trait,
         {
-            type Output = OnDevice<Unary<$Op, <Self as AnyExpr>::Node>>;
+            type Output = OnDevice<Unary<$Op, <Self as AnyExpr>::DeviceNode>>;
             fn $method(self) -> Self::Output {
-                OnDevice(Unary::new($Op, AnyExpr::into_node(self)))
+                OnDevice(Unary::new($Op, AnyExpr::device_node(self)))
             }
         }
     };
     (@infix [$($generics:tt)*] $Expr:ty, $Op:ident, $Trait:ident, $method:ident) => {
         impl<$($generics)*, Right> $Trait<Right> for $Expr
         where
-            <Self as AnyExpr>::Elem: $Trait,
-            Right: CudaOperand<<Self as AnyExpr>::Elem, <Self as AnyExpr>::Rank>,
+            <Self as AnyExpr>::DeviceElem: $Trait,
+            Right: CudaOperand<<Self as AnyExpr>::DeviceElem, <Self as AnyExpr>::DeviceRank>,
         {
-            type Output = OnDevice<Binary<$Op, <Self as AnyExpr>::Node, Right::Typed>>;
+            type Output = OnDevice<Binary<$Op, <Self as AnyExpr>::DeviceNode, Right::Typed>>;
             fn $method(self, right: Right) -> Self::Output {
-                check!(Right, <Self as AnyExpr>::Elem, <Self as AnyExpr>::Rank);
-                OnDevice(Binary::new($Op, AnyExpr::into_node(self), right.into_typed()))
+                check!(Right, <Self as AnyExpr>::DeviceElem, <Self as AnyExpr>::DeviceRank);
+                OnDevice(Binary::new($Op, AnyExpr::device_node(self), right.into_typed()))
             }
         }
     };
@@ -74,25 +69,33 @@ macro_rules! operator {
 }
 
 macro_rules! expression {
-    (@as $Trait:path, if $Bound:path, [$($generics:tt)*] $Expr:ty => $Node:ty, $T:ty, $R:ty, |$this:ident| $node:expr) => {
+    (@as $Trait:path, if $Bound:path, [$($generics:tt)*] $Expr:ty => $Node:ty, $T:ty, $R:ty) => {
         impl<$($generics)*> $Trait for $Expr where $T: $Bound {
             type Elem = $T;
             type Rank = $R;
             type Node = $Node;
 
             fn into_node(self) -> $Node {
-                let $this = self;
-                $node
+                AnyExpr::device_node(self)
             }
         }
     };
     ([$($generics:tt)*] $Expr:ty => $Node:ty, $T:ty, $R:ty, |$this:ident| $node:expr) => {
         impl<$($generics)*> Sealed for $Expr {}
 
-        expression!(@as AnyExpr, if CudaValue, [$($generics)*] $Expr => $Node, $T, $R, |$this| $node);
-        expression!(@as CudaExpr, if super::CudaElement, [$($generics)*] $Expr => $Node, $T, $R, |$this| $node);
+        impl<$($generics)*> AnyExpr for $Expr {
+            type DeviceElem = $T;
+            type DeviceRank = $R;
+            type DeviceNode = $Node;
+
+            fn device_node($this: Self) -> $Node {
+                $node
+            }
+        }
+
+        expression!(@as CudaExpr, if super::CudaElement, [$($generics)*] $Expr => $Node, $T, $R);
         #[cfg(feature = "num-complex")]
-        expression!(@as CudaComplexExpr, if super::complex::CudaComplex, [$($generics)*] $Expr => $Node, $T, $R, |$this| $node);
+        expression!(@as CudaComplexExpr, if super::complex::CudaComplex, [$($generics)*] $Expr => $Node, $T, $R);
 
         impl<$($generics)*, Needed: CudaValue, NeededRank: AnyRank> CudaOperand<Needed, NeededRank> for $Expr
         where
@@ -103,7 +106,7 @@ macro_rules! expression {
             const MISMATCH: Option<Mismatch> = None;
 
             fn into_typed(self) -> Self::Typed {
-                Hidden(Marked(AnyExpr::into_node(self))).resolve()
+                Hidden(Marked(AnyExpr::device_node(self))).resolve()
             }
         }
 
@@ -128,7 +131,7 @@ macro_rules! expression {
             type Opaque = Marked<$Node>;
 
             fn node(self) -> $Node {
-                AnyExpr::into_node(self)
+                AnyExpr::device_node(self)
             }
 
             fn alike<M>(node: M) -> OnDevice<M> {
@@ -136,7 +139,7 @@ macro_rules! expression {
             }
 
             fn opaque(self) -> Self::Opaque {
-                Marked(AnyExpr::into_node(self))
+                Marked(AnyExpr::device_node(self))
             }
         }
 
@@ -163,11 +166,11 @@ macro_rules! expanding {
     ($($Trait:ident $method:ident),*) => {$(
         impl<N, Right: AnyExpr> $Trait<Right> for OnDevice<Expand<N>>
         where
-            Expand<N>: $Trait<Right::Node>,
+            Expand<N>: $Trait<Right::DeviceNode>,
         {
-            type Output = OnDevice<<Expand<N> as $Trait<Right::Node>>::Output>;
+            type Output = OnDevice<<Expand<N> as $Trait<Right::DeviceNode>>::Output>;
             fn $method(self, right: Right) -> Self::Output {
-                OnDevice(self.0.$method(AnyExpr::into_node(right)))
+                OnDevice(self.0.$method(AnyExpr::device_node(right)))
             }
         }
     )*};

@@ -25,6 +25,21 @@ where
     let _ = 2.0f32 * tensor;
 }
 
+/// The other operators follow such a bound too.
+pub fn shifted<'a, 'r, T: CudaElement>(view: &'r CudaView<'a, T, 2>)
+where
+    &'r CudaView<'a, T, 2>: CudaExpr<Elem = f32, Rank = Rank<2>>,
+{
+    let _ = (view + 2.0f32, -view);
+}
+
+pub fn negated<'a, T: CudaElement>(tensor: &'a CudaTensor<T, 2>)
+where
+    &'a CudaTensor<T, 2>: CudaExpr<Elem: std::ops::Neg>,
+{
+    let _ = -tensor;
+}
+
 fn main() {
     if let Ok(stream) = axisfuse::cuda::default_stream(usize::MAX) {
         // A method is found before the element type is known.
