@@ -2,6 +2,7 @@
 
 use super::{
     axes::{Axes, Group, List, RESULT},
+    followed,
     search::{Estimate, Search},
     tiles::Offsets,
 };
@@ -20,15 +21,31 @@ pub struct Blocks {
     pub next_strip: Offsets,
     pub buffers: [usize; 3],
     pub intensity: f64,
+    /// The factor that is [`followed`], if one is.
+    pub followed: Option<usize>,
 }
 
 impl Blocks {
     pub fn new(search: &Search<'_>) -> Self {
         let (Search { axes, form, limits, .. }, strides) = (*search, List::new());
-        let (extents, Estimate { inner, intensity, .. }) = search.choose();
+        let (followed, extents, inner, intensity) = match followed::block(search) {
+            Some((t, extents)) => (Some(t), extents, Group::Terms, f64::INFINITY),
+            None => {
+                let (extents, Estimate { inner, intensity, .. }) = search.choose();
+                (None, extents, inner, intensity)
+            }
+        };
         let strip = form.registers * search.per_register;
-        let mut blocks =
-            Self { extents, inner, strides, intensity, strip, next_strip: [0; 3], buffers: [0; 3] };
+        let mut blocks = Self {
+            extents,
+            inner,
+            strides,
+            intensity,
+            followed,
+            strip,
+            next_strip: [0; 3],
+            buffers: [0; 3],
+        };
         // The search does not count padding.
         while blocks.lay_out(search) > limits.buffers {
             let may_shrink = |&it: &u8| !form.row[..form.row.len() - 1].contains(&it);

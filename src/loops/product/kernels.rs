@@ -7,7 +7,7 @@ use core::arch::x86_64::{__m256, __m256d, __m512, __m512d};
 
 use super::{
     registers::Register,
-    tiles::{Batched, Dots, Loop, Outer, Tile},
+    tiles::{Batched, Dots, Loop, Outer, Scaled, Tile},
 };
 use crate::{
     Element,
@@ -31,7 +31,9 @@ pub struct Kernels {
     /// that would need too many registers are missing.
     pub outer: [[Option<Kernel>; 4]; WIDEST],
     pub batched: [Kernel; WIDEST],
-    pub dots: Kernel,
+    /// For blocks that are fetched, and for those that are followed.
+    pub dots: [Kernel; 2],
+    pub scaled: Kernel,
 }
 
 impl Kernels {
@@ -83,7 +85,8 @@ macro_rules! compiled {
                     run::<Batched<3>, R, COMPLEX>,
                     run::<Batched<4>, R, COMPLEX>,
                 ],
-                dots: run::<Dots, R, COMPLEX>,
+                dots: [run::<Dots<false>, R, COMPLEX>, run::<Dots<true>, R, COMPLEX>],
+                scaled: run::<Scaled, R, COMPLEX>,
             }
         }
     };

@@ -4,10 +4,12 @@
 //! along which of them registers lie, and a [`search`] gives it [`blocks`] that fit the cache.
 //! The [`walk`] packs a
 //! block of a tensor only if the [`tiles`] cannot read it where it lies, and meanwhile has the next
-//! block fetched.
+//! block fetched. A factor that is read only once is [`followed`] by the processor instead.
 
 mod axes;
 mod blocks;
+mod calls;
+mod followed;
 mod form;
 mod kernels;
 mod registers;

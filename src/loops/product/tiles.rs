@@ -18,6 +18,9 @@ pub type Offsets = [isize; 3];
 /// The results that [`Dots`] computes at once.
 pub const DOTS: usize = 4;
 
+/// The terms that [`Scaled`] reads at once.
+pub const STREAMS: usize = 4;
+
 /// The registers along each row of [`Dots`] between two turns of the prefetcher.
 const STRETCH: usize = 4;
 
@@ -180,77 +183,176 @@ impl<const V: usize> Loop for Batched<V> {
     }
 }
 
-/// The row, of any width, runs through both factors and is summed, for at most [`DOTS`] results.
-pub struct Dots;
+/// The row, of any width, runs through both factors and is summed, for any number of results, [`DOTS`]
+/// at a time. Those that have the place of the first among them add to it.
+///
+/// If they are `FOLLOWED`, there is only one term, nothing is fetched, and the results that go together
+/// are spread evenly over the table.
+pub struct Dots<const FOLLOWED: bool>;
 
-impl Loop for Dots {
+impl<const FOLLOWED: bool> Loop for Dots<FOLLOWED> {
     #[inline(always)]
     unsafe fn run<R: Register, const COMPLEX: bool>(tile: &mut Tile<'_>) {
         let Tile { starts: [first, second, result], rows, terms, step, width, adds, .. } = *tile;
-        // Long rows start part of the way into a register, so that one row's loads straddle no line. That
-        // only rotates the lanes.
-        let start = first.addr().wrapping_add_signed(rows[0][0] + terms[0][0]);
+        let (terms, tiles) =
+            (if FOLLOWED { &[[0, 0, 1]] } else { terms }, rows.len().div_ceil(DOTS));
         let (size, parts) = (size_of::<R::Scalar>(), 1 + COMPLEX as usize);
-        let is_long = width >= 2 * STRETCH * R::LANES;
-        let skew = if is_long { start / size % R::LANES / parts * parts } else { 0 };
-        let (whole, rest) = ((skew + width) / R::LANES, (skew + width) % R::LANES);
-        let [first, second] = [first.wrapping_sub(skew * size), second.wrapping_sub(skew * size)];
-        // SAFETY: the caller's tile. Spare registers repeat its last result, and are not stored.
-        unsafe {
-            let [mut sums, mut crossed] = [[R::splat(R::Scalar::ZERO); DOTS]; 2];
-            let (mut stretch, mut k) = (0, 0);
-            while let Some(&[to_first, to_second, count]) = terms.get(stretch) {
-                let term = [to_first + k * step[0], to_second + k * step[1]];
-                (stretch, k) = if k + 1 < count { (stretch, k + 1) } else { (stretch + 1, 0) };
-                let mut pairs = [[first.cast::<R::Scalar>(); 2]; DOTS];
-                for d in 0..DOTS {
-                    let row = rows.get_unchecked(d.min(rows.len() - 1));
-                    pairs[d][0] = first.wrapping_offset(row[0] + term[0]).cast();
-                    pairs[d][1] = second.wrapping_offset(row[1] + term[1]).cast();
+        let is_long = width >= 4 * STRETCH * R::LANES;
+        for i in 0..tiles {
+            let number = |d: usize| if FOLLOWED { i + d * tiles } else { i * DOTS + d };
+            // SAFETY: the caller's tile. Spare registers repeat its last result, and are not stored.
+            unsafe {
+                let mut own = [rows.get_unchecked(number(0)); DOTS];
+                for d in 1..DOTS {
+                    own[d] = rows.get_unchecked(number(d).min(rows.len() - 1));
                 }
-                macro_rules! step {
-                    ($at:expr, $load:ident $(, $lane:expr)*) => {
-                        for d in 0..DOTS {
-                            let a = R::$load(pairs[d][0].wrapping_add($at * R::LANES) $(, $lane)*);
-                            let b = R::$load(pairs[d][1].wrapping_add($at * R::LANES) $(, $lane)*);
-                            sums[d] = sums[d].add_product(a, b);
-                            if COMPLEX {
-                                crossed[d] = crossed[d].add_product(a, b.swap());
+                // Long rows start part of the way into a register, so that one row's loads straddle no
+                // line. That only rotates the lanes.
+                let start = first.addr().wrapping_add_signed(own[0][0] + terms[0][0]);
+                let skew = if is_long { start / size % R::LANES / parts * parts } else { 0 };
+                let (whole, rest) = ((skew + width) / R::LANES, (skew + width) % R::LANES);
+                let [first, second] =
+                    [first.wrapping_sub(skew * size), second.wrapping_sub(skew * size)];
+                let [mut sums, mut crossed] = [[R::splat(R::Scalar::ZERO); DOTS]; 2];
+                let (mut stretch, mut k) = (0, 0);
+                while let Some(&[to_first, to_second, count]) = terms.get(stretch) {
+                    let term = [to_first + k * step[0], to_second + k * step[1]];
+                    (stretch, k) = if k + 1 < count { (stretch, k + 1) } else { (stretch + 1, 0) };
+                    let mut pairs = [[first.cast::<R::Scalar>(); 2]; DOTS];
+                    for d in 0..DOTS {
+                        pairs[d][0] = first.wrapping_offset(own[d][0] + term[0]).cast();
+                        pairs[d][1] = second.wrapping_offset(own[d][1] + term[1]).cast();
+                    }
+                    macro_rules! step {
+                        ($at:expr, $load:ident $(, $lane:expr)*) => {
+                            for d in 0..DOTS {
+                                let a = R::$load(pairs[d][0].wrapping_add($at * R::LANES) $(, $lane)*);
+                                let b = R::$load(pairs[d][1].wrapping_add($at * R::LANES) $(, $lane)*);
+                                // Unrolled, each load would move less evenly.
+                                sums[d] = sums[d].add_product(a, b).settle();
+                                if COMPLEX {
+                                    crossed[d] = crossed[d].add_product(a, b.swap());
+                                }
                             }
+                        };
+                    }
+                    let mut at = 0;
+                    if skew > 0 {
+                        step!(0, load_part, skew, R::LANES);
+                        at = 1;
+                    }
+                    while at < whole {
+                        let end = if FOLLOWED { whole } else { whole.min(at + STRETCH) };
+                        if !FOLLOWED {
+                            tile.ahead.advance((end - at) * 2 * DOTS * PROGRESS);
                         }
-                    };
-                }
-                let mut at = 0;
-                if skew > 0 {
-                    step!(0, load_part, skew, R::LANES);
-                    at = 1;
-                }
-                while at < whole {
-                    let end = whole.min(at + STRETCH);
-                    tile.ahead.advance((end - at) * 2 * DOTS * PROGRESS);
-                    while at < end {
-                        step!(at, load);
-                        at += 1;
+                        while at < end {
+                            step!(at, load);
+                            at += 1;
+                        }
+                    }
+                    if rest > 0 {
+                        if !FOLLOWED {
+                            tile.ahead.advance(2 * DOTS * PROGRESS);
+                        }
+                        step!(whole, load_part, 0, rest);
                     }
                 }
-                if rest > 0 {
-                    tile.ahead.advance(2 * DOTS * PROGRESS);
-                    step!(whole, load_part, 0, rest);
+                for d in 0..DOTS {
+                    let mut total =
+                        if COMPLEX { complex(sums[d], crossed[d]) } else { sums[d] }.totals();
+                    if !COMPLEX {
+                        total[0] = total[0].plus(total[1]);
+                    }
+                    if number(d) < rows.len() {
+                        let to = result.wrapping_offset(own[d][2]).cast::<R::Scalar>();
+                        let adds = adds || (d > 0 && own[d][2] == own[0][2]);
+                        for part in 0..parts {
+                            let sum = total[part];
+                            to.add(part).write(if adds { sum.plus(*to.add(part)) } else { sum });
+                        }
+                    }
                 }
             }
-            for d in 0..DOTS {
-                let mut total =
-                    if COMPLEX { complex(sums[d], crossed[d]) } else { sums[d] }.totals();
-                if !COMPLEX {
-                    total[0] = total[0].plus(total[1]);
+        }
+    }
+}
+
+/// The row, of any width, runs through the second factor and the result, and the first gives a scalar
+/// for each term of each of any number of rows. The terms of a stretch are read side by side, from end
+/// to end, by a load each: some processors follow only a load that moves evenly.
+pub struct Scaled;
+
+impl Scaled {
+    /// One row, for `N` terms.
+    #[inline(always)]
+    unsafe fn row<R: Register, const COMPLEX: bool, const N: usize>(
+        [first, second, result]: [*mut u8; 3],
+        step: Offsets,
+        (width, adds): (usize, bool),
+    ) {
+        // SAFETY: the caller's terms, within the width.
+        unsafe {
+            let (zero, result) = (R::splat(R::Scalar::ZERO), result.cast::<R::Scalar>());
+            let (mut scalars, mut rows) = ([zero; N], [result; N]);
+            for n in 0..N {
+                let scalar = first.offset(n as isize * step[0]).cast::<R::Scalar>();
+                scalars[n] = R::splat(*scalar);
+                if COMPLEX {
+                    scalars[n] = scalars[n].alternate(R::splat(*scalar.add(1)));
                 }
-                if d < rows.len() {
-                    let to = result.wrapping_offset(rows[d][2]).cast::<R::Scalar>();
-                    for part in 0..parts {
-                        let sum = total[part];
-                        to.add(part).write(if adds { sum.plus(*to.add(part)) } else { sum });
+                rows[n] = second.offset(n as isize * step[1]).cast();
+            }
+            macro_rules! total {
+                ($at:expr, $load:ident $(, $lane:expr)*) => {{
+                    let (mut sum, mut crossed) = (zero, zero);
+                    for n in 0..N {
+                        let row = R::$load(rows[n].add($at) $(, $lane)*);
+                        sum = sum.add_product(scalars[n], row);
+                        if COMPLEX {
+                            crossed = crossed.add_product(scalars[n], row.swap());
+                        }
+                    }
+                    let sum = if COMPLEX { complex(sum, crossed) } else { sum };
+                    if adds { sum.add(R::$load(result.add($at) $(, $lane)*)) } else { sum }
+                }};
+            }
+            let mut at = 0;
+            while at + R::LANES <= width {
+                total!(at, load).store(result.add(at));
+                at += R::LANES;
+            }
+            if at < width {
+                total!(at, load_part, 0, width - at).store_first(result.add(at), width - at);
+            }
+        }
+    }
+}
+
+impl Loop for Scaled {
+    #[inline(always)]
+    unsafe fn run<R: Register, const COMPLEX: bool>(tile: &mut Tile<'_>) {
+        let Tile { starts: [first, second, result], rows, terms, step, width, mut adds, .. } =
+            *tile;
+        for &[mut to_first, mut to_second, mut count] in terms {
+            while count > 0 {
+                let taken = if count >= STREAMS as isize { STREAMS as isize } else { 1 };
+                for row in rows {
+                    let starts = [
+                        first.wrapping_offset(row[0] + to_first),
+                        second.wrapping_offset(row[1] + to_second),
+                        result.wrapping_offset(row[2]),
+                    ];
+                    // SAFETY: a row of the caller's tile, and some of its terms.
+                    unsafe {
+                        match taken {
+                            1 => Self::row::<R, COMPLEX, 1>(starts, step, (width, adds)),
+                            _ => Self::row::<R, COMPLEX, STREAMS>(starts, step, (width, adds)),
+                        }
                     }
                 }
+                (to_first, to_second) = (to_first + taken * step[0], to_second + taken * step[1]);
+                (count, adds) = (count - taken, true);
             }
         }
     }

@@ -5,16 +5,16 @@ use core::{mem::MaybeUninit, slice};
 use super::{
     axes::{Axes, Axis, Group, List, RESULT},
     blocks::Blocks,
+    calls::{Tables, dots, strips},
     form::Form,
     kernels::Kernels,
     search::{Limits, Search},
-    tiles::{DOTS, Offsets, PROGRESS, Tile},
+    tiles::{DOTS, Offsets, PROGRESS, STREAMS, Tile},
 };
 use crate::{
     kernel::{Mover, Prefetcher},
     layout::{Dim, Dims},
     loops::routine::Engine,
-    simd::PAGE,
     tuning::Tuning,
 };
 
@@ -39,19 +39,6 @@ pub fn scratch(limits: Limits) -> usize {
 struct Block {
     starts: List<usize>,
     extents: List<usize>,
-}
-
-/// The offsets of a block's tiles, from the outermost loop to the innermost.
-#[derive(Default)]
-struct Tables<'s> {
-    batches: &'s [Offsets],
-    rows: &'s [Offsets],
-    /// The axes of the row's group that are not in the row.
-    lines: &'s [Offsets],
-    terms: &'s [Offsets],
-    step: Offsets,
-    /// The elements in the row.
-    width: usize,
 }
 
 struct Walk<'w> {
@@ -114,7 +101,7 @@ impl Walk<'_> {
         // With little work to hide it behind, the processor fetches from the last level best by itself.
         let near =
             self.tuning.prefetch_from as f64 * if blocks.intensity < 1.0 { 2.0 } else { 1.0 };
-        let is_large = axes.bytes().iter().sum::<f64>() >= near && !self.is_followed();
+        let is_large = axes.bytes().iter().sum::<f64>() >= near && blocks.followed.is_none();
         let starts = blocks.extents.iter().map(|_| 0).collect();
         let mut block = Block { starts, extents: blocks.extents.clone() };
         let (mut tables, mut fresh, mut reshaped) = (Tables::default(), [true; 3], true);
@@ -154,17 +141,6 @@ impl Walk<'_> {
             (reshaped, fresh) = (next.extents != block.extents, changes);
             block = next;
         }
-    }
-
-    /// Whether a factor that has all the axes is read once where it lies, a few long rows at a time.
-    /// Requests for those would only take the place of the processor's own.
-    fn is_followed(&self) -> bool {
-        let Self { axes, orders, form, blocks, tuning, .. } = *self;
-        let has_long_rows = |t: usize| {
-            orders[t].len() == axes.list.len()
-                && blocks.extents[usize::from(orders[t][0])] * axes.size >= 2 * PAGE
-        };
-        tuning.follows_runs && form.packed == [false; 3] && (0..RESULT).any(has_long_rows)
     }
 
     fn after(&self, block: &Block, order: &[u8]) -> Option<Block> {
@@ -224,18 +200,35 @@ impl Walk<'_> {
             // SAFETY: they were.
             unsafe { slice::from_raw_parts(table.as_ptr().cast::<Offsets>(), len) }
         };
-        let mut summed = beside_row((0, Group::Terms));
+        let mut summed =
+            beside_row((0, Group::Terms)).filter(|&it| block.extents[usize::from(it)] > 1);
         let (count, step) = summed
             .next()
             .map(usize::from)
             .map_or((1, [0; 3]), |it| (block.extents[it], blocks.strides[it]));
         // Too many requests at once would stall the work.
         let most = ((8.0 * blocks.intensity) as usize).clamp(4, 32);
-        let len = count.div_ceil(count.div_ceil(most));
-        let stretch =
-            |k: usize| [k as isize * step[0], k as isize * step[1], len.min(count - k) as isize];
-        let terms = expand(&mut (0..count).step_by(len).map(stretch), &mut summed);
+        let stretches = count.div_ceil(if blocks.followed.is_some() { STREAMS } else { most });
+        let len = count.div_ceil(stretches);
+        // The steps from the start of one stretch to the next, and from term to term.
+        let (between, within) = if blocks.followed.is_some() { (1, stretches) } else { (len, 1) };
+        let stretch = |k: usize| {
+            let (first, len) =
+                ((k * between) as isize, (count - k * between).div_ceil(within).min(len));
+            [first * step[0], first * step[1], len as isize]
+        };
+        let terms = expand(&mut (0..stretches).map(stretch), &mut summed);
+        let step = step.map(|it| it.wrapping_mul(within as isize));
 
+        let width = form.row.iter().map(|&it| block.extents[usize::from(it)]).product();
+        if let Some(t) = blocks.followed {
+            let kept = &mut orders[t][form.row.len()..]
+                .iter()
+                .copied()
+                .filter(|&it| axes[it].group != Group::Terms);
+            let rows = expand(&mut [[0; 3]].into_iter(), kept);
+            return Tables { batches: &[[0; 3]], rows, lines: &[[0; 3]], terms, step, width };
+        }
         let mut table = |groups: &[(usize, Group)]| {
             expand(&mut [[0; 3]].into_iter(), &mut groups.iter().copied().flat_map(beside_row))
         };
@@ -248,7 +241,6 @@ impl Walk<'_> {
             Group::Batch => (table(&[]), table(&[near, far]), table(&[batch])),
             _ => (table(&[batch]), table(&[rows]), table(&[(RESULT, Group::Columns)])),
         };
-        let width = form.row.iter().map(|&it| block.extents[usize::from(it)]).product();
         Tables { batches, rows, lines, terms, step, width }
     }
 
@@ -349,47 +341,16 @@ impl Walk<'_> {
             Origin::Memory(first) if !form.packed[t] => first,
             _ => self.buffers[t],
         });
-        let (group, width) = (self.axes[form.row[0]].group, tables.width * kernels.parts);
-        let strip = if group == Group::Terms { width } else { blocks.strip * kernels.parts };
-        let last = (width - 1) % strip + 1;
-        let kernel = |rows: &[Offsets], width: usize| {
-            let registers = width.div_ceil(kernels.lanes);
+        let (Tables { rows, terms, step, .. }, width) = (*tables, tables.width * kernels.parts);
+        let mut tile =
+            Tile { starts: firsts, rows, terms, step, width, adds, ahead: &mut *self.ahead };
+        let group = self.axes[form.row[0]].group;
+        // SAFETY: the caller's contract.
+        unsafe {
             match group {
-                Group::Terms => kernels.dots,
-                Group::Batch => kernels.batched[registers - 1],
-                _ => kernels.outer[registers - 1][(rows.len() * kernels.parts - 1) / 2]
-                    .expect("a smaller tile fits the registers too"),
-            }
-        };
-        let (strips, ahead) = (width.div_ceil(strip), &mut *self.ahead);
-        let tile = &mut Tile {
-            starts: firsts,
-            rows: &[],
-            terms: tables.terms,
-            step: tables.step,
-            width,
-            adds,
-            ahead,
-        };
-        let mut chosen = (0, [kernels.dots; 2]);
-        for batch in tables.batches {
-            for rows in tables.rows.chunks(form.height) {
-                if rows.len() != chosen.0 {
-                    chosen = (rows.len(), [kernel(rows, strip), kernel(rows, last)]);
-                }
-                tile.rows = rows;
-                for line in tables.lines {
-                    for k in 0..strips {
-                        for t in 0..3 {
-                            let offset = batch[t] + line[t] + k as isize * blocks.next_strip[t];
-                            tile.starts[t] = firsts[t].wrapping_offset(offset);
-                        }
-                        let is_last = k + 1 == strips;
-                        tile.width = if is_last { last } else { strip };
-                        // SAFETY: a tile of the block, with the kernel for its size.
-                        unsafe { chosen.1[usize::from(is_last)](tile) };
-                    }
-                }
+                Group::Terms => dots(tile, kernels, blocks.followed.is_some()),
+                _ if blocks.followed.is_some() => (kernels.scaled)(&mut tile),
+                _ => strips(tile, tables, (group, form.height), blocks, kernels),
             }
         }
     }

@@ -191,6 +191,21 @@ fn tile_edges<T: Number>() {
     }
 }
 
+/// A factor that is read once, with every remainder of its streams and of its registers.
+fn single_reads<T: Number>() {
+    let lanes = 64 / size_of::<T>();
+    let widths = [4 * lanes, 5 * lanes - 1, 16 * lanes, 17 * lanes + 1, 65 * lanes + 3];
+    let sizes =
+        widths.into_iter().flat_map(|width| [1, 4, 5, 6, 7, 45].map(|rows| [rows, 3, width]));
+    for extents in thinned(sizes) {
+        for pattern in
+            ["ac,c->a", "ac,ac->a", "a,ac->c", "abc,bc->ba", "ba,abc->bc", "ab,abc->c", "abc,abc->"]
+        {
+            Case::parse(pattern, &extents).check::<T>(&mut |_| Placement::default());
+        }
+    }
+}
+
 macro_rules! of_each_type {
     ($($(#[$condition:meta])* $name:ident: $T:ty, $cases:literal;)*) => {$(
         $(#[$condition])*
@@ -198,6 +213,7 @@ macro_rules! of_each_type {
         fn $name() {
             random_patterns::<$T>($cases);
             tile_edges::<$T>();
+            single_reads::<$T>();
         }
     )*};
 }
