@@ -49,6 +49,8 @@ pub struct Tuning {
     pub(crate) streams_slowly: bool,
     /// Memory is fetched as suits a processor that follows some sixty runs by itself.
     pub(crate) follows_runs: bool,
+    /// Arithmetic on long runs is neither fetched nor streamed.
+    pub(crate) runs_ahead: bool,
     pub(crate) threads_from: usize,
 }
 
@@ -107,6 +109,7 @@ impl Tuning {
             .map(streamed),
             streams_slowly: caches.streams_slowly,
             follows_runs: caches.follows_runs,
+            runs_ahead: caches.runs_ahead,
             threads_from: caches.l2,
         }
     }
@@ -151,6 +154,7 @@ impl Tuning {
             stream_from: bytes,
             stream_arithmetic_from: [bytes.saturating_mul(4); 2],
             streams_slowly: false,
+            runs_ahead: false,
             ..self
         }
     }

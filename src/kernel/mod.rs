@@ -13,6 +13,7 @@
 mod mover;
 mod nest;
 mod prefetch;
+mod registers;
 mod runs;
 mod shuffle;
 mod stream;
@@ -20,6 +21,7 @@ mod strip;
 mod sweep;
 mod table;
 mod transpose;
+mod triples;
 
 pub(crate) use mover::{Method, Mover};
 pub(crate) use nest::Call;

@@ -50,6 +50,9 @@ pub struct Prefetcher {
     pub in_turn: bool,
     /// Each loop queues what it is about to read, in place of the next tile's memory.
     pub is_late: bool,
+    /// The processor [follows runs](crate::simd::Caches::follows_runs), each page on its own. So a few long
+    /// runs come faster in parts, and kernels do well to ask for the lines that they will store to.
+    pub follows_runs: bool,
     turn: usize,
     credit: isize,
     rate: isize,
@@ -58,6 +61,11 @@ pub struct Prefetcher {
 }
 
 impl Prefetcher {
+    #[inline]
+    pub fn new(follows_runs: bool) -> Self {
+        Self { follows_runs, ..Self::default() }
+    }
+
     pub fn clear(&mut self) {
         self.starts.clear();
         self.batches.clear();
@@ -113,9 +121,8 @@ impl Prefetcher {
         }
         let (loops, first) = (&loops[joined..], self.starts.len());
         self.starts.push(start as isize);
-        // The processor follows each page on its own, so a few long runs come faster in parts.
         let ways = (WAYS / loops.iter().map(|each| each.1).product::<usize>()).max(1);
-        let parts = 1 << (run / PAGE).clamp(1, ways).ilog2();
+        let parts = if self.follows_runs { 1 << (run / PAGE).clamp(1, ways).ilog2() } else { 1 };
         if parts > 1 {
             run = run.div_ceil(parts).next_multiple_of(LINE);
             self.starts.repeat(first, parts, run as isize);

@@ -170,7 +170,7 @@ impl<const INPUTS: usize, const OUTPUTS: usize> Task for Shuffle<'_, INPUTS, OUT
         // SAFETY: the type's contract. `offsets` never goes past the last group, and neither do the
         // `whole` groups that are stepped through without it.
         unsafe {
-            let group = Group::<V, INPUTS, OUTPUTS>::new(pattern);
+            let group = Group::<V, INPUTS, OUTPUTS>::new(pattern, ahead.follows_runs);
             for offset in offsets {
                 let (from, to) = (from.offset(offset.0).cast_mut(), to.offset(offset.1));
                 let (mut sources, mut targets) = (spread(from, step.0), spread(to, step.1));
@@ -217,11 +217,13 @@ struct Group<'a, V, const INPUTS: usize, const OUTPUTS: usize> {
     inputs: [isize; INPUTS],
     outputs: [isize; OUTPUTS],
     indices: [[V; INPUTS]; OUTPUTS],
+    /// It asks for the lines that it will store to.
+    asks: bool,
 }
 
 impl<'a, V: Vector, const INPUTS: usize, const OUTPUTS: usize> Group<'a, V, INPUTS, OUTPUTS> {
     #[inline(always)]
-    unsafe fn new(pattern: &'a Pattern) -> Self {
+    unsafe fn new(pattern: &'a Pattern, asks: bool) -> Self {
         // SAFETY: each entry of `indices` is a lane, and the caller has checked the instruction set.
         unsafe {
             let mut indices = [[V::load_repeated(pattern.indices[0].as_ptr()); INPUTS]; OUTPUTS];
@@ -232,7 +234,7 @@ impl<'a, V: Vector, const INPUTS: usize, const OUTPUTS: usize> Group<'a, V, INPU
                 core::array::from_fn(|i| pattern.inputs[i]),
                 core::array::from_fn(|i| pattern.outputs[i]),
             );
-            Self { pattern, inputs, outputs, indices }
+            Self { pattern, inputs, outputs, indices, asks }
         }
     }
 
@@ -254,7 +256,9 @@ impl<'a, V: Vector, const INPUTS: usize, const OUTPUTS: usize> Group<'a, V, INPU
                 }
                 let lanes = shifted(to, outputs[output]);
                 // Stores wait for their lines one after another. Together these cover what comes next.
-                prefetch_near(lanes[output % V::LANES].wrapping_add(8 * LINE));
+                if self.asks {
+                    prefetch_near(lanes[output % V::LANES].wrapping_add(8 * LINE));
+                }
                 if dense.1 { result.store(lanes[0]) } else { result.store_lanes(lanes) }
             }
         }

@@ -8,7 +8,7 @@ use core::ptr::copy_nonoverlapping;
 
 use super::{
     Prefetcher,
-    transpose::{block, lane_rows, unrolled},
+    registers::{block, lane_rows, unrolled},
 };
 use crate::simd::{LANE, LINE, Task, Vector, prefetch};
 
@@ -23,6 +23,9 @@ pub const BUFFERS: usize = WIDTH * LINE + 2 * WIDTH * LINE;
 
 /// About how many lines are on their way at a time.
 const IN_FLIGHT: usize = 128;
+
+/// Lines of rows that share their cache sets come faster if so many of each are asked for together.
+const BURST: usize = 4;
 
 /// The source rows in a strip of `size`-byte elements. Two lines of each target row stream faster
 /// than one on some processors.
@@ -142,6 +145,7 @@ impl Strip<'_> {
         let lead = (IN_FLIGHT / width(SIZE)).min(count);
         let start = |number: usize| (number * tall).saturating_sub(skew).min(targets.len() - tall);
         let rows = sources.offsets.as_ptr();
+        let bursts = K >= BURST && ring == 1 && !ahead.follows_runs;
         for number in 0..count {
             let wanted = (number * tall).saturating_sub(skew);
             let end = ((number + 1) * tall - skew).min(targets.len());
@@ -198,7 +202,14 @@ impl Strip<'_> {
                     for line in 0..lines {
                         if next.is_some() && ring < 2 {
                             for k in 0..K {
-                                prefetch(base.wrapping_offset(*asked.add(k)));
+                                // Each block asks for several lines of some rows, or else for one of each.
+                                let (row, line) = match bursts {
+                                    true => (k / BURST * BURST + number % BURST, k % BURST),
+                                    false => (k, 0),
+                                };
+                                prefetch(
+                                    base.wrapping_offset(*asked.add(row)).wrapping_add(line * LINE),
+                                );
                             }
                             asked = asked.add(K);
                         }

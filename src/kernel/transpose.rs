@@ -1,4 +1,4 @@
-//! Register transposes, for elements of 1, 2, 4, 8 and 16 bytes.
+//! Register transposes, for elements of 1, 2, 4, 8 and 16 bytes, and for [`Triples`].
 //!
 //! The matrix is virtual. Its source rows are contiguous and may start anywhere, and so are its
 //! target rows. That lets short axes combine into one long side.
@@ -10,25 +10,12 @@ use arrayvec::ArrayVec;
 use super::{
     Prefetcher,
     nest::{Call, Nest},
+    registers::{block, lane_rows, unrolled},
     runs::copy_long,
     table::Table,
+    triples::{SIDE, Triples},
 };
 use crate::simd::{LANE, LINE, MAX_LANES, Supported, Task, Vector, crowded, prefetch_near};
-
-/// `for $k in 0..$count`, for a constant of at most 16. The compiler does not unroll the longest of
-/// these loops by itself, and their vectors then live in memory.
-macro_rules! unrolled {
-    ($k:ident < $count:expr => $body:expr) => {
-        unrolled!($k < $count => $body; 0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15)
-    };
-    ($k:ident < $count:expr => $body:expr; $($each:literal)*) => {$(
-        if const { $each < $count } {
-            let $k: usize = $each;
-            $body;
-        }
-    )*};
-}
-pub(super) use unrolled;
 
 type Rows = Table<256>;
 
@@ -52,9 +39,7 @@ impl Matrix {
     /// a source row would not have `least` bytes.
     pub fn plan(&mut self, nest: &mut Nest, lanes: usize, least: usize) -> bool {
         let size = nest.run;
-        if !has_kernel(size) {
-            return false;
-        }
+        let Some(shortest) = shortest_side(size) else { return false };
         // Loops contiguous in the target, whose indices are source rows; then the reverse.
         let mut sides = [ArrayVec::<u8, 8>::new(), ArrayVec::new()];
         let mut lens = [1, 1];
@@ -77,7 +62,7 @@ impl Matrix {
                 _ => open[side] = false,
             }
         }
-        if lens[0].min(lens[1]) < shortest_side(size) || lens[1] * size < least {
+        if lens[0].min(lens[1]) < shortest || lens[1] * size < least {
             nest.loops.iter_mut().for_each(|each| each.piece = 1);
             return false;
         }
@@ -108,12 +93,13 @@ impl Matrix {
     }
 }
 
-fn has_kernel(size: usize) -> bool {
-    size.is_power_of_two() && size <= LANE
-}
-
-fn shortest_side(size: usize) -> usize {
-    (LANE / size).max(2)
+/// The fewest elements along either side, if there is a kernel for this size.
+fn shortest_side(size: usize) -> Option<usize> {
+    match size {
+        3 | 6 => Some(SIDE),
+        1 | 2 | 4 | 8 | 16 => Some((LANE / size).max(2)),
+        _ => None,
+    }
 }
 
 /// Transposes the matrix at each offset of the call.
@@ -122,11 +108,14 @@ fn shortest_side(size: usize) -> usize {
 ///
 /// Its elements must be valid on both sides, without padding, and the sides must not overlap.
 pub unsafe fn transpose(isa: Supported, call: Call<'_>, matrix: &Matrix) {
+    let (source_rows, target_rows) = (&matrix.source_rows[..], &matrix.target_rows[..]);
     // SAFETY: the caller's contract, with the size that the matrix was planned for.
     unsafe {
         match matrix.size {
             1 => isa.run(Transpose::<1, 16> { call, matrix }),
             2 => isa.run(Transpose::<2, 8> { call, matrix }),
+            3 => isa.run(Triples::<4, 4> { call, source_rows, target_rows }),
+            6 => isa.run(Triples::<8, 2> { call, source_rows, target_rows }),
             4 => isa.run(Transpose::<4, 4> { call, matrix }),
             8 => isa.run(Transpose::<8, 2> { call, matrix }),
             _ => isa.run(Transpose::<16, 1> { call, matrix }),
@@ -233,7 +222,7 @@ unsafe fn strip<V: Vector, const SIZE: usize, const K: usize>(
 ) {
     // SAFETY: the caller passes a strip of a valid matrix, and each block lies inside it.
     unsafe {
-        let mut j = 0;
+        let (mut j, asks) = (0, ahead.follows_runs);
         while j < width {
             // The last block moves back to fit.
             j = j.min(width - K);
@@ -243,64 +232,11 @@ unsafe fn strip<V: Vector, const SIZE: usize, const K: usize>(
                 let vectors = block::<V, SIZE, K>(from.add(j * SIZE), rows);
                 unrolled!(k < K => vectors[k].store(to.offset(*targets.add(j + k))));
                 // Stores wait for their lines one after another, so the next strip's are asked for now.
-                unrolled!(k < K => prefetch_near(to.wrapping_offset(*targets.add(j + k) + LINE as isize)));
+                if asks {
+                    unrolled!(k < K => prefetch_near(to.wrapping_offset(*targets.add(j + k) + LINE as isize)));
+                }
                 j += K;
             }
         }
     }
-}
-
-/// Deals `K * LANES` row offsets out to the lanes of `K` vectors.
-#[inline(always)]
-pub(super) unsafe fn lane_rows<V: Vector, const K: usize>(
-    offsets: *const isize,
-) -> [[isize; MAX_LANES]; K] {
-    let mut rows = [[0; MAX_LANES]; K];
-    for (k, lanes) in rows.iter_mut().enumerate() {
-        for (lane, row) in lanes[..V::LANES].iter_mut().enumerate() {
-            // SAFETY: the caller passes that many offsets.
-            *row = unsafe { *offsets.add(lane * K + k) };
-        }
-    }
-    rows
-}
-
-/// Reads a lane of each row, and returns a vector for each of the `K` columns.
-#[inline(always)]
-pub(super) unsafe fn block<V: Vector, const SIZE: usize, const K: usize>(
-    from: *const u8,
-    rows: &[[isize; MAX_LANES]; K],
-) -> [V; K] {
-    // SAFETY: the caller passes one block of a valid matrix.
-    unsafe {
-        let mut vectors = [load::<V>(from, rows[0]); K];
-        unrolled!(k < K - 1 => vectors[k + 1] = load(from, rows[k + 1]));
-        // Each perfect shuffle rotates the bits of (row, column) by one; log2(K) of them swap the
-        // two.
-        unrolled!(_round < K.ilog2() => vectors = riffle::<V, SIZE, K>(vectors); 0 1 2 3);
-        vectors
-    }
-}
-
-#[inline(always)]
-unsafe fn load<V: Vector>(from: *const u8, [a, b, c, d]: [isize; MAX_LANES]) -> V {
-    // SAFETY: the offsets of the lanes that `V` has are those of valid rows.
-    unsafe {
-        V::load_lanes([
-            from.wrapping_offset(a),
-            from.wrapping_offset(b),
-            from.wrapping_offset(c),
-            from.wrapping_offset(d),
-        ])
-    }
-}
-
-#[inline(always)]
-unsafe fn riffle<V: Vector, const SIZE: usize, const K: usize>(vectors: [V; K]) -> [V; K] {
-    let mut out = vectors;
-    // SAFETY: the caller has checked the instruction set.
-    unsafe {
-        unrolled!(k < K / 2 => (out[2 * k], out[2 * k + 1]) = vectors[k].zip::<SIZE>(vectors[k + K / 2]));
-    }
-    out
 }

@@ -125,6 +125,7 @@ impl Schedule {
                 let is_heavy = matches!(step.work, Work::Formula(calls) if calls.effort() > 1)
                     || !pass.held.is_empty();
                 bytes >= tuning.stream_arithmetic_from[usize::from(is_heavy)]
+                    && !(tuning.runs_ahead && pass.held.is_empty() && !schedule.stages)
                     && step.edges.iter().filter(|edge| has_seamed_rows(edge)).count() < 2
             };
             let is_short = computing.is_some() && schedule.tiling.shortest_run(streams) < LONG_RUN;
@@ -249,7 +250,8 @@ impl Schedule {
         let run: AxisVec<usize> = (0..dense.min(whole + 1)).collect();
 
         // Memory would stand idle while a buffer is worked on, and at the start of each short run.
-        let idles = (buffered && staging.heavy_size > 0) || !pass.held.is_empty();
+        let holds = !pass.held.is_empty() && !tuning.runs_ahead;
+        let idles = (buffered && staging.heavy_size > 0) || holds;
         let (shortest, short) =
             (tiling.shortest_run(streams), if inline.is_some() { PAGE + 1 } else { LONG_RUN });
         let prefetch = streamed || is_led || (distant && (idles || shortest < short));

@@ -162,7 +162,7 @@ impl Blocking {
         let whole = size * self.loops.iter().map(|each| each.extent).product::<usize>();
         // One mover for each direction, so that each keeps its plan from block to block.
         let (mut loader, mut storer) = (Mover::default(), Mover::default());
-        let mut ahead = Prefetcher::default();
+        let mut ahead = Prefetcher::new(tuning.follows_runs);
         or_panic(Arena::growing(2 * Arena::room(bytes, align), &mut |mut arena| {
             let tiles = [(); 2].map(|()| arena.buffer(bytes, align));
             let mut pairs = self.pairs().peekable();

@@ -50,7 +50,7 @@ impl Job<'_> {
     #[inline(never)]
     pub unsafe fn run(&self, steps: Range<usize>, mut arena: Arena<'_>) -> Result<Report> {
         let &Self { pass, schedule, memory, output, tuning } = self;
-        let (mover, ahead) = (&mut Mover::default(), &mut Prefetcher::default());
+        let (mover, ahead) = (&mut Mover::default(), &mut Prefetcher::new(tuning.follows_runs));
         ahead.is_late = schedule.fetch == Fetch::Late;
         ahead.in_turn = !schedule.stages || ahead.is_late;
         let streams = schedule.store == Store::Streamed;

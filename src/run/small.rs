@@ -460,7 +460,7 @@ impl<'a> Small<'a> {
             // SAFETY: the caller's contract.
             unsafe {
                 copy(
-                    (&mut Mover::default(), &mut Prefetcher::default()),
+                    (&mut Mover::default(), &mut Prefetcher::new(context.0.follows_runs)),
                     ends,
                     dims,
                     format,

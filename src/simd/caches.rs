@@ -19,6 +19,8 @@ pub struct Caches {
     /// Its own prefetcher follows some sixty runs at once, and is fast only with several. Requests for
     /// more than that, long before the reads, only mislead it.
     pub follows_runs: bool,
+    /// It runs so far ahead of long runs, read or written, that requests and streaming only hold it up.
+    pub runs_ahead: bool,
 }
 
 impl Caches {
@@ -30,6 +32,7 @@ impl Caches {
         last_is_far: false,
         streams_slowly: false,
         follows_runs: false,
+        runs_ahead: false,
     };
 
     /// Asks the processor. This is slow in a virtual machine, so keep the answer.
@@ -47,15 +50,26 @@ impl Caches {
                 sizes[usize::from(cache.level())] = lines * cache.coherency_line_size();
             }
             if let [_, l1 @ (1..), l2 @ (1..), l3, ..] = sizes {
+                let is_from = |name| cpu.get_vendor_info().is_some_and(|it| it.as_str() == name);
                 // Those are Intel's servers. Its desktop parts lack AVX-512, or have less cache.
                 let last_is_far = l3 > 24 << 20
-                    && cpu.get_vendor_info().is_some_and(|it| it.as_str() == "GenuineIntel")
+                    && is_from("GenuineIntel")
                     && cpu.get_extended_feature_info().is_some_and(|it| it.has_avx512f());
                 // The first of them, from Skylake to Cooper Lake, are those with the smaller first level.
                 let streams_slowly = last_is_far && l1 <= 32 << 10;
                 // Those from Sapphire Rapids on have the largest second level.
                 let (last, follows_runs) = (l3.max(l2), last_is_far && l2 >= 2 << 20);
-                return Self { l1, l2, last, last_is_far, streams_slowly, follows_runs };
+                // AMD's have the larger first level from Zen 5 on.
+                let runs_ahead = is_from("AuthenticAMD") && l1 > 32 << 10;
+                return Self {
+                    l1,
+                    l2,
+                    last,
+                    last_is_far,
+                    streams_slowly,
+                    follows_runs,
+                    runs_ahead,
+                };
             }
         }
         Self::TYPICAL

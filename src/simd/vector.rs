@@ -24,7 +24,7 @@ pub trait Vector: Copy {
     /// Loads the same 16 bytes into every lane.
     unsafe fn load_repeated(from: *const u8) -> Self;
     unsafe fn store(self, to: *mut u8);
-    /// Stores lane `l` to `to[l]`.
+    /// Stores lane `l` to `to[l]`, the first lane first.
     unsafe fn store_lanes(self, to: [*mut u8; MAX_LANES]);
     /// Stores past the caches, to an address aligned to `BYTES`. A
     /// [`store_fence`](super::store_fence) must come before anything else touches those bytes.

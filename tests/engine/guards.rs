@@ -253,6 +253,27 @@ fn folds<T: Sample + bytemuck::Pod + axisfuse::bounds::Ordered + Ord>() {
     });
 }
 
+/// Pixels of three channels, whose kernel loads and stores more than they hold.
+fn triples<T: Sample + bytemuck::Pod>() {
+    let plain = Placement::default();
+    let (padded, reversed) =
+        (Placement { pads: vec![0, 1], ..plain.clone() }, Placement { flips: 2, ..plain.clone() });
+    let rig = Rig::sweep::<u32>(|rig, extra| {
+        for shape in
+            [[16 + extra, 16 + extra % 5, 3], [32 + extra % 3, 33 + extra, 3], [257 + extra, 17, 3]]
+        {
+            let model = Model::<T>::random(&shape, 1);
+            let expected = model.permute(&[1, 0, 2]);
+            for (from, to) in [(&plain, &plain), (&reversed, &padded)] {
+                rig.check((&model, from), (&expected, to), &|mut dst, src| {
+                    dst.assign(src.permute(&[1, 0, 2]).unwrap())
+                });
+            }
+        }
+    });
+    rig.assert_took(&[], &[Path::Transposed]);
+}
+
 macro_rules! tests {
     ($($name:ident: $run:expr;)*) => {$(
         #[test]
@@ -268,6 +289,8 @@ tests! {
     moves_of_4_bytes: moves::<u32>(&[Path::Transposed, Path::Shuffled, Path::Swept]);
     moves_of_8_bytes: moves::<u64>(&[Path::Transposed, Path::Swept]);
     moves_of_16_bytes: moves::<u128>(&[Path::Transposed, Path::Swept]);
+    triples_of_bytes: triples::<u8>();
+    triples_of_2_bytes: triples::<u16>();
     folds_of_1_byte: folds::<u8>();
     folds_of_4_bytes: folds::<u32>();
 }

@@ -77,7 +77,8 @@ pub unsafe fn multiply(
     let blocks = &Blocks::new(&Search { axes, orders, form, volumes, per_register, limits });
     let [first, second, _] = blocks.buffers;
     let buffers = [0, first, first + second].map(|at| memory.wrapping_add(at));
-    let (movers, ahead) = ([&mut None, &mut None, &mut None], &mut Prefetcher::default());
+    let (movers, ahead) =
+        ([&mut None, &mut None, &mut None], &mut Prefetcher::new(tuning.follows_runs));
     let mut walk =
         Walk { axes, orders, form, blocks, kernels, tuning, origins, buffers, movers, ahead };
     // SAFETY: the tables have the memory after the buffers, and the rest is the caller's contract.

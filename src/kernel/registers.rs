@@ -1,0 +1,82 @@
+//! Transposing one block in registers.
+
+use crate::simd::{MAX_LANES, Vector};
+
+/// `for $k in 0..$count`, for a constant of at most 16. The compiler does not unroll the longest of
+/// these loops by itself, and their vectors then live in memory.
+macro_rules! unrolled {
+    ($k:ident < $count:expr => $body:expr) => {
+        unrolled!($k < $count => $body; 0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15)
+    };
+    ($k:ident < $count:expr => $body:expr; $($each:literal)*) => {$(
+        if const { $each < $count } {
+            let $k: usize = $each;
+            $body;
+        }
+    )*};
+}
+pub(super) use unrolled;
+
+/// Deals `K * LANES` row offsets out to the lanes of `K` vectors.
+#[inline(always)]
+pub unsafe fn lane_rows<V: Vector, const K: usize>(
+    offsets: *const isize,
+) -> [[isize; MAX_LANES]; K] {
+    let mut rows = [[0; MAX_LANES]; K];
+    for (k, lanes) in rows.iter_mut().enumerate() {
+        for (lane, row) in lanes[..V::LANES].iter_mut().enumerate() {
+            // SAFETY: the caller passes that many offsets.
+            *row = unsafe { *offsets.add(lane * K + k) };
+        }
+    }
+    rows
+}
+
+/// Reads a lane of each row, and returns a vector for each of the `K` columns.
+#[inline(always)]
+pub unsafe fn block<V: Vector, const SIZE: usize, const K: usize>(
+    from: *const u8,
+    rows: &[[isize; MAX_LANES]; K],
+) -> [V; K] {
+    // SAFETY: the caller passes one block of a valid matrix.
+    unsafe {
+        let mut vectors = [load::<V>(from, rows[0]); K];
+        unrolled!(k < K - 1 => vectors[k + 1] = load(from, rows[k + 1]));
+        riffled::<V, SIZE, K>(vectors)
+    }
+}
+
+/// Transposes the `K` by `K` elements in each lane.
+#[inline(always)]
+pub unsafe fn riffled<V: Vector, const SIZE: usize, const K: usize>(mut vectors: [V; K]) -> [V; K] {
+    // Each perfect shuffle rotates the bits of (row, column) by one; log2(K) of them swap the two.
+    // SAFETY: the caller has checked the instruction set.
+    unsafe {
+        unrolled!(_round < K.ilog2() => vectors = riffle::<V, SIZE, K>(vectors); 0 1 2 3);
+    }
+    vectors
+}
+
+/// Reads a lane of each of those rows.
+#[inline(always)]
+pub unsafe fn load<V: Vector>(from: *const u8, [a, b, c, d]: [isize; MAX_LANES]) -> V {
+    // SAFETY: the offsets of the lanes that `V` has are those of valid rows.
+    unsafe {
+        V::load_lanes([
+            from.wrapping_offset(a),
+            from.wrapping_offset(b),
+            from.wrapping_offset(c),
+            from.wrapping_offset(d),
+        ])
+    }
+}
+
+#[inline(always)]
+unsafe fn riffle<V: Vector, const SIZE: usize, const K: usize>(vectors: [V; K]) -> [V; K] {
+    let mut out = vectors;
+    // SAFETY: the caller has checked the instruction set.
+    unsafe {
+        unrolled!(k < K / 2 => (out[2 * k], out[2 * k + 1]) = vectors[k].zip::<SIZE>(vectors[k + K / 2]));
+    }
+    out
+}
