@@ -45,7 +45,7 @@ impl Default for Cuboid {
     // A constant is made in place, with no second copy on the stack.
     #[inline(always)]
     fn default() -> Self {
-        const { Self { index: AxisVec::new_const(), loops: AxisVec::new_const() } }
+        Self { index: AxisVec::new(), loops: AxisVec::new() }
     }
 }
 

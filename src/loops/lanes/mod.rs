@@ -3,10 +3,12 @@
 mod bundle;
 mod network;
 mod scan;
+mod softmax;
 mod sort;
 
 pub(crate) use self::{
     bundle::Lanes,
     scan::Scan,
+    softmax::{PARTIALS, ROW_LENGTHS, RowSoftmax, normaliser},
     sort::{Sortable, Sorting},
 };

@@ -1,4 +1,5 @@
-//! The softmax and its logarithm, from two reductions and the arithmetic between them.
+//! The softmax and its logarithm, from two reductions and the arithmetic between them. Rows of
+//! moderate length have a routine, which does those at once.
 
 use core::marker::PhantomData;
 
@@ -12,7 +13,10 @@ use crate::{
     expr::{Binary, Expr, Minus, ShapeOf, Times, Unary, UnaryOp, operation},
     graph::{Graph, Lowered, Value},
     layout::{AxisSet, AxisVec, shape},
-    loops::{Fold, GoesOn, Input},
+    loops::{
+        Fold, GoesOn, Input,
+        lanes::{Lanes, PARTIALS, ROW_LENGTHS, RowSoftmax, normaliser},
+    },
     ops::{
         CHECKED,
         elementwise::{define::function, floating::Floating},
@@ -49,10 +53,19 @@ impl<T: Floating, E: Expr<Elem = T>, const LOG: bool> Arrangement for Softmax<E,
         let (x, axes) = (Unary::new(Widen, self.operand), AxisSet::only(axis));
         let shifted = Binary::new(Minus, x, Reduce::keeping(x, Max::default(), axes));
         let power = Unary::new(Power, shifted);
-        let total = Reduce::keeping(power, Sum::default(), axes);
+        let shape = self.operand.try_shape().expect(CHECKED);
+        let total = match has_routine(shape.as_ref(), axis) {
+            true => row_total(x, index, shape.as_ref()[axis]),
+            false => {
+                let mut first = AxisVec::from_iter(index.iter().copied());
+                first[axis] = 0;
+                Reduce::keeping(power, Sum::default(), axes).element_at(&first)
+            }
+        };
+        let by = normaliser::<_, LOG>(total);
         Narrow::<T>(PhantomData).apply(match LOG {
-            true => Binary::new(Minus, shifted, Unary::new(Log, total)).element_at(index),
-            false => Binary::new(Times, power, Unary::new(Reciprocal, total)).element_at(index),
+            true => shifted.element_at(index) - by,
+            false => power.element_at(index) * by,
         })
     }
 
@@ -72,12 +85,38 @@ impl<T: Floating, E: Expr<Elem = T>, const LOG: bool> Arrangement for Softmax<E,
     }
 }
 
+fn has_routine(shape: &[usize], axis: usize) -> bool {
+    axis + 1 == shape.len() && ROW_LENGTHS.contains(&shape[axis])
+}
+
+/// The sum of the powers in the row of `index`, in the order of [`RowSoftmax`].
+fn row_total<T: Math>(x: impl Expr<Elem = T>, index: &[usize], len: usize) -> T {
+    let value = |k: usize| {
+        let mut at = AxisVec::from_iter(index.iter().copied());
+        at[index.len() - 1] = k;
+        x.element_at(&at)
+    };
+    let greatest = (0..len).map(value).fold(T::neg_infinity(), T::max);
+    let mut sums = [T::zero(); PARTIALS];
+    (0..len)
+        .for_each(|k| sums[k % PARTIALS] = sums[k % PARTIALS] + Power.apply(value(k) - greatest));
+    for half in (0..PARTIALS.ilog2()).rev().map(|level| 1 << level) {
+        (0..half).for_each(|k| sums[k] = sums[k] + sums[k + half]);
+    }
+    sums[0]
+}
+
 fn normalise<'g, T: Ordered + Number + Math, const LOG: bool>(
     graph: &mut Graph<'g>,
     x: Value<'g, Input<T>>,
     axis: usize,
 ) -> Lowered<'g, Input<T>> {
     let (shape, axes, x) = (x.shape(), AxisSet::only(axis), graph.settle(x)?);
+    if has_routine(shape, axis) {
+        let (routine, followed) =
+            (RowSoftmax::<T, LOG>::new(shape), Lanes::new(shape, axis).followed());
+        return graph.routine((routine, &[axis][..]), &[(x, &followed)], (shape, T::of(0.0)));
+    }
     let mut kept = AxisVec::from_iter(shape.iter().copied());
     kept[axis] = 1;
     let greatest = graph.reduce(x.again(), (Greatest, axes), &kept)?;
@@ -106,10 +145,9 @@ impl<T: Ordered> Fold<T> for Greatest {
     ));
 }
 
-// The powers have a factor of 2^64, which the quotient cancels and the logarithm takes off.
 function!(Power "exp" costing 14 [T: Math] (x: T) -> T { math::exp_lifted(x) });
-function!(Reciprocal "recip" costing 16 [T: Math] (total: T) -> T { T::of(1.0) / total });
-function!(Log "ln" costing 20 [T: Math] (total: T) -> T { math::ln(total * T::of(1.0 / (1u128 << 64) as f64)) });
+function!(Reciprocal "recip" costing 16 [T: Math] (total: T) -> T { normaliser::<T, false>(total) });
+function!(Log "ln" costing 20 [T: Math] (total: T) -> T { normaliser::<T, true>(total) });
 
 /// To the type that an element computes in.
 #[derive(Clone, Copy)]

@@ -161,6 +161,44 @@ fn the_softmax_matches_double_precision_for_any_axis_and_layout() {
     });
 }
 
+/// Rows on both sides of each length at which the work changes, whole and in parts, to any layout.
+#[test]
+fn the_softmax_of_rows_matches_at_every_edge() {
+    let lengths = [31, 32, 33, 47, 48, 63, 64, 65, 100, 1023, 2048, 2049, 4096, 4097];
+    for (len, rows) in
+        thinned(lengths.into_iter().flat_map(|len| [(len, 4), (len, 4 + 9000 / len)]))
+    {
+        let mut x =
+            Tensor::from_fn([rows, len], |[i, j]| ((i * 31 + j * 17) % 97) as f64 / 4.0 - 700.0);
+        (x[[0, len - 1]], x[[1, 3]], x[[2, len - 2]]) = (-600.0, f64::NEG_INFINITY, f64::NAN);
+        let mut logs = x.clone();
+        for row in logs.as_mut_slice().chunks_mut(len) {
+            let total: f64 = row.iter().map(|x| (x + 650.0).exp()).sum();
+            row.iter_mut().for_each(|x| *x = *x + 650.0 - total.ln());
+        }
+        let is_near = |a: f64, b: f64| {
+            a == b || (a - b).abs() < 1e-12 * b.abs().max(1e-3) || (a.is_nan() && b.is_nan())
+        };
+        let bits = |t: &Tensor<f64, 2>| {
+            t.iter().map(|x| if x.is_nan() { 1 } else { x.to_bits() }).collect::<Vec<_>>()
+        };
+        let (shares, log) = (x.softmax::<1>().to_tensor(), x.log_softmax::<1>().to_tensor());
+        assert!(shares.iter().zip(&logs).all(|(&a, &b)| is_near(a, b.exp())), "{len}");
+        assert!(log.iter().zip(&logs).all(|(&a, &b)| is_near(a - 1.0, b - 1.0)), "{len}");
+        assert_eq!(x.softmax::<1>().plan().eval(3, len - 1), shares[[3, len - 1]]);
+        assert_eq!(x.log_softmax::<1>().plan().eval(1, 0), log[[1, 0]]);
+        let part = Slice::new(2.., 3);
+        let (turned, parts) = (shares.transpose().to_tensor(), log.slice::<1>(part).to_tensor());
+        for tuning in tunings() {
+            tuning.scope(|| {
+                assert!(bits(&x.map(|x| x).softmax::<1>().to_tensor()) == bits(&shares));
+                assert!(bits(&x.softmax::<1>().transpose().to_tensor()) == bits(&turned));
+                assert!(bits(&x.log_softmax::<1>().slice::<1>(part).to_tensor()) == bits(&parts));
+            });
+        }
+    }
+}
+
 #[test]
 fn the_softmax_serves_any_rank_and_any_scores() {
     fn last<R: AnyRank + HasAxis<-1>>(x: impl Expr<Elem = f32, Rank = R>) -> Vec<f32> {
