@@ -22,15 +22,16 @@ pub struct Tables<'s> {
     pub width: usize,
 }
 
-/// Computes a block whose row is summed.
+/// Computes a block whose row is summed, and of whose factors so many are `followed`.
 ///
 /// # Safety
 ///
 /// That of [`Loop::run`](super::tiles::Loop::run).
-pub unsafe fn dots(mut tile: Tile<'_>, kernels: &Kernels, is_followed: bool) {
-    let (kernel, width) = (kernels.dots[usize::from(is_followed)], tile.width);
+pub unsafe fn dots(mut tile: Tile<'_>, kernels: &Kernels, followed: usize) {
+    let (kernel, width) = (kernels.dots[followed], tile.width);
     // A lone sum is cut into parts, which do not wait for one another.
-    let part = width / DOTS / kernels.lanes * kernels.lanes;
+    let parts = DOTS / followed.max(1);
+    let part = width / parts / kernels.lanes * kernels.lanes;
     // SAFETY: the caller's block, or parts of its one row.
     unsafe {
         let (&[[first, second, result]], true) = (tile.rows, part >= DOTS * kernels.lanes) else {
@@ -38,10 +39,10 @@ pub unsafe fn dots(mut tile: Tile<'_>, kernels: &Kernels, is_followed: bool) {
         };
         let bytes = |k: usize| (k * part / kernels.parts * kernels.format.size) as isize;
         let rows: [_; DOTS + 1] = from_fn(|k| [first + bytes(k), second + bytes(k), result]);
-        let tile = &mut Tile { rows: &rows[..DOTS], width: part, ..tile };
+        let tile = &mut Tile { rows: &rows[..parts], width: part, ..tile };
         kernel(tile);
-        if width > DOTS * part {
-            (tile.rows, tile.width, tile.adds) = (&rows[DOTS..], width - DOTS * part, true);
+        if width > parts * part {
+            (tile.rows, tile.width, tile.adds) = (&rows[parts..=parts], width - parts * part, true);
             kernel(tile);
         }
     }
@@ -69,7 +70,7 @@ pub unsafe fn strips<'t>(
                 .expect("a smaller tile fits the registers too"),
         }
     };
-    let mut chosen = (0, kernels.dots);
+    let mut chosen = (0, [kernels.scaled; 2]);
     for batch in tables.batches {
         for rows in tables.rows.chunks(height) {
             if rows.len() != chosen.0 {

@@ -7,7 +7,7 @@ use core::arch::x86_64::{__m256, __m256d, __m512, __m512d};
 
 use super::{
     registers::Register,
-    tiles::{Batched, Dots, Loop, Outer, Scaled, Tile},
+    tiles::{Batched, DOTS, Dots, Loop, Outer, STREAMS, Scaled, Tile},
 };
 use crate::{
     Element,
@@ -31,8 +31,8 @@ pub struct Kernels {
     /// that would need too many registers are missing.
     pub outer: [[Option<Kernel>; 4]; WIDEST],
     pub batched: [Kernel; WIDEST],
-    /// For blocks that are fetched, and for those that are followed.
-    pub dots: [Kernel; 2],
+    /// For blocks that are fetched, and for those in which one factor is followed, or both.
+    pub dots: [Kernel; 3],
     pub scaled: Kernel,
 }
 
@@ -85,7 +85,11 @@ macro_rules! compiled {
                     run::<Batched<3>, R, COMPLEX>,
                     run::<Batched<4>, R, COMPLEX>,
                 ],
-                dots: [run::<Dots<false>, R, COMPLEX>, run::<Dots<true>, R, COMPLEX>],
+                dots: [
+                    run::<Dots<DOTS, false>, R, COMPLEX>,
+                    run::<Dots<STREAMS, true>, R, COMPLEX>,
+                    run::<Dots<{ STREAMS / 2 }, true>, R, COMPLEX>,
+                ],
                 scaled: run::<Scaled, R, COMPLEX>,
             }
         }

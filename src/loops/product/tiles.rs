@@ -15,10 +15,10 @@ use crate::kernel::Prefetcher;
 /// Bytes into the first factor, the second and the result.
 pub type Offsets = [isize; 3];
 
-/// The results that [`Dots`] computes at once.
+/// The results that [`Dots`] computes at once, unless both factors are followed.
 pub const DOTS: usize = 4;
 
-/// The terms that [`Scaled`] reads at once.
+/// The long runs that are followed at once.
 pub const STREAMS: usize = 4;
 
 /// The registers along each row of [`Dots`] between two turns of the prefetcher.
@@ -183,27 +183,26 @@ impl<const V: usize> Loop for Batched<V> {
     }
 }
 
-/// The row, of any width, runs through both factors and is summed, for any number of results, [`DOTS`]
-/// at a time. Those that have the place of the first among them add to it.
+/// The row, of any width, runs through both factors and is summed, for any number of results, `N` at
+/// a time. Those that have the place of the first among them add to it.
 ///
 /// If they are `FOLLOWED`, there is only one term, nothing is fetched, and the results that go together
 /// are spread evenly over the table.
-pub struct Dots<const FOLLOWED: bool>;
+pub struct Dots<const N: usize, const FOLLOWED: bool>;
 
-impl<const FOLLOWED: bool> Loop for Dots<FOLLOWED> {
+impl<const N: usize, const FOLLOWED: bool> Loop for Dots<N, FOLLOWED> {
     #[inline(always)]
     unsafe fn run<R: Register, const COMPLEX: bool>(tile: &mut Tile<'_>) {
         let Tile { starts: [first, second, result], rows, terms, step, width, adds, .. } = *tile;
-        let (terms, tiles) =
-            (if FOLLOWED { &[[0, 0, 1]] } else { terms }, rows.len().div_ceil(DOTS));
+        let (terms, tiles) = (if FOLLOWED { &[[0, 0, 1]] } else { terms }, rows.len().div_ceil(N));
         let (size, parts) = (size_of::<R::Scalar>(), 1 + COMPLEX as usize);
         let is_long = width >= 4 * STRETCH * R::LANES;
         for i in 0..tiles {
-            let number = |d: usize| if FOLLOWED { i + d * tiles } else { i * DOTS + d };
+            let number = |d: usize| if FOLLOWED { i + d * tiles } else { i * N + d };
             // SAFETY: the caller's tile. Spare registers repeat its last result, and are not stored.
             unsafe {
-                let mut own = [rows.get_unchecked(number(0)); DOTS];
-                for d in 1..DOTS {
+                let mut own = [rows.get_unchecked(number(0)); N];
+                for d in 1..N {
                     own[d] = rows.get_unchecked(number(d).min(rows.len() - 1));
                 }
                 // Long rows start part of the way into a register, so that one row's loads straddle no
@@ -213,19 +212,19 @@ impl<const FOLLOWED: bool> Loop for Dots<FOLLOWED> {
                 let (whole, rest) = ((skew + width) / R::LANES, (skew + width) % R::LANES);
                 let [first, second] =
                     [first.wrapping_sub(skew * size), second.wrapping_sub(skew * size)];
-                let [mut sums, mut crossed] = [[R::splat(R::Scalar::ZERO); DOTS]; 2];
+                let [mut sums, mut crossed] = [[R::splat(R::Scalar::ZERO); N]; 2];
                 let (mut stretch, mut k) = (0, 0);
                 while let Some(&[to_first, to_second, count]) = terms.get(stretch) {
                     let term = [to_first + k * step[0], to_second + k * step[1]];
                     (stretch, k) = if k + 1 < count { (stretch, k + 1) } else { (stretch + 1, 0) };
-                    let mut pairs = [[first.cast::<R::Scalar>(); 2]; DOTS];
-                    for d in 0..DOTS {
+                    let mut pairs = [[first.cast::<R::Scalar>(); 2]; N];
+                    for d in 0..N {
                         pairs[d][0] = first.wrapping_offset(own[d][0] + term[0]).cast();
                         pairs[d][1] = second.wrapping_offset(own[d][1] + term[1]).cast();
                     }
                     macro_rules! step {
                         ($at:expr, $load:ident $(, $lane:expr)*) => {
-                            for d in 0..DOTS {
+                            for d in 0..N {
                                 let a = R::$load(pairs[d][0].wrapping_add($at * R::LANES) $(, $lane)*);
                                 let b = R::$load(pairs[d][1].wrapping_add($at * R::LANES) $(, $lane)*);
                                 // Unrolled, each load would move less evenly.
@@ -244,7 +243,7 @@ impl<const FOLLOWED: bool> Loop for Dots<FOLLOWED> {
                     while at < whole {
                         let end = if FOLLOWED { whole } else { whole.min(at + STRETCH) };
                         if !FOLLOWED {
-                            tile.ahead.advance((end - at) * 2 * DOTS * PROGRESS);
+                            tile.ahead.advance((end - at) * 2 * N * PROGRESS);
                         }
                         while at < end {
                             step!(at, load);
@@ -253,12 +252,12 @@ impl<const FOLLOWED: bool> Loop for Dots<FOLLOWED> {
                     }
                     if rest > 0 {
                         if !FOLLOWED {
-                            tile.ahead.advance(2 * DOTS * PROGRESS);
+                            tile.ahead.advance(2 * N * PROGRESS);
                         }
                         step!(whole, load_part, 0, rest);
                     }
                 }
-                for d in 0..DOTS {
+                for d in 0..N {
                     let mut total =
                         if COMPLEX { complex(sums[d], crossed[d]) } else { sums[d] }.totals();
                     if !COMPLEX {

@@ -349,7 +349,11 @@ impl Walk<'_> {
         // SAFETY: the caller's contract.
         unsafe {
             match group {
-                Group::Terms => dots(tile, kernels, blocks.followed.is_some()),
+                Group::Terms => {
+                    let is_whole = |order: &&List<u8>| order.len() == self.axes.list.len();
+                    let whole = self.orders[..RESULT].iter().filter(is_whole).count();
+                    dots(tile, kernels, blocks.followed.map_or(0, |_| whole))
+                }
                 _ if blocks.followed.is_some() => (kernels.scaled)(&mut tile),
                 _ => strips(tile, tables, (group, form.height), blocks, kernels),
             }
