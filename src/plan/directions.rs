@@ -52,8 +52,7 @@ fn is_starved(access: &Access, tuning: &Tuning) -> bool {
         let pitch = mode.stride.unsigned_abs().saturating_mul(access.format.size);
         mode.extent > FOLLOWED_RUNS && pitch >= LONG_RUN / 2
     };
-    let is_server = tuning.follows_runs || tuning.streams_slowly;
-    collides(access, 0, tuning) || (is_server && access.layout.modes.first().is_some_and(is_far))
+    collides(access, 0, tuning) || access.layout.modes.first().is_some_and(is_far)
 }
 
 fn survey<'g>(node: &'g Node<'g>, destination: &Layout, tuning: &Tuning) -> Fits<Survey> {

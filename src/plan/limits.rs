@@ -47,7 +47,8 @@ pub const READING_WEIGHT: usize = 8;
 pub const WRITING_WEIGHT: usize = 4;
 
 /// The bytes of its widest operand that a formula takes at a time, so that streaming stores and
-/// prefetches go out between pieces and memory is never left idle for long.
+/// prefetches go out between pieces and memory is never left idle for long. A processor that runs ahead
+/// by itself gets twice as many.
 pub const PIECE: usize = 32 * LINE;
 
 /// The bytes of its widest operand that a formula's loop needs to run at full speed. An operand

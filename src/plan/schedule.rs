@@ -124,9 +124,11 @@ impl Schedule {
             let is_worth = |step: &Step<'_>| {
                 let is_heavy = matches!(step.work, Work::Formula(calls) if calls.effort() > 1)
                     || !pass.held.is_empty();
+                let seams = step.edges.iter().filter(|edge| has_seamed_rows(edge)).count();
+                let is_plain = pass.held.is_empty() && !schedule.stages && seams == 0;
                 bytes >= tuning.stream_arithmetic_from[usize::from(is_heavy)]
-                    && !(tuning.runs_ahead && pass.held.is_empty() && !schedule.stages)
-                    && step.edges.iter().filter(|edge| has_seamed_rows(edge)).count() < 2
+                    && !(tuning.runs_ahead && is_plain)
+                    && seams < 2
             };
             let is_short = computing.is_some() && schedule.tiling.shortest_run(streams) < LONG_RUN;
             let pays = match tuning.streams_slowly {

@@ -85,7 +85,7 @@ impl Staging {
         // Of an input that is constant along long rows, only a stretch of each is staged.
         let varies = |input: &&Access| {
             let row = order.first().map(|&axis| input.layout.modes[axis]);
-            row.is_none_or(|row| row.stride != 0 || row.extent < LONG_RUN)
+            row.is_none_or(|row| row.stride != 0 || row.extent * size(target) < LONG_RUN)
         };
         Self {
             is_reordered,

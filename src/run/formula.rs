@@ -353,7 +353,7 @@ impl Worker<'_> {
             let plane = Plane {
                 rows: across.map_or(1, |&k| cuboid.loops[k].extent),
                 columns,
-                piece: (PIECE / widest).max(1),
+                piece: ((PIECE << usize::from(self.tuning.runs_ahead)) / widest).max(1),
                 stretch: operands.iter().any(|it| it.constant).then_some(stretch),
                 outlet: outlet.filter(|_| !buffered),
                 streams: out.streams,

@@ -51,16 +51,15 @@ impl Caches {
             }
             if let [_, l1 @ (1..), l2 @ (1..), l3, ..] = sizes {
                 let is_from = |name| cpu.get_vendor_info().is_some_and(|it| it.as_str() == name);
+                let has_avx512 = cpu.get_extended_feature_info().is_some_and(|it| it.has_avx512f());
                 // Those are Intel's servers. Its desktop parts lack AVX-512, or have less cache.
-                let last_is_far = l3 > 24 << 20
-                    && is_from("GenuineIntel")
-                    && cpu.get_extended_feature_info().is_some_and(|it| it.has_avx512f());
+                let last_is_far = l3 > 24 << 20 && is_from("GenuineIntel") && has_avx512;
                 // The first of them, from Skylake to Cooper Lake, are those with the smaller first level.
                 let streams_slowly = last_is_far && l1 <= 32 << 10;
                 // Those from Sapphire Rapids on have the largest second level.
                 let (last, follows_runs) = (l3.max(l2), last_is_far && l2 >= 2 << 20);
-                // AMD's have the larger first level from Zen 5 on.
-                let runs_ahead = is_from("AuthenticAMD") && l1 > 32 << 10;
+                // Those are from Zen 4 on.
+                let runs_ahead = is_from("AuthenticAMD") && has_avx512;
                 return Self {
                     l1,
                     l2,
