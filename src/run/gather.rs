@@ -17,7 +17,7 @@ use crate::{
     },
     plan::{
         Argument, Edge, Source, Step, Work,
-        limits::{ENTRIES, SHORT_RUN, WIDE_SLICE},
+        limits::{ENTRIES, SHORT_RUN, VECTOR, WIDE_SLICE},
     },
     tuning::Path,
 };
@@ -222,13 +222,18 @@ impl Worker<'_> {
                     }
                 }
             }
-            if let (Some(step), []) = (inline, slice)
+            if let Some(step) = inline.filter(|_| volume(slice) <= VECTOR)
                 && let (Work::Kind, Kind::Generate { elements, .. }) = (step.work, step.node.kind)
             {
                 if elements.0.is_single() {
                     self.report.add(Path::Evaluated);
                 }
-                return elements.0.fill_listed(step.shape, entries, out);
+                let mut done = 0;
+                return for_each_step(slice, |from, to| {
+                    let further = from - core::mem::replace(&mut done, from);
+                    entries.iter_mut().for_each(|entry| entry.0 += further);
+                    elements.0.fill_listed(step.shape, entries, out.wrapping_offset(to));
+                });
             }
             for &(start, target) in &*entries {
                 self.fill(

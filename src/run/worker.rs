@@ -131,12 +131,12 @@ pub fn sort_by_target(dims: &mut [Dim]) -> (isize, isize) {
     moved
 }
 
-/// Joins the first dims for as long as they carry on from each other.
+/// Joins the dims that carry on from each other.
 pub fn lengthen_rows(dims: &mut Dims) {
-    while let [row, next, ..] = dims[..]
-        && row.continues_as(next)
-    {
-        dims[0].extent *= dims.remove(1).extent;
+    for k in (1..dims.len()).rev() {
+        if dims[k - 1].continues_as(dims[k]) {
+            dims[k - 1].extent *= dims.remove(k).extent;
+        }
     }
 }
 
@@ -263,7 +263,7 @@ impl Worker<'_> {
     /// See the module.
     pub unsafe fn fill(
         &mut self,
-        mut arena: Arena<'_>,
+        arena: Arena<'_>,
         source: Source<'_>,
         request: Request<'_>,
         out: Out,
@@ -283,14 +283,53 @@ impl Worker<'_> {
             if out.streams && (repeats || is_held) {
                 self.in_buffer(arena, step, request, out);
             } else if repeats {
-                self.repeat((dims, format), out.at, &mut |worker, dims| {
-                    worker.fill(arena.lend(), Source::Step(step), Request { start, dims }, out)
-                });
+                self.with_repeats(arena, step, request, out.at);
             } else if is_held && !request.fits(step.shape) {
                 self.in_boxes(arena, step, request, out);
             } else {
                 self.compute(arena, step, request, out);
             }
+        }
+    }
+
+    /// Computes each different element of `request` once.
+    ///
+    /// # Safety
+    ///
+    /// See the module.
+    #[inline(never)]
+    unsafe fn with_repeats(
+        &mut self,
+        mut arena: Arena<'_>,
+        step: &Step<'_>,
+        Request { start, dims }: Request<'_>,
+        out: *mut u8,
+    ) {
+        let (source, format) = (Source::Step(step), step.node.format());
+        let room = self.room(&arena, step, source, 0) / 2;
+        let row = dims.iter().min_by_key(|dim| dim.to.unsigned_abs());
+        // SAFETY: parts of the caller's request, which have room in a buffer if they go through one.
+        unsafe {
+            if room < LINE || row.is_some_and(|row| row.from != 0) {
+                return self.repeat((dims, format), out, &mut |worker, dims| {
+                    worker.fill(arena.lend(), source, Request { start, dims }, Out::cached(out))
+                });
+            }
+            // In their own places they would lie apart.
+            let once = &mut Dims::new();
+            once.extend(dims.iter().copied().filter(|dim| dim.from != 0));
+            once.order_by(|dim| dim.to.unsigned_abs());
+            for_each_part(
+                Request { start, dims: once },
+                (room, source.needs().grain),
+                &mut |part, target| {
+                    let all = &mut part.dims.iter().copied().collect::<Dims>();
+                    let from = self.stage(&mut arena.lend(), source, part.start, all);
+                    all.extend(dims.iter().copied().filter(|dim| dim.from == 0));
+                    all.order_by(|dim| dim.to.unsigned_abs());
+                    self.copy(from, out.wrapping_offset(target), all, format);
+                },
+            );
         }
     }
 

@@ -1,6 +1,6 @@
 //! Writes a box to its target: straight there, or through a buffer that has the rows to stream.
 
-use super::worker::{Out, Worker, pack, shared_run, sort_by_target};
+use super::worker::{Out, Worker, lengthen_rows, pack, shared_run, sort_by_target};
 use crate::{
     arena::Arena,
     element::Format,
@@ -118,6 +118,7 @@ impl Worker<'_> {
             if bytes >= DIRECT_COPY || count == dims.len() {
                 return self.stream(from, dims, format.size, out.at);
             }
+            lengthen_rows(dims);
             let most = arena.left().saturating_sub(2 * LINE + format.align) / format.size * 4 / 5;
             self.buffered(
                 arena,
