@@ -1,4 +1,4 @@
-//! Transposing one block in registers.
+//! Rearranging one block in registers.
 
 use crate::simd::{MAX_LANES, Vector};
 
@@ -77,6 +77,36 @@ unsafe fn riffle<V: Vector, const SIZE: usize, const K: usize>(vectors: [V; K]) 
     // SAFETY: the caller has checked the instruction set.
     unsafe {
         unrolled!(k < K / 2 => (out[2 * k], out[2 * k + 1]) = vectors[k].zip::<SIZE>(vectors[k + K / 2]));
+    }
+    out
+}
+
+/// Deals the lanes of at most four vectors out to them in turn, or to `PACK` them, does the reverse.
+#[inline(always)]
+pub unsafe fn regrouped<V: Vector, const K: usize, const PACK: bool>(vectors: [V; K]) -> [V; K] {
+    /// The lanes that vector `to` takes of vector `from`.
+    const fn lanes(
+        to: usize,
+        from: usize,
+        (count, width, pack): (usize, usize, bool),
+    ) -> [usize; MAX_LANES] {
+        let (mut lanes, mut l) = ([MAX_LANES; MAX_LANES], 0);
+        while l < width {
+            let (n, m) = (to * width + l, l * count + to);
+            let (vector, lane) = if pack { (n % count, n / count) } else { (m / width, m % width) };
+            if vector == from {
+                lanes[l] = lane;
+            }
+            l += 1;
+        }
+        lanes
+    }
+    let mut out = vectors;
+    // SAFETY: the caller has checked the instruction set.
+    unsafe {
+        unrolled!(to < K => unrolled!(from < K => {
+            out[to] = out[to].with_lanes(vectors[from], lanes(to, from, (K, V::LANES, PACK)))
+        }; 0 1 2 3); 0 1 2 3);
     }
     out
 }

@@ -6,7 +6,11 @@
 
 use arrayvec::ArrayVec;
 
-use super::nest::{Call, Loop, Nest};
+use self::Side::{Apart, Packed, Rows};
+use super::{
+    nest::{Call, Loop, Nest},
+    registers::regrouped,
+};
 use crate::simd::{LANE, LINE, MAX_LANES, Supported, Task, Vector, prefetch_near};
 
 /// The most lanes in a group, on either side.
@@ -138,6 +142,7 @@ pub unsafe fn shuffle(isa: Supported, call: Call<'_>, pattern: &Pattern) {
         ($($inputs:literal)*) => {
             match (pattern.inputs.len(), pattern.outputs.len()) {
                 (1, 1) => isa.run(Shuffle::<1, 1> { call, pattern }),
+                (1, 2) => isa.run(Shuffle::<1, 2> { call, pattern }),
                 (2, 2) => isa.run(Shuffle::<2, 2> { call, pattern }),
                 (3, 3) => isa.run(Shuffle::<3, 3> { call, pattern }),
                 (4, 4) => isa.run(Shuffle::<4, 4> { call, pattern }),
@@ -166,33 +171,63 @@ impl<const INPUTS: usize, const OUTPUTS: usize> Task for Shuffle<'_, INPUTS, OUT
         let along = pattern.along;
         let (count, whole) = (along.count(), along.extent / along.piece / V::LANES * V::LANES);
         let step = (along.from * along.piece as isize, along.to * along.piece as isize);
-        let dense = (step.0 == LANE as isize, step.1 == LANE as isize);
+        let sides = (Side::of(&pattern.inputs, step.0), Side::of(&pattern.outputs, step.1));
         // SAFETY: the type's contract. `offsets` never goes past the last group, and neither do the
         // `whole` groups that are stepped through without it.
         unsafe {
             let group = Group::<V, INPUTS, OUTPUTS>::new(pattern, ahead.follows_runs);
             for offset in offsets {
                 let (from, to) = (from.offset(offset.0).cast_mut(), to.offset(offset.1));
-                let (mut sources, mut targets) = (spread(from, step.0), spread(to, step.1));
                 let mut g = 0;
                 while g < whole {
                     let end = (g + 16).min(whole);
                     ahead.advance((end - g) * pattern.outputs.len() * LANE);
-                    while g < end {
-                        group.run(sources, targets, dense);
-                        sources = shifted(sources, step.0.wrapping_mul(V::LANES as isize));
-                        targets = shifted(targets, step.1.wrapping_mul(V::LANES as isize));
-                        g += V::LANES;
+                    let first = (from.offset(g as isize * step.0), to.offset(g as isize * step.1));
+                    // Interleaving and its reverse get loops with no branches.
+                    match sides {
+                        (Rows, Packed) if OUTPUTS > 1 => {
+                            group.run_many(first, step, end - g, (Rows, Packed))
+                        }
+                        (Packed, Rows) if OUTPUTS > 1 => {
+                            group.run_many(first, step, end - g, (Packed, Rows))
+                        }
+                        (read, written) => {
+                            let plain = |side| if side == Rows { Rows } else { Apart };
+                            group.run_many(first, step, end - g, (plain(read), plain(written)))
+                        }
                     }
+                    g = end;
                 }
                 if g < count {
+                    let (mut sources, mut targets) = ([from; MAX_LANES], [to; MAX_LANES]);
                     for lane in 0..V::LANES {
                         let at = along.offsets(g + lane);
                         (sources[lane], targets[lane]) = (from.offset(at.0), to.offset(at.1));
                     }
-                    group.run(sources, targets, (false, false));
+                    group.run(sources, targets, (Apart, Apart));
                 }
             }
+        }
+    }
+}
+
+/// How the lanes of neighbouring groups lie.
+#[derive(Clone, Copy, PartialEq)]
+enum Side {
+    /// Each follows the same lane of the group before, as in planes.
+    Rows,
+    /// Each group is one run, and follows the one before, as in pixels.
+    Packed,
+    Apart,
+}
+
+impl Side {
+    fn of(lanes: &[isize], step: isize) -> Self {
+        let in_turn = (0..).step_by(LANE).take(lanes.len() + 1);
+        match step == LANE as isize {
+            true => Rows,
+            false if in_turn.eq(lanes.iter().copied().chain([step])) => Packed,
+            false => Apart,
         }
     }
 }
@@ -238,29 +273,81 @@ impl<'a, V: Vector, const INPUTS: usize, const OUTPUTS: usize> Group<'a, V, INPU
         }
     }
 
-    /// Rearranges one group in each lane. On a dense side, the groups' lanes are neighbours.
+    /// Rearranges `count` groups a `step` apart, which fill whole vectors.
     #[inline(always)]
-    unsafe fn run(&self, from: Places, to: Places, dense: (bool, bool)) {
+    unsafe fn run_many(
+        &self,
+        (from, to): (*mut u8, *mut u8),
+        step: (isize, isize),
+        count: usize,
+        sides: (Side, Side),
+    ) {
+        let (mut sources, mut targets) = (spread(from, step.0), spread(to, step.1));
+        for _ in 0..count / V::LANES {
+            // SAFETY: some of the caller's groups.
+            unsafe { self.run(sources, targets, sides) };
+            sources = shifted(sources, step.0.wrapping_mul(V::LANES as isize));
+            targets = shifted(targets, step.1.wrapping_mul(V::LANES as isize));
+        }
+    }
+
+    /// Rearranges one group in each lane.
+    #[inline(always)]
+    unsafe fn run(&self, from: Places, to: Places, (read, written): (Side, Side)) {
         let outputs = if OUTPUTS > 0 { &self.outputs[..] } else { &self.pattern.outputs[..] };
         // SAFETY: the caller passes valid groups, and there are indices for each output and input.
         unsafe {
             let mut vectors = [V::load_repeated(from[0].offset(self.inputs[0])); INPUTS];
-            for input in 0..INPUTS {
-                let [a, b, c, d] = shifted(from, self.inputs[input]);
-                vectors[input] = if dense.0 { V::load(a) } else { V::load_lanes([a, b, c, d]) };
+            if OUTPUTS > 0 && read == Packed {
+                for input in 0..INPUTS {
+                    vectors[input] = V::load(from[0].add(input * V::BYTES));
+                }
+                vectors = regrouped::<V, INPUTS, false>(vectors);
+            } else {
+                for input in 0..INPUTS {
+                    let [a, b, c, d] = shifted(from, self.inputs[input]);
+                    vectors[input] =
+                        if read == Rows { V::load(a) } else { V::load_lanes([a, b, c, d]) };
+                }
+            }
+            if OUTPUTS > 0 && written == Packed {
+                let mut results = [vectors[0]; OUTPUTS];
+                for output in 0..OUTPUTS {
+                    results[output] = self.output(&vectors, output);
+                }
+                results = regrouped::<V, OUTPUTS, true>(results);
+                for output in 0..OUTPUTS {
+                    let to = to[0].add(output * V::BYTES);
+                    self.ask(to);
+                    results[output].store(to);
+                }
+                return;
             }
             for output in 0..outputs.len() {
-                let mut result = vectors[0].shuffle(self.indices(output, 0));
-                for input in 1..INPUTS {
-                    result = result.or(vectors[input].shuffle(self.indices(output, input)));
-                }
-                let lanes = shifted(to, outputs[output]);
-                // Stores wait for their lines one after another. Together these cover what comes next.
-                if self.asks {
-                    prefetch_near(lanes[output % V::LANES].wrapping_add(8 * LINE));
-                }
-                if dense.1 { result.store(lanes[0]) } else { result.store_lanes(lanes) }
+                let (result, lanes) = (self.output(&vectors, output), shifted(to, outputs[output]));
+                self.ask(lanes[output % V::LANES]);
+                if written == Rows { result.store(lanes[0]) } else { result.store_lanes(lanes) }
             }
+        }
+    }
+
+    /// Stores wait for their lines one after another. A request with each covers what comes next.
+    #[inline(always)]
+    fn ask(&self, to: *mut u8) {
+        if self.asks {
+            prefetch_near(to.wrapping_add(8 * LINE));
+        }
+    }
+
+    #[inline(always)]
+    unsafe fn output(&self, vectors: &[V; INPUTS], output: usize) -> V {
+        // SAFETY: the caller passes one of the pattern's outputs.
+        unsafe {
+            let mut result = vectors[0].shuffle(self.indices(output, 0));
+            for input in 1..INPUTS {
+                result = result.or(vectors[input].shuffle(self.indices(output, input)));
+            }
+            result
         }
     }
 

@@ -28,4 +28,5 @@ implement! {
     };
     shuffle(self, indices: Self) -> Self = vqtbl1q_u8(self, indices);
     or(self, other: Self) -> Self = vorrq_u8(self, other);
+    with_lanes(self, other: Self, lanes: [usize; MAX_LANES]) -> Self = if lanes[0] == 0 { other } else { self };
 }

@@ -38,6 +38,8 @@ macro_rules! portable {
             shuffle(self, indices: Self) -> Self =
                 Self::from_fn(|lane, i| self.0[lane].get(indices.0[lane][i] as usize).copied().unwrap_or(0));
             or(self, other: Self) -> Self = Self::from_fn(|lane, i| self.0[lane][i] | other.0[lane][i]);
+            with_lanes(self, other: Self, lanes: [usize; MAX_LANES]) -> Self =
+                Self(core::array::from_fn(|lane| *other.0.get(lanes[lane]).unwrap_or(&self.0[lane])));
         }
     };
 }

@@ -34,6 +34,8 @@ pub trait Vector: Copy {
     /// In each lane, byte `i` becomes byte `indices[i]`, or zero if that is `0x80`.
     unsafe fn shuffle(self, indices: Self) -> Self;
     unsafe fn or(self, other: Self) -> Self;
+    /// Lane `l` becomes lane `lanes[l]` of `other`, if that has one. It is fast for constant `lanes`.
+    unsafe fn with_lanes(self, other: Self, lanes: [usize; MAX_LANES]) -> Self;
 }
 
 /// Implements [`Vector`] from one expression for each method.
@@ -86,7 +88,10 @@ mod tests {
                 low.store(to_low);
                 high.store(to_high);
             }
-            a.shuffle(V::load_repeated(indices.as_ptr())).or(b).store(o8);
+            let mixed = a
+                .with_lanes(b, [V::LANES - 1, MAX_LANES, 0, 2])
+                .with_lanes(b, [MAX_LANES, 0, 7, 7]);
+            mixed.shuffle(V::load_repeated(indices.as_ptr())).or(b).store(o8);
             a.store_lanes([o9, o10, o11, o12]);
             b.stream(o13);
         }

@@ -51,6 +51,7 @@ implement! {
     };
     shuffle(self, indices: Self) -> Self = _mm_shuffle_epi8(self, indices);
     or(self, other: Self) -> Self = _mm_or_si128(self, other);
+    with_lanes(self, other: Self, lanes: [usize; MAX_LANES]) -> Self = if lanes[0] == 0 { other } else { self };
 }
 
 implement! {
@@ -69,6 +70,12 @@ implement! {
     };
     shuffle(self, indices: Self) -> Self = _mm256_shuffle_epi8(self, indices);
     or(self, other: Self) -> Self = _mm256_or_si256(self, other);
+    with_lanes(self, other: Self, lanes: [usize; MAX_LANES]) -> Self = {
+        let [low, high] = [lanes[0] as i32, lanes[1] as i32];
+        let indices = _mm256_add_epi32(_mm256_set_m128i(_mm_set1_epi32(4 * (high & 1)), _mm_set1_epi32(4 * (low & 1))), _mm256_setr_epi32(0, 1, 2, 3, 0, 1, 2, 3));
+        let taken = _mm256_set_m128i(_mm_set1_epi8(-i8::from(lanes[1] < 2)), _mm_set1_epi8(-i8::from(lanes[0] < 2)));
+        _mm256_blendv_epi8(self, _mm256_permutevar8x32_epi32(other, indices), taken)
+    };
 }
 
 implement! {
@@ -95,4 +102,9 @@ implement! {
     };
     shuffle(self, indices: Self) -> Self = _mm512_shuffle_epi8(self, indices);
     or(self, other: Self) -> Self = _mm512_or_si512(self, other);
+    with_lanes(self, other: Self, lanes: [usize; MAX_LANES]) -> Self = {
+        let word = |l: usize| 2 * if lanes[l] < 4 { 4 + lanes[l] } else { l } as i64;
+        let [a, b, c, d] = [word(0), word(1), word(2), word(3)];
+        _mm512_permutex2var_epi64(self, _mm512_setr_epi64(a, a + 1, b, b + 1, c, c + 1, d, d + 1), other)
+    };
 }
