@@ -43,6 +43,8 @@ struct Survey {
     own: usize,
     /// Some input has runs that a tile would leave short, beside those of another.
     starved: bool,
+    /// It only moves one of them, and so may be swept if it goes first.
+    copies: bool,
 }
 
 /// Whether an input is slow to read in tiles that must also give long runs to the destination's rows:
@@ -57,7 +59,7 @@ fn is_starved(access: &Access, tuning: &Tuning) -> bool {
 
 fn survey<'g>(node: &'g Node<'g>, destination: &Layout, tuning: &Tuning) -> Fits<Survey> {
     let (mut found, mut starved) = (Directions::new(), false);
-    for_each_input(node, &mut |_| Ok(0), &mut |_, access| {
+    let copies = for_each_input(node, &mut |_| Ok(0), &mut |_, access| {
         if is_heavy(access) {
             add_direction(&access.layout, &mut found);
             starved |= is_starved(access, tuning);
@@ -66,7 +68,7 @@ fn survey<'g>(node: &'g Node<'g>, destination: &Layout, tuning: &Tuning) -> Fits
     })?;
     let own = found.len();
     add_direction(destination, &mut found);
-    Ok(Survey { all: found.len(), own, starved })
+    Ok(Survey { all: found.len(), own, starved, copies })
 }
 
 /// Joins all the arithmetic beneath `node` into one step. Steps of their own would only take buffers
@@ -95,7 +97,7 @@ pub fn separate<'g>(
     let is_alike = |node: &Node<'_>| (node.element.id)() == (root.element.id)();
     let mut node = root;
     loop {
-        let Survey { all, own, starved } = survey(node, destination, tuning)?;
+        let Survey { all, own, starved, .. } = survey(node, destination, tuning)?;
         if own == 1 && all > 1 {
             join(node, usage);
         }
@@ -118,7 +120,8 @@ pub fn separate<'g>(
             for &operand in node.operands.iter().filter(|operand| operand.shape == node.shape) {
                 counted.push((survey(operand, destination, tuning)?, operand));
             }
-            let widest = counted.iter().rev().max_by_key(|(lie, it)| (lie.all, is_alike(it)));
+            let widest =
+                counted.iter().rev().max_by_key(|(lie, it)| (lie.all, is_alike(it), lie.copies));
             let Some(&(lie, widest)) = widest else { break };
             let turning = counted.iter().filter(|(lie, _)| lie.all > 1).count();
             (widest, if all > DIRECTIONS { turning == 2 } else { turning == 1 && lie.own == 1 })
