@@ -5,7 +5,7 @@ use core::ptr::copy_nonoverlapping;
 use super::nest::Call;
 use crate::{
     layout::Dim,
-    simd::{LINE, PAGE, Task, Vector, prefetch_near},
+    simd::{LANE, LINE, PAGE, Task, Vector, prefetch_near},
 };
 
 /// Copies between `N` and `2 * N` bytes as two pieces that may overlap, or exactly `N` as one.
@@ -105,23 +105,32 @@ impl Task for Repeat<'_> {
     unsafe fn run<V: Vector>(self) {
         let Self { call: Call { from, to, offsets, ahead }, size, count } = self;
         let bytes = size * count;
-        for offset in offsets {
-            // SAFETY: the type's contract. Every store starts at a multiple of `size`.
-            unsafe {
-                let (from, to) = (from.offset(offset.0), to.offset(offset.1));
-                let value = match size {
-                    1 => V::load_repeated([from.read(); 16].as_ptr()),
-                    2 => V::load_repeated([from.cast::<u16>().read_unaligned(); 8].as_ptr().cast()),
-                    4 => V::load_repeated([from.cast::<u32>().read_unaligned(); 4].as_ptr().cast()),
-                    8 => V::load_repeated([from.cast::<u64>().read_unaligned(); 2].as_ptr().cast()),
-                    _ => V::load_repeated(from),
-                };
-                for i in 0..bytes / V::BYTES {
-                    value.store(to.add(i * V::BYTES));
+        macro_rules! repeat {
+            ($T:ty) => {
+                for offsets in offsets.chunks((512 / bytes).max(1)) {
+                    for offset in offsets {
+                        // SAFETY: the type's contract. Every store starts at a multiple of `size`.
+                        unsafe {
+                            let (from, to) = (from.offset(offset.0), to.offset(offset.1));
+                            let lane = [from.cast::<$T>().read_unaligned(); LANE / size_of::<$T>()];
+                            let (value, mut done) = (V::load_repeated(lane.as_ptr().cast()), 0);
+                            while done + V::BYTES < bytes {
+                                value.store(to.add(done));
+                                done += V::BYTES;
+                            }
+                            value.store(to.add(bytes - V::BYTES));
+                        }
+                    }
+                    ahead.advance(offsets.len() * bytes);
                 }
-                value.store(to.add(bytes - V::BYTES));
-            }
-            ahead.advance(bytes);
+            };
+        }
+        match size {
+            1 => repeat!(u8),
+            2 => repeat!(u16),
+            4 => repeat!(u32),
+            8 => repeat!(u64),
+            _ => repeat!(u128),
         }
     }
 }

@@ -52,7 +52,7 @@ pub const WRITING_WEIGHT: usize = 4;
 pub const PIECE: usize = 32 * LINE;
 
 /// The bytes of its widest operand that a formula's loop needs to run at full speed. An operand
-/// that is constant along a row is repeated in a buffer of that length.
+/// that repeats along a row is staged for about that length.
 pub const STRETCH: usize = 8 * LINE;
 
 /// A formula of this cost is worth staging to give it rows of whole vectors, which have so many elements.

@@ -1,7 +1,7 @@
 //! The order in which a pass computes a tile, and the buffers that this takes.
 
 use super::{
-    limits::{DIRECT_COPY, DIRECT_READ, LONG_RUN},
+    limits::{DIRECT_COPY, DIRECT_READ, LONG_ROW, LONG_RUN},
     step::{Pass, Work},
     tiling::{heavy, is_heavy},
 };
@@ -82,10 +82,15 @@ impl Staging {
             inline.is_some() && (is_reordered || through_buffer || !has_rows(target, &order, LINE));
         let heavy_size = read + if buffers_result { size(target) } else { 0 };
 
-        // Of an input that is constant along long rows, only a stretch of each is staged.
+        // Of an input that repeats along long rows, only a stretch of each is staged.
         let varies = |input: &&Access| {
-            let row = order.first().map(|&axis| input.layout.modes[axis]);
-            row.is_none_or(|row| row.stride != 0 || row.extent * size(target) < LONG_RUN)
+            let (mut bytes, mut modes) =
+                (size(target), order.iter().map(|&it| input.layout.modes[it]));
+            let last = modes.find(|mode| {
+                bytes *= mode.extent;
+                bytes >= LONG_ROW
+            });
+            last.is_none_or(|last| last.stride != 0 || bytes < LONG_RUN)
         };
         Self {
             is_reordered,

@@ -17,7 +17,10 @@ use crate::{
     },
     plan::{
         Argument, Calls, Place, Source, Step, Work,
-        limits::{COSTLY, DIRECT_READ, LONG_ROW, OUTLET, PIECE, REPEATS, SEAMED, STRETCH, VECTOR},
+        limits::{
+            COSTLY, DIRECT_READ, LONG_ROW, LONG_RUN, OUTLET, PIECE, REPEATS, SEAMED, STRETCH,
+            VECTOR,
+        },
     },
     simd::LINE,
 };
@@ -35,8 +38,8 @@ struct Operand<'a, 'g> {
     least: usize,
     /// The formula is costly, and so are the elements that end a row without filling a vector.
     costly: bool,
-    /// Its buffer has one stretch of each row, since a row is all one value.
-    constant: bool,
+    /// Its buffer has one stretch of each row, which the rest repeats.
+    periodic: bool,
 }
 
 /// Whether much of a row of so many `elements` may be left over from its vectors.
@@ -101,16 +104,16 @@ impl Operand<'_, '_> {
     }
 
     /// Gives its dims the targets of a buffer, in which an element that repeats from row to row is
-    /// there once. It returns the buffer's bytes.
+    /// there once. A stretch has so many `steps` of the row's last loop. It returns the buffer's bytes.
     #[inline(never)]
-    fn pack(&mut self, order: &[usize], row: usize, stretch: usize) -> usize {
+    fn pack(&mut self, order: &[usize], row: usize, steps: usize) -> usize {
         let each = self.at.is_err_and(|(step, _)| step.each);
-        let columns: usize = order[..row].iter().map(|&k| self.dims[k].extent).product();
-        self.constant =
-            !each && columns > stretch && order[..row].iter().all(|&k| self.dims[k].from == 0);
-        if self.constant {
-            order[..row].iter().for_each(|&k| self.dims[k].extent = 1);
-            self.dims[order[0]].extent = stretch;
+        if let Some(last) = order[..row].last().map(|&k| &mut self.dims[k])
+            && last.from == 0
+            && last.extent > steps
+            && !each
+        {
+            (self.periodic, last.extent) = (true, steps);
         }
         let packed = &mut Dims::new();
         for (i, &k) in order.iter().enumerate() {
@@ -210,7 +213,7 @@ impl Worker<'_> {
             weight,
             least: LINE,
             costly,
-            constant: false,
+            periodic: false,
         })?;
         for edge in step.edges {
             dims.clear();
@@ -227,7 +230,7 @@ impl Worker<'_> {
             let weight = if repeats < REPEATS && !aliases { edge.weight * format.size } else { 0 };
             let least = if aliases { usize::MAX } else { DIRECT_READ };
             let dims = arena.collect(dims.iter().copied())?;
-            operands.push(Operand { at, dims, format, weight, least, costly, constant: false })?;
+            operands.push(Operand { at, dims, format, weight, least, costly, periodic: false })?;
         }
         Ok(operands.into_items())
     }
@@ -254,7 +257,12 @@ impl Worker<'_> {
         let elements = (between.min(PIECE) / calls.size.max(1)).clamp(1, count);
         let bound = &mut Bound::new(calls, elements, &mut arena).map_err(halve)?;
         let operands = self.operands((step, calls), cuboid, out.at, &mut arena).map_err(halve)?;
-        let fixed = bound.lanes.iter().map(|lane| Cursor { first: lane.row, pitch: 0, step: 0 });
+        let fixed = bound.lanes.iter().map(|lane| Cursor {
+            first: lane.row,
+            pitch: 0,
+            step: 0,
+            periodic: false,
+        });
         let (cursors, order) = (arena.collect(fixed).map_err(halve)?, &mut AxisVec::new());
         choose_order(operands, order);
         if count >= SEAMED.min(self.tuning.tile_bytes / 16)
@@ -276,11 +284,17 @@ impl Worker<'_> {
             (row, columns) = (row + 1, columns * cuboid.loops[order[row]].extent);
         }
         let widest = operands.iter().map(|it| it.format.size).fold(1, usize::max);
-        let stretch = STRETCH.div_ceil(widest);
+        let period = columns / order[..row].last().map_or(1, |&k| cuboid.loops[k].extent);
+        // A stretch is whole periods, and whole pairs of vectors. A short row is not worth a call of its own.
+        let pairs = (2 * VECTOR).div_ceil(1 << period.trailing_zeros());
+        let steps = match columns.saturating_mul(widest) < LONG_RUN {
+            true => usize::MAX,
+            false => STRETCH.div_ceil(widest * period).next_multiple_of(pairs),
+        };
         let (mut bytes, mut padding, mut below, mut floor) = (0usize, 0, 0, 0);
         let sizes = arena
             .collect(operands.iter_mut().map(|it| {
-                let own = it.reach(order).is_none().then(|| it.pack(order, row, stretch))?;
+                let own = it.reach(order).is_none().then(|| it.pack(order, row, steps))?;
                 (bytes, padding) =
                     (bytes.saturating_add(own), padding + Arena::room(0, it.format.align));
                 if let Err((step, _)) = it.at {
@@ -348,13 +362,14 @@ impl Worker<'_> {
             let cursor = |operand: &Operand<'_, '_>| Cursor {
                 first: operand.at.unwrap_or(core::ptr::null()),
                 pitch: across.map_or(0, |&k| operand.dims[k].from),
-                step: if operand.constant { 0 } else { operand.format.size },
+                step: operand.format.size,
+                periodic: operand.periodic,
             };
             let plane = Plane {
                 rows: across.map_or(1, |&k| cuboid.loops[k].extent),
                 columns,
                 piece: ((PIECE << usize::from(self.tuning.runs_ahead)) / widest).max(1),
-                stretch: operands.iter().any(|it| it.constant).then_some(stretch),
+                stretch: operands.iter().any(|it| it.periodic).then(|| steps * period),
                 outlet: outlet.filter(|_| !buffered),
                 streams: out.streams,
             };

@@ -15,6 +15,8 @@ pub struct Cursor {
     pub first: *const u8,
     pub pitch: isize,
     pub step: usize,
+    /// It has only the first stretch of each row, which the rest repeats.
+    pub periodic: bool,
 }
 
 pub struct Plane {
@@ -22,7 +24,7 @@ pub struct Plane {
     pub columns: usize,
     /// The most elements between two turns of the prefetcher, or in the outlet.
     pub piece: usize,
-    /// Some input is constant along each row, and has only so many columns.
+    /// The columns of the inputs that are periodic, if any is.
     pub stretch: Option<usize>,
     /// The buffer through which the result passes, if it is streamed or overwrites an input.
     pub outlet: Option<*mut u8>,
@@ -50,13 +52,14 @@ impl Worker<'_> {
         let goes_back = || cursors.iter().chain([&target]).any(|it| it.pitch < 0);
         let singly = stretch.is_some() || (columns >= LANE && goes_back());
         let height = if singly { 1 } else { (piece / columns).max(1) };
-        // A row with a constant input is folded into rows of one stretch.
-        let pitch =
-            |it: &Cursor| if singly { (stretch.unwrap_or(0) * it.step) as isize } else { it.pitch };
+        // A row with a periodic input is folded into rows of one stretch.
+        let fold = |it: &Cursor| if it.periodic { 0 } else { stretch.unwrap_or(0) * it.step };
+        let pitch = |it: &Cursor| if singly { fold(it) as isize } else { it.pitch };
         bound.lanes.iter_mut().zip(cursors).for_each(|(lane, cursor)| lane.pitch = pitch(cursor));
-        let (mut row, mut column) = (0, 0);
+        let (mut row, mut column, mut phase) = (0, 0, 0);
         while row < rows {
             let at = |it: &Cursor| {
+                let column = if it.periodic { phase } else { column };
                 it.first.wrapping_offset(row as isize * it.pitch).wrapping_add(column * it.step)
             };
             bound.lanes.iter_mut().zip(cursors).for_each(|(lane, cursor)| lane.row = at(cursor));
@@ -72,8 +75,9 @@ impl Worker<'_> {
                 count -= (to.addr() + count * size) % LINE / size;
             }
             let (folds, width) = match stretch {
-                Some(stretch) if count > stretch => (count / stretch, stretch),
-                _ => (1, count),
+                Some(stretch) if phase == 0 && count >= stretch => (count / stretch, stretch),
+                Some(stretch) => (1, count.min(stretch - phase)),
+                None => (1, count),
             };
             count = folds * width;
             let (out, pitch) =
@@ -90,9 +94,10 @@ impl Worker<'_> {
                     self.ahead.advance(rows.extent * count * size);
                 }
             }
-            column += count;
+            (column, phase) =
+                (column + count, if Some(phase + width) == stretch { 0 } else { phase + width });
             if column == columns {
-                (row, column) = (row + rows, 0);
+                (row, column, phase) = (row + rows, 0, 0);
             }
         }
     }

@@ -160,6 +160,74 @@ fn arithmetic_with_broadcasts_and_mixed_sizes() {
     );
 }
 
+/// Rows on both sides of the lengths from which only a stretch of such an operand is staged.
+#[test]
+fn operands_that_repeat_along_a_row() {
+    let lengths = [500, 512, 640, 1031, 5000];
+    let cases =
+        [1, 2, 3, 7, 16, 24, 100, 127].into_iter().flat_map(|it| lengths.map(|len| (it, len)));
+    for (period, len) in thinned(cases) {
+        let x = Model::<u8>::random(&[3, len / period + 1, period], 1);
+        let shift = Model::<f32>::random(&[1, 1, period], 2);
+        let scale = Model::<u16>::random(&[3, 1, 1], 3);
+        let each = Model::<f32>::random(&[3, 1, period], 4);
+        let to = Placement { lead: len % 5, ..Placement::default() };
+        let shifted = x.zip(&shift, |x, shift| f32::from(x) - shift);
+        let line = x.view().cast::<f32>() - shift.view();
+        check(
+            line * scale.view().cast::<f32>(),
+            &shifted.zip(&scale, |x, by| x * f32::from(by)),
+            &to,
+        );
+        // A shared value passes from loop to loop in pieces, which need not be whole stretches.
+        let expected = shifted.zip(&each, |x, each| x.abs().sqrt() * each + x.abs().sqrt());
+        check(line.abs().sqrt() * each.view() + line.abs().sqrt(), &expected, &to);
+    }
+}
+
+#[test]
+fn channels_are_interleaved_and_split_at_every_length() {
+    fn run<T: Sample>() {
+        let (plain, lengths) = (Placement::default(), (0..70).chain([255, 256, 257, 1100]));
+        for (channels, len) in thinned(lengths.flat_map(|len| [2, 3, 4].map(|it| (it, len + 60)))) {
+            let to = Placement { lead: len % 7, ..plain.clone() };
+            check_permutation::<T>(&[channels, len], &[1, 0], &plain, &to);
+            check_permutation::<T>(&[len, channels], &[1, 0], &plain, &to);
+        }
+    }
+    run::<u8>();
+    run::<u16>();
+    run::<f32>();
+    run::<u64>();
+}
+
+#[test]
+fn computed_elements_are_repeated_along_rows() {
+    for (factor, columns) in thinned([2, 3, 4, 17].into_iter().flat_map(|it| [(it, 5), (it, 301)]))
+    {
+        let (x, widths) = (Model::<u16>::random(&[columns, 40], 1), [(1, 2), (2, 1)]);
+        let turned = x.pad(&widths, Border::Edge).permute(&[1, 0]);
+        let repeated = |len: usize, by: usize| (0..len * by).map(|k| k / by).collect::<Vec<_>>();
+        let expected = turned.take(0, &repeated(43, 2)).take(1, &repeated(columns + 3, factor));
+        let line = x.view().try_pad(&widths, Border::Edge).unwrap().transpose();
+        check(line.try_upsample(&[2, factor]).unwrap(), &expected, &Placement::default());
+    }
+}
+
+#[test]
+fn a_lookup_generates_only_the_slices_that_it_takes() {
+    let rows: Vec<usize> = (0..700).map(|k| k * 14 % 1000).collect();
+    for width in [2, 3, 16, 17] {
+        let even = from_index([1000, width], |[i, j]| {
+            assert!(i % 2 == 0, "row {i} is not taken");
+            (100 * i + j) as u32
+        });
+        let expected =
+            Tensor::from_fn([700, width], |[i, j]| (100 * rows[i] + width - 1 - j) as u32);
+        assert_eq!(even.take::<0>(&rows).flip::<1>().to_tensor(), expected);
+    }
+}
+
 #[test]
 fn compound_assignment() {
     property(
