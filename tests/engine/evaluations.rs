@@ -140,7 +140,7 @@ fn a_sum_along_three_directions_goes_through_the_destination_unless_it_may_panic
     let expected = Tensor::from_fn([24; 3], |[i, j, k]| line.plan().eval(24 * i + j, k));
     Tuning::default().tile_bytes(1024).scope(|| {
         let plan = Prepared::new(&dst, line).unwrap().to_string();
-        assert!(plan.contains("of the destination"), "{plan}");
+        assert!(plan.contains("], the destination"), "{plan}");
         assert!(!Prepared::new(&dst, line.map(|x| x)).unwrap().to_string().contains("pass 2"));
         assert_eq!(metered(|| dst.assign(line)), [0, 0]);
     });
