@@ -23,7 +23,7 @@ use core::cell::Cell;
 use core::fmt;
 
 pub use crate::simd::Isa;
-use crate::simd::{Caches, Supported};
+use crate::simd::{Caches, PAGE, Supported};
 
 /// The most bytes in a tile, which is what the stack has room for.
 const MAX_TILE_BYTES: usize = 32 << 10;
@@ -36,6 +36,9 @@ pub struct Tuning {
     pub(crate) tile_bytes: usize,
     /// The bytes that the buffers of a computed tile should take together.
     pub(crate) staged_bytes: usize,
+    /// The bytes of its widest operand that a formula takes at a time, so that streaming stores and
+    /// prefetches go out between pieces and memory is never left idle for long. It is at most a page.
+    pub(crate) piece_bytes: usize,
     /// The most bytes of values that are held for one block.
     pub(crate) block_bytes: usize,
     /// Boxes of up to this many elements are copied by plain loops.
@@ -98,6 +101,7 @@ impl Tuning {
             tile_bytes: caches.l1.min(MAX_TILE_BYTES),
             // Starting on a tile costs more than the few lines that spill to the second level.
             staged_bytes: (caches.l1 / 6 * 7).min(MAX_TILE_BYTES / 4 * 7),
+            piece_bytes: if caches.runs_ahead { PAGE } else { PAGE / 2 },
             block_bytes: caches.l2 / 2,
             small: 128,
             prefetch_from: near / 2,

@@ -46,11 +46,6 @@ pub const READING_WEIGHT: usize = 8;
 /// The reverse, where the processor streams slowly and most of the traffic is along the destination's rows.
 pub const WRITING_WEIGHT: usize = 4;
 
-/// The bytes of its widest operand that a formula takes at a time, so that streaming stores and
-/// prefetches go out between pieces and memory is never left idle for long. A processor that runs ahead
-/// by itself gets twice as many.
-pub const PIECE: usize = 32 * LINE;
-
 /// The bytes of its widest operand that a formula's loop needs to run at full speed. An operand
 /// that repeats along a row is staged for about that length.
 pub const STRETCH: usize = 8 * LINE;
@@ -66,7 +61,7 @@ pub const SEAMED: usize = 2048;
 /// they are streamed.
 pub const BAND: usize = 64 * LINE;
 
-/// The buffer that a piece or a band is streamed through. A sweep has its table there too.
+/// The buffer that a band, or a piece of at most a page, is streamed through. A sweep has its table there too.
 pub const OUTLET: usize = BAND + BAND / 2;
 
 /// The most tensors whose layouts shape a tile.

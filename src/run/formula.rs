@@ -18,8 +18,7 @@ use crate::{
     plan::{
         Argument, Calls, Place, Source, Step, Work,
         limits::{
-            COSTLY, DIRECT_READ, LONG_ROW, LONG_RUN, OUTLET, PIECE, REPEATS, SEAMED, STRETCH,
-            VECTOR,
+            COSTLY, DIRECT_READ, LONG_ROW, LONG_RUN, OUTLET, REPEATS, SEAMED, STRETCH, VECTOR,
         },
     },
     simd::LINE,
@@ -226,7 +225,7 @@ impl Worker<'_> {
             let coincides =
                 at.is_ok_and(|at| at == out) && targets.eq(dims.iter().map(|dim| dim.from));
             let aliases = matches!(resolved(edge.source), Source::Destination(_))
-                && !(coincides && format.size <= PIECE);
+                && !(coincides && format.size <= self.tuning.piece_bytes);
             let weight = if repeats < REPEATS && !aliases { edge.weight * format.size } else { 0 };
             let least = if aliases { usize::MAX } else { DIRECT_READ };
             let dims = arena.collect(dims.iter().copied())?;
@@ -254,7 +253,7 @@ impl Worker<'_> {
         // Results pass from call to call a piece at a time, or less where room is short.
         let between =
             arena.left().saturating_sub(step.needs.get().floor) / 4 / calls.buffers.max(1);
-        let elements = (between.min(PIECE) / calls.size.max(1)).clamp(1, count);
+        let elements = (between.min(self.tuning.piece_bytes) / calls.size.max(1)).clamp(1, count);
         let bound = &mut Bound::new(calls, elements, &mut arena).map_err(halve)?;
         let operands = self.operands((step, calls), cuboid, out.at, &mut arena).map_err(halve)?;
         let fixed = bound.lanes.iter().map(|lane| Cursor {
@@ -368,7 +367,7 @@ impl Worker<'_> {
             let plane = Plane {
                 rows: across.map_or(1, |&k| cuboid.loops[k].extent),
                 columns,
-                piece: ((PIECE << usize::from(self.tuning.runs_ahead)) / widest).max(1),
+                piece: (self.tuning.piece_bytes / widest).max(1),
                 stretch: operands.iter().any(|it| it.periodic).then(|| steps * period),
                 outlet: outlet.filter(|_| !buffered),
                 streams: out.streams,

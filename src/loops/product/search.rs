@@ -33,8 +33,8 @@ const GAIN: f64 = 0.002;
 /// Starting on a stretch of terms costs as much as this many of them.
 const STRETCH: f64 = 0.4;
 
-/// The cycles of a product that repay trading one axis of its block for others.
-const TRADE: f64 = 2e7;
+/// The cycles beyond the least possible that repay trading one axis of a block for others.
+const TRADE: f64 = 1.5e6;
 
 /// What a block may take.
 #[derive(Clone, Copy, Debug)]
@@ -85,12 +85,13 @@ impl Search<'_> {
             return (all, whole);
         }
         let units = &self.units();
+        let least = self.form.arithmetic.max(BYTE * self.axes.bytes().iter().sum::<f64>());
         let exists = |it: &Group| *it == Group::Terms || self.volumes[*it as usize] > 1.0;
         let groups = [Group::Rows, Group::Columns, Group::Terms].into_iter().filter(exists);
         let each = groups.map(|inner| {
             let mut best = self.grow(self.seed(units, inner), (units, inner), None);
             for k in (0..2 * units.len()).map(|it| it % units.len()) {
-                if best.1.cycles > TRADE && best.0[k] > units[k] {
+                if best.1.cycles - least > TRADE && best.0[k] > units[k] {
                     let mut extents = best.0.clone();
                     extents[k] =
                         self.share(k, 2 * self.axes.list[k].extent.div_ceil(extents[k]), units);

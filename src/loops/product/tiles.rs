@@ -10,7 +10,10 @@
 )]
 
 use super::registers::{Register, Scalar};
-use crate::kernel::Prefetcher;
+use crate::{
+    kernel::Prefetcher,
+    simd::{LINE, PAGE, prefetch_near},
+};
 
 /// Bytes into the first factor, the second and the result.
 pub type Offsets = [isize; 3];
@@ -221,6 +224,13 @@ impl<const N: usize, const FOLLOWED: bool> Loop for Dots<N, FOLLOWED> {
                     for d in 0..N {
                         pairs[d][0] = first.wrapping_offset(own[d][0] + term[0]).cast();
                         pairs[d][1] = second.wrapping_offset(own[d][1] + term[1]).cast();
+                    }
+                    // Between such short rows is so much else that few of their lines would be on the way.
+                    if FOLLOWED && N == STREAMS && width * size <= 2 * LINE {
+                        for row in pairs.as_flattened() {
+                            prefetch_near(row.cast::<u8>().wrapping_add(PAGE / 2));
+                            prefetch_near(row.cast::<u8>().wrapping_add(PAGE / 2 + LINE));
+                        }
                     }
                     macro_rules! step {
                         ($at:expr, $load:ident $(, $lane:expr)*) => {

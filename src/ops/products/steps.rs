@@ -1,5 +1,7 @@
 //! Lowers a network to axis moves, sums of one operand, and products of two.
 
+use core::ops::RangeInclusive;
+
 use arrayvec::ArrayVec;
 
 use super::{
@@ -20,6 +22,13 @@ use crate::{
         network::{Axes, Network, members},
     },
 };
+
+/// The bytes of an outer product that goes to the kernels. A larger one waits for memory either way, and
+/// as arithmetic it is never stored for what reads it.
+const OUTER: RangeInclusive<usize> = 64 << 10..=32 << 20;
+
+/// Its elements for each of either factor, at the least.
+const REUSE: usize = 8;
 
 /// The axes of a product that only another product reads: those of the larger factor come last, in
 /// the order that they have there, so that neither is transposed.
@@ -77,9 +86,17 @@ pub fn network<'g, T: Summable + Number + core::ops::Mul<Output = T>>(
         let summed: AxisVec<usize> =
             left.axes.iter().copied().filter(|it| !axes.contains(it)).collect();
         let shape = extents(&axes);
-        shape::count(&shape)?;
-        // With nothing to sum it is arithmetic, which fuses with whatever is around it.
-        let product = if summed.is_empty() {
+        let count = shape::count(&shape)?;
+        // With nothing to sum it is arithmetic, which fuses with whatever is around it. But only the
+        // kernels of a product keep in a register what is constant along the rows.
+        let is_reused = |axes: &[usize]| extents(axes).iter().product::<usize>() <= count / REUSE;
+        let is_outer = OUTER.contains(&count.saturating_mul(size_of::<T>()))
+            && is_reused(&left.axes)
+            && is_reused(&right.axes)
+            && axes
+                .last()
+                .is_some_and(|row| !(left.axes.contains(row) && right.axes.contains(row)));
+        let product = if summed.is_empty() && !is_outer {
             let factors = (left.arrange(graph, &axes)?, right.arrange(graph, &axes)?);
             graph.binary(&Times, factors, &shape)?.into_input()
         } else {

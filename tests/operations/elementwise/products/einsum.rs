@@ -206,6 +206,17 @@ fn single_reads<T: Number>() {
     }
 }
 
+/// Those that are large enough for the kernels, with every kind of row.
+fn outer_products<T: Number>() {
+    let rows = (72 << 10) / size_of::<T>() / 3;
+    let cases = [9, 16, 33, 67, 130].into_iter().flat_map(|width| {
+        ["ac,ab->acb", "ab,ac->cab", "ba,c->bac"].map(|it| (it, [3, rows.div_ceil(width), width]))
+    });
+    for (pattern, extents) in thinned(cases) {
+        Case::parse(pattern, &extents).check::<T>(&mut |_| Placement::default());
+    }
+}
+
 macro_rules! of_each_type {
     ($($(#[$condition:meta])* $name:ident: $T:ty, $cases:literal;)*) => {$(
         $(#[$condition])*
@@ -214,6 +225,7 @@ macro_rules! of_each_type {
             random_patterns::<$T>($cases);
             tile_edges::<$T>();
             single_reads::<$T>();
+            outer_products::<$T>();
         }
     )*};
 }
