@@ -200,6 +200,12 @@ impl<const N: usize, const FOLLOWED: bool> Loop for Dots<N, FOLLOWED> {
         let (terms, tiles) = (if FOLLOWED { &[[0, 0, 1]] } else { terms }, rows.len().div_ceil(N));
         let (size, parts) = (size_of::<R::Scalar>(), 1 + COMPLEX as usize);
         let is_long = width >= 4 * STRETCH * R::LANES;
+        // A factor with one row for all results, as a vector has, goes second and is loaded once for them.
+        let is_shared =
+            |t: &usize| FOLLOWED && is_long && rows.iter().all(|it| it[*t] == rows[0][*t]);
+        let shared = (0..2).find(is_shared);
+        let (first, second, t) =
+            if shared == Some(0) { (second, first, 1) } else { (first, second, 0) };
         for i in 0..tiles {
             let number = |d: usize| if FOLLOWED { i + d * tiles } else { i * N + d };
             // SAFETY: the caller's tile. Spare registers repeat its last result, and are not stored.
@@ -210,7 +216,7 @@ impl<const N: usize, const FOLLOWED: bool> Loop for Dots<N, FOLLOWED> {
                 }
                 // Long rows start part of the way into a register, so that one row's loads straddle no
                 // line. That only rotates the lanes.
-                let start = first.addr().wrapping_add_signed(own[0][0] + terms[0][0]);
+                let start = first.addr().wrapping_add_signed(own[0][t] + terms[0][0]);
                 let skew = if is_long { start / size % R::LANES / parts * parts } else { 0 };
                 let (whole, rest) = ((skew + width) / R::LANES, (skew + width) % R::LANES);
                 let [first, second] =
@@ -222,8 +228,8 @@ impl<const N: usize, const FOLLOWED: bool> Loop for Dots<N, FOLLOWED> {
                     (stretch, k) = if k + 1 < count { (stretch, k + 1) } else { (stretch + 1, 0) };
                     let mut pairs = [[first.cast::<R::Scalar>(); 2]; N];
                     for d in 0..N {
-                        pairs[d][0] = first.wrapping_offset(own[d][0] + term[0]).cast();
-                        pairs[d][1] = second.wrapping_offset(own[d][1] + term[1]).cast();
+                        pairs[d][0] = first.wrapping_offset(own[d][t] + term[0]).cast();
+                        pairs[d][1] = second.wrapping_offset(own[d][1 - t] + term[1]).cast();
                     }
                     // Between such short rows is so much else that few of their lines would be on the way.
                     if FOLLOWED && N == STREAMS && width * size <= 2 * LINE {
@@ -233,10 +239,13 @@ impl<const N: usize, const FOLLOWED: bool> Loop for Dots<N, FOLLOWED> {
                         }
                     }
                     macro_rules! step {
-                        ($at:expr, $load:ident $(, $lane:expr)*) => {
+                        ($at:expr, $shared:literal, $load:ident $(, $lane:expr)*) => {
+                            let mut b = R::$load(pairs[0][1].wrapping_add($at * R::LANES) $(, $lane)*);
                             for d in 0..N {
                                 let a = R::$load(pairs[d][0].wrapping_add($at * R::LANES) $(, $lane)*);
-                                let b = R::$load(pairs[d][1].wrapping_add($at * R::LANES) $(, $lane)*);
+                                if d > 0 && !$shared {
+                                    b = R::$load(pairs[d][1].wrapping_add($at * R::LANES) $(, $lane)*);
+                                }
                                 // Unrolled, each load would move less evenly.
                                 sums[d] = sums[d].add_product(a, b).settle();
                                 if COMPLEX {
@@ -247,8 +256,12 @@ impl<const N: usize, const FOLLOWED: bool> Loop for Dots<N, FOLLOWED> {
                     }
                     let mut at = 0;
                     if skew > 0 {
-                        step!(0, load_part, skew, R::LANES);
+                        step!(0, false, load_part, skew, R::LANES);
                         at = 1;
+                    }
+                    while shared.is_some() && at < whole {
+                        step!(at, true, load);
+                        at += 1;
                     }
                     while at < whole {
                         let end = if FOLLOWED { whole } else { whole.min(at + STRETCH) };
@@ -256,7 +269,7 @@ impl<const N: usize, const FOLLOWED: bool> Loop for Dots<N, FOLLOWED> {
                             tile.ahead.advance((end - at) * 2 * N * PROGRESS);
                         }
                         while at < end {
-                            step!(at, load);
+                            step!(at, false, load);
                             at += 1;
                         }
                     }
@@ -264,7 +277,7 @@ impl<const N: usize, const FOLLOWED: bool> Loop for Dots<N, FOLLOWED> {
                         if !FOLLOWED {
                             tile.ahead.advance(2 * N * PROGRESS);
                         }
-                        step!(whole, load_part, 0, rest);
+                        step!(whole, false, load_part, 0, rest);
                     }
                 }
                 for d in 0..N {
