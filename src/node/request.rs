@@ -42,7 +42,6 @@ pub struct Cuboid {
 }
 
 impl Default for Cuboid {
-    // A constant is made in place, with no second copy on the stack.
     #[inline(always)]
     fn default() -> Self {
         Self { index: AxisVec::new(), loops: AxisVec::new() }

@@ -91,8 +91,8 @@ pub fn network<'g, T: Summable + Number + core::ops::Mul<Output = T>>(
         // kernels of a product keep in a register what is constant along the rows.
         let is_reused = |axes: &[usize]| extents(axes).iter().product::<usize>() <= count / REUSE;
         let is_outer = OUTER.contains(&count.saturating_mul(size_of::<T>()))
-            && is_reused(&left.axes)
-            && is_reused(&right.axes)
+            && is_reused(left.axes)
+            && is_reused(right.axes)
             && axes
                 .last()
                 .is_some_and(|row| !(left.axes.contains(row) && right.axes.contains(row)));
