@@ -85,6 +85,7 @@ unsafe fn riffle<V: Vector, const SIZE: usize, const K: usize>(vectors: [V; K]) 
 #[inline(always)]
 pub unsafe fn regrouped<V: Vector, const K: usize, const PACK: bool>(vectors: [V; K]) -> [V; K] {
     /// The lanes that vector `to` takes of vector `from`.
+    #[inline(always)]
     const fn lanes(
         to: usize,
         from: usize,
