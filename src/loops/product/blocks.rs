@@ -86,7 +86,8 @@ impl Blocks {
             others.sort_unstable_by_key(place);
             // A long row of the second factor is cut into panels, so that a tile reads one run.
             let long = self.extents[usize::from(form.row[0])];
-            let panels = (t == 1 && group == Group::Columns && row.len() == 1 && long > self.strip)
+            let is_tiled = t == 1 && group == Group::Columns && !form.has_whole_rows;
+            let panels = (is_tiled && row.len() == 1 && long > self.strip)
                 .then(|| long.div_ceil(self.strip));
             let mut stride = axes.size;
             for (k, &axis) in row.iter().chain(&others).enumerate() {

@@ -9,6 +9,9 @@ use super::{
     tiles::{DOTS, Offsets, Tile},
 };
 
+/// The bytes of the batches in one call.
+const TOGETHER: usize = 16 << 10;
+
 /// The offsets of a block's tiles, from the outermost loop to the innermost.
 #[derive(Clone, Copy, Default)]
 pub struct Tables<'s> {
@@ -62,33 +65,57 @@ pub unsafe fn strips<'t>(
 ) {
     let (firsts, width, strip) = (tile.starts, tile.width, blocks.strip * kernels.parts);
     let (strips, last) = (width.div_ceil(strip), (width - 1) % strip + 1);
-    let kernel = |rows: &[Offsets], width: usize| {
+    let kernel = |rows: usize, width: usize| {
         let registers = width.div_ceil(kernels.lanes);
         match group {
             Group::Batch => kernels.batched[registers - 1],
-            _ => kernels.outer[registers - 1][(rows.len() * kernels.parts - 1) / 2]
+            _ => kernels.outer[registers - 1][(rows * kernels.parts - 1) / 2]
                 .expect("a smaller tile fits the registers too"),
         }
     };
+    // The tiles of a row that are whole, and one that is not.
+    let whole = strips - usize::from(last < strip);
+    let cuts = [(0, whole, strip), (whole, strips - whole, last)];
+    // A call has as many batches as stay in the nearest cache until the next. If they do stay, or if one
+    // kernel has all of a row, it has all the rows but those left over.
+    let terms: isize = tables.terms.iter().map(|stretch| stretch[2]).sum();
+    let (rows, columns) = (tables.rows.len(), tables.lines.len() * tables.width);
+    let bytes = (rows * columns + terms as usize * (rows + columns)) * kernels.format.size;
+    let has_all = bytes <= TOGETHER || whole == 0 || whole == strips;
+    let each = if has_all { (rows / height).max(1) * height } else { height };
     let mut chosen = (0, [kernels.scaled; 2]);
-    for batch in tables.batches {
-        for rows in tables.rows.chunks(height) {
-            if rows.len() != chosen.0 {
-                chosen = (rows.len(), [kernel(rows, strip), kernel(rows, last)]);
+    for batches in tables.batches.chunks((TOGETHER / bytes).max(1)) {
+        tile.batches = batches;
+        for rows in tables.rows.chunks(each) {
+            let tall = rows.len().min(height);
+            if tall != chosen.0 {
+                chosen = (tall, [kernel(tall, strip), kernel(tall, last)]);
             }
-            tile.rows = rows;
-            for line in tables.lines {
-                for k in 0..strips {
-                    for t in 0..3 {
-                        let offset = batch[t] + line[t] + k as isize * blocks.next_strip[t];
-                        tile.starts[t] = firsts[t].wrapping_offset(offset);
-                    }
-                    let is_last = k + 1 == strips;
-                    tile.width = if is_last { last } else { strip };
-                    // SAFETY: a tile of the block, with the kernel for its size.
-                    unsafe { chosen.1[usize::from(is_last)](&mut tile) };
-                }
+            for (&(k, count, width), kernel) in cuts.iter().zip(chosen.1).filter(|it| it.0.1 > 0) {
+                tile.starts =
+                    from_fn(|t| firsts[t].wrapping_offset(k as isize * blocks.next_strip[t]));
+                (tile.rows, tile.strips, tile.width) = (rows, (count, blocks.next_strip), width);
+                // SAFETY: tiles of the block, with the kernel for their size.
+                unsafe { kernel(&mut tile) };
             }
+        }
+    }
+}
+
+/// Computes a block whose row is in the second factor and the result, a whole row at a time.
+///
+/// # Safety
+///
+/// That of [`Loop::run`](super::tiles::Loop::run), for all the rows of the block.
+pub unsafe fn rows<'t>(mut tile: Tile<'t>, tables: &Tables<'t>, kernels: &Kernels) {
+    let (firsts, &Tables { batches, rows, lines, .. }) = (tile.starts, tables);
+    let (inner, outer) = if rows.len() < lines.len() { (lines, rows) } else { (rows, lines) };
+    tile.rows = inner;
+    for batch in batches {
+        for line in outer {
+            tile.starts = from_fn(|t| firsts[t].wrapping_offset(batch[t] + line[t]));
+            // SAFETY: the caller's contract.
+            unsafe { (kernels.scaled)(&mut tile) };
         }
     }
 }

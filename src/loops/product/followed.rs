@@ -4,6 +4,8 @@
 //! themselves, from a few long streams. So a block is one long run of that factor, which is not prefetched,
 //! and the rows of each tile are spread evenly over it.
 
+use core::mem;
+
 use super::{
     axes::{Group, List, RESULT},
     form::Form,
@@ -15,7 +17,7 @@ use crate::simd::LINE;
 pub fn block(
     &Search { axes, orders, form, limits, .. }: &Search<'_>,
 ) -> Option<(usize, List<usize>)> {
-    let Form { row, packed: [false, false, false], .. } = form else { return None };
+    let Form { row, packed: [false, false, _], .. } = form else { return None };
     let group = axes[row[0]].group;
     let has_all = |t: usize| orders[t].len() == axes.list.len();
     let t = (0..RESULT).find(|&t| has_all(t) && orders[t].starts_with(row))?;
@@ -24,13 +26,14 @@ pub fn block(
     let (mut run, mut entries) = (axes.size, limits.entries / 2);
     // A row that is used again, of the other factor or of the result, must stay in the cache.
     let longest = if has_all(1 - t) { 2 * limits.cache } else { limits.cache / 4 };
+    let mut is_summed = group == Group::Terms;
     for (k, &it) in orders[t].iter().enumerate() {
         let (axis, stride) = (axes[it], axes[it].strides[t]);
         let most = match k < row.len() {
             true if k + 1 < row.len() => axis.extent,
             true => (longest / run).max(1).next_multiple_of(LINE),
-            // Between the lines of one sum of rows, a stream would jump.
-            false if axis.group == Group::Terms && group == Group::Terms => break,
+            // Along a second summed axis, a stream would jump.
+            false if axis.group == Group::Terms && mem::replace(&mut is_summed, true) => break,
             false => entries,
         };
         if stride <= 0 || (stride as usize > run + LINE / 2 && run < longest / 2) {
@@ -40,7 +43,7 @@ pub fn block(
         (extents[usize::from(it)], run) = (extent, run.saturating_mul(extent));
         if k >= row.len() {
             entries /= extent;
-            if extent < axis.extent || axis.group == Group::Terms {
+            if extent < axis.extent {
                 break;
             }
         }

@@ -3,15 +3,19 @@
 use super::{
     axes::{Axes, Group, List, RESULT},
     kernels::{Kernels, WIDEST},
-    tiles::DOTS,
+    tiles::{DOTS, STREAMS},
 };
 use crate::simd::{LINE, PAGE};
 
-/// The cycles to start and end a call of a kernel.
+/// The cycles to start and end a call of a kernel. A further tile of that call takes half as many.
 const CALL: f64 = 30.0;
 
 /// The cycles until a sum can be added to again.
 const LATENCY: f64 = 4.0;
+
+/// The cycles to store a register, and a part of one.
+const STORE: f64 = 2.0;
+const MASKED: f64 = 6.0;
 
 /// The cycles to pack a byte in the order that it has, and in another.
 const COPY: f64 = 0.1;
@@ -31,6 +35,9 @@ const SEARCH: f64 = 1500.0;
 /// A row takes in further axes until it has this many registers.
 const LONG_ROW: usize = 8;
 
+/// The registers that make up for starting on a row, where a tile is no more than that.
+const WHOLE_ROW: usize = 16;
+
 /// A factor that so many rows or columns read is worth a copy that suits the cache.
 const REUSE: f64 = 64.0;
 
@@ -45,6 +52,8 @@ pub struct Form {
     /// The registers along a whole tile, and its rows.
     pub registers: usize,
     pub height: usize,
+    /// There are so few terms that a tile is one long row, with its scalars in registers.
+    pub has_whole_rows: bool,
     /// The estimated time of the kernels, and of all.
     pub arithmetic: f64,
     cycles: f64,
@@ -102,14 +111,20 @@ impl Form {
         });
         if group == Group::Columns {
             packed[0] |= is_scattered(axes, &orders[0], volumes);
-            packed[1] |= volumes[Group::Rows as usize] >= REUSE;
+            packed[1] |= volumes[Group::Rows as usize] >= REUSE
+                || is_crowded(axes, &orders[1], volumes, kernels);
         }
 
         let per_register = kernels.lanes / kernels.parts;
         let (mut row, mut len) = (List::from_iter([lead]), axes[lead].extent);
-        let is_long = |len: usize| {
-            len >= LONG_ROW * per_register
-                || (len >= 3 * per_register && len.is_multiple_of(per_register))
+        let has_few_terms =
+            group == Group::Columns && volumes[Group::Terms as usize] <= STREAMS as f64;
+        let is_long = |len: usize| match has_few_terms {
+            true => len >= WHOLE_ROW * per_register,
+            false => {
+                len >= LONG_ROW * per_register
+                    || (len >= 3 * per_register && len.is_multiple_of(per_register))
+            }
         };
         while !is_long(len) {
             let continues = |it: &&u8| {
@@ -131,18 +146,25 @@ impl Form {
         };
         let has_terms_first = terms == 1.0 || axes[orders[0][0]].group == Group::Terms;
         let (mut registers, mut height) = (WIDEST.min(needed), usize::MAX);
+        let has_whole_rows = has_few_terms && needed >= LONG_ROW;
         let arithmetic = match group {
+            _ if has_whole_rows => {
+                (registers, height) = (WHOLE_ROW, 1);
+                let step = (terms * parts / 2.0 + parts - 1.0).max(1.0);
+                batch * lines * rows * (CALL / 2.0 + needed as f64 * step)
+            }
             Group::Terms => {
                 (registers, height) = (WIDEST, DOTS);
                 let tiles = (batch * rows * columns / DOTS as f64).max(1.0);
-                tiles * (2.0 * CALL + lines * (needed as f64 + 1.5) * (LATENCY + parts))
+                tiles * (1.5 * CALL + lines * (needed as f64 + 1.5) * (LATENCY + parts * parts))
             }
             Group::Batch => {
                 let time = |v: f64| CALL / 2.0 + terms * (parts * v + 1.0).max(LATENCY);
                 lines * rows * columns * cut(registers, &time)
             }
             _ => {
-                let mut least = f64::INFINITY;
+                let (mut least, store) =
+                    (f64::INFINITY, if len < per_register { MASKED } else { STORE });
                 for wide in (1..=registers).filter(|&it| kernels.height(it) > 0) {
                     let tall = (kernels.height(wide) as f64).min(rows);
                     let across = (tall as usize * kernels.parts).next_multiple_of(2) as f64;
@@ -153,7 +175,8 @@ impl Form {
                             + v / 4.0
                             + if v == 1.0 { 2.0 } else { 1.0 }
                     };
-                    let time = |v: f64| CALL + 2.0 * tall * v + terms * step(v).max(LATENCY);
+                    let time =
+                        |v: f64| CALL / 2.0 + store * tall * v + terms * step(v).max(LATENCY);
                     let total = batch * lines * rows / tall * cut(wide, &time);
                     if total < least {
                         (least, registers, height) = (total, wide, kernels.height(wide));
@@ -180,7 +203,10 @@ impl Form {
         let is_cramped = packed[RESULT] && terms > DEEP;
         let cycles = arithmetic * if is_cramped { CRAMPED } else { 1.0 }
             + (0..3).map(|t| packing[t] * bytes[t]).sum::<f64>();
-        (Self { row, packed, packing, registers, height, arithmetic, cycles }, is_long(len))
+        (
+            Self { row, packed, packing, registers, height, has_whole_rows, arithmetic, cycles },
+            is_long(len),
+        )
     }
 }
 
@@ -198,4 +224,15 @@ fn is_scattered(axes: &Axes, order: &[u8], [columns, _, terms, _]: [f64; 4]) -> 
         true => columns >= REUSE,
         false => terms >= 16.0 && columns * axes.size as f64 >= 16.0 * REUSE,
     }
+}
+
+/// Whether the factor along the row is worth packing for a few tiles, because its terms compete for a few
+/// places in the cache and would be gone before the next tile reads them.
+fn is_crowded(axes: &Axes, order: &[u8], [_, rows, terms, _]: [f64; 4], kernels: &Kernels) -> bool {
+    let Some(&term) = order.iter().find(|&&it| axes[it].group == Group::Terms) else {
+        return false;
+    };
+    let (stride, tiles) = (axes[term].strides[1].unsigned_abs(), rows / kernels.height(2) as f64);
+    terms >= 16.0
+        && ((stride % (PAGE / 2) == 0 && tiles > 2.0) || (stride % (4 * PAGE) == 0 && tiles > 1.0))
 }

@@ -49,6 +49,8 @@ impl Kernels {
 ///
 /// The kernels must be for this type, and need no more than the instruction set that is given.
 pub unsafe trait Summable: Element {
+    const IS_COMPLEX: bool = false;
+
     fn kernels(isa: Supported) -> &'static Kernels;
 }
 
@@ -105,6 +107,8 @@ macro_rules! floats {
     ($($(#[$inline:meta])? $T:ty, $complex:literal: $Part:ty, $Avx512:ty, $Avx2:ty, $Neon:ty;)*) => {$(
         // SAFETY: each instruction set has the features that its kernels are compiled with.
         unsafe impl Summable for $T {
+            const IS_COMPLEX: bool = $complex;
+
             $(#[$inline])?
             fn kernels(isa: Supported) -> &'static Kernels {
                 const LANES: usize = 16 / size_of::<$Part>();

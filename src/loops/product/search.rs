@@ -201,28 +201,32 @@ impl Search<'_> {
 
         let (mut traffic, mut packing, mut bytes) = (0.0, 0.0, 0.0);
         for t in 0..3 {
-            let mut run = axes.size;
+            let (mut run, mut used) = (axes.size, size);
             for &axis in &self.orders[t] {
                 let stride = axes[axis].strides[t].unsigned_abs();
                 if stride > run.saturating_add(LINE / 2) {
                     break;
                 }
                 run = run.saturating_add(stride.saturating_mul(extents[usize::from(axis)] - 1));
+                used *= extents[usize::from(axis)] as f64;
             }
+            // The gaps in a run come with it.
+            let spread = (run as f64 / used).max(1.0);
             // The group that it misses has `counts[t]` blocks, and it may be read again for each.
             let stays = blocks == counts[t] || (!inner.is_in(t) && counts[t] > 1.0);
             let is_read_once = stays || blocks == counts[t] * counts[Group::Batch as usize];
             let moved = size * all / volumes[t] * if is_read_once { 1.0 } else { counts[t] };
             let (run, own) = (run as f64, size * one / block[t]);
-            let time = moved * BYTE * (1.0 + RUN / run) * if t == RESULT { 1.5 } else { 1.0 };
+            let time =
+                spread * moved * BYTE * (1.0 + RUN / run) * if t == RESULT { 1.5 } else { 1.0 };
             // No room is kept to fetch what stays, so the work waits for it.
             traffic += time;
-            packing += moved * form.packing[t] + if stays { time } else { 0.0 };
+            packing += spread * moved * form.packing[t] + if stays { time } else { 0.0 };
             // Beside a buffer, or a tensor's block, is the block that is being fetched.
             let is_fetched = !stays && axes.in_memory[t];
             bytes += if form.packed[t] || !is_fetched { own } else { 0.0 };
             if is_fetched {
-                bytes += 2.0 * (own + own / run * LINE as f64);
+                bytes += 2.0 * spread * (own + own / run * LINE as f64);
             }
         }
 

@@ -35,8 +35,14 @@ pub const PROGRESS: usize = 8;
 pub struct Tile<'t> {
     /// Where the offsets count from.
     pub starts: [*mut u8; 3],
+    /// The rest is done for each of these. [`Dots`] and [`Scaled`] take neither them nor the `lines`.
+    pub batches: &'t [Offsets],
     /// The rows of the result, or for [`Dots`] its elements. There is at least one.
     pub rows: &'t [Offsets],
+    /// Where each part of those rows starts, and how many tiles lie along it, each so far after the
+    /// last.
+    pub lines: &'t [Offsets],
+    pub strips: (usize, Offsets),
     /// What is summed over, beside the row of [`Dots`], in stretches between which the prefetcher
     /// has a turn. Each has a count in place of an offset into the result, of terms a `step` apart.
     pub terms: &'t [Offsets],
@@ -46,6 +52,17 @@ pub struct Tile<'t> {
     /// The result holds the sum of earlier terms.
     pub adds: bool,
     pub ahead: &'t mut Prefetcher,
+}
+
+impl Tile<'_> {
+    /// Where the tensors start for tile `k` of a line of a batch.
+    #[inline(always)]
+    fn strip(&self, batch: &Offsets, line: &Offsets, k: usize) -> [*mut u8; 3] {
+        let at = |t: usize| {
+            self.starts[t].wrapping_offset(batch[t] + line[t] + k as isize * self.strips.1[t])
+        };
+        [at(0), at(1), at(2)]
+    }
 }
 
 /// A loop for elements of one scalar or, if they are `COMPLEX`, of two.
@@ -104,24 +121,71 @@ unsafe fn complex<R: Register>(straight: R, crossed: R) -> R {
 }
 
 /// The row runs through the second factor and the result, and needs `V` registers. The first factor
-/// gives one scalar to each of at most `H` rows, or two to half as many.
+/// gives one scalar to each of `H` rows at a time, or two to half as many.
 pub struct Outer<const H: usize, const V: usize>;
 
 impl<const H: usize, const V: usize> Loop for Outer<H, V> {
     #[inline(always)]
     unsafe fn run<R: Register, const COMPLEX: bool>(tile: &mut Tile<'_>) {
-        let Tile { starts: [first, second, result], rows, terms, step, width, adds, .. } = *tile;
-        let parts = 1 + COMPLEX as usize;
-        // SAFETY: the caller's tile. Spare registers repeat its last row, and are not stored.
-        unsafe {
-            let mut scalars = [first.cast::<R::Scalar>(); H];
-            for h in 0..H {
-                let row = rows.get_unchecked((h / parts).min(rows.len() - 1));
-                scalars[h] = scalars[h].wrapping_byte_offset(row[0]).wrapping_add(h % parts);
+        for batch in tile.batches {
+            for rows in tile.rows.chunks(if COMPLEX { H / 2 } else { H }) {
+                // SAFETY: tiles of the caller's.
+                unsafe { Self::rows::<R, COMPLEX>(batch, rows, tile) };
             }
+        }
+    }
+}
+
+impl<const H: usize, const V: usize> Outer<H, V> {
+    /// All the tiles along some rows.
+    #[inline(always)]
+    unsafe fn rows<R: Register, const COMPLEX: bool>(
+        batch: &Offsets,
+        rows: &[Offsets],
+        tile: &mut Tile<'_>,
+    ) {
+        let Tile { lines, terms, step, width, adds, .. } = *tile;
+        let (first, parts) = (tile.starts[0].wrapping_offset(batch[0]), 1 + COMPLEX as usize);
+        // Spare registers repeat the last row, and are not stored.
+        let mut scalars = [first.cast::<R::Scalar>(); H];
+        for h in 0..H {
+            let row = rows[(h / parts).min(rows.len() - 1)];
+            scalars[h] = scalars[h].wrapping_byte_offset(row[0]).wrapping_add(h % parts);
+        }
+        for line in lines {
+            for k in 0..tile.strips.0 {
+                let [_, second, result] = tile.strip(batch, line, k);
+                // SAFETY: a tile of the caller's.
+                unsafe {
+                    let sums =
+                        Self::sums::<R>((&scalars, second), (terms, step, width), tile.ahead);
+                    for h in 0..H / parts {
+                        let mut row = sums[h * parts];
+                        for v in 0..V * COMPLEX as usize {
+                            let turned = sums[h * parts + parts - 1][v].swap();
+                            row[v] = row[v].sub(turned).alternate(row[v].add(turned));
+                        }
+                        if h < rows.len() {
+                            finish(row, result.wrapping_offset(rows[h][2]), (width, adds));
+                        }
+                    }
+                }
+            }
+        }
+    }
+
+    /// The sums for one tile, whose rows have their `scalars` there.
+    #[inline(always)]
+    unsafe fn sums<R: Register>(
+        (scalars, second): (&[*mut R::Scalar; H], *mut u8),
+        (terms, step, width): (&[Offsets], Offsets, usize),
+        ahead: &mut Prefetcher,
+    ) -> [[R; V]; H] {
+        // SAFETY: a tile of the caller's.
+        unsafe {
             let mut sums = [[R::splat(R::Scalar::ZERO); V]; H];
             for &[mut at, to_row, count] in terms {
-                tile.ahead.advance(count as usize * H * V * PROGRESS);
+                ahead.advance(count as usize * H * V * PROGRESS);
                 let mut from = second.wrapping_offset(to_row);
                 for _ in 0..count {
                     let mut row = sums[0];
@@ -137,16 +201,7 @@ impl<const H: usize, const V: usize> Loop for Outer<H, V> {
                     (at, from) = (at + step[0], from.wrapping_offset(step[1]));
                 }
             }
-            for h in 0..H / parts {
-                let mut row = sums[h * parts];
-                for v in 0..V * COMPLEX as usize {
-                    let turned = sums[h * parts + parts - 1][v].swap();
-                    row[v] = row[v].sub(turned).alternate(row[v].add(turned));
-                }
-                if h < rows.len() {
-                    finish(row, result.wrapping_offset(rows[h][2]), (width, adds));
-                }
-            }
+            sums
         }
     }
 }
@@ -157,7 +212,24 @@ pub struct Batched<const V: usize>;
 impl<const V: usize> Loop for Batched<V> {
     #[inline(always)]
     unsafe fn run<R: Register, const COMPLEX: bool>(tile: &mut Tile<'_>) {
-        let Tile { starts: [first, second, result], rows, terms, step, width, adds, .. } = *tile;
+        for batch in tile.batches {
+            for line in tile.lines {
+                for k in 0..tile.strips.0 {
+                    // SAFETY: a tile of the caller's.
+                    unsafe { Self::rows::<R, COMPLEX>(tile.strip(batch, line, k), tile) };
+                }
+            }
+        }
+    }
+}
+
+impl<const V: usize> Batched<V> {
+    #[inline(always)]
+    unsafe fn rows<R: Register, const COMPLEX: bool>(
+        [first, second, result]: [*mut u8; 3],
+        tile: &mut Tile<'_>,
+    ) {
+        let Tile { rows, terms, step, width, adds, .. } = *tile;
         for row in rows {
             let (first, second) = (first.wrapping_offset(row[0]), second.wrapping_offset(row[1]));
             // SAFETY: the caller's tile.
@@ -301,51 +373,66 @@ impl<const N: usize, const FOLLOWED: bool> Loop for Dots<N, FOLLOWED> {
 }
 
 /// The row, of any width, runs through the second factor and the result, and the first gives a scalar
-/// for each term of each of any number of rows. The terms of a stretch are read side by side, from end
-/// to end, by a load each: some processors follow only a load that moves evenly.
+/// for each term of each of any number of rows. Each stretch is one term.
+///
+/// A few terms are read side by side, from end to end, by a load each: some processors follow only a load
+/// that moves evenly.
 pub struct Scaled;
 
 impl Scaled {
-    /// One row, for `N` terms.
+    /// All the rows, for the first `N` of the `terms`.
     #[inline(always)]
-    unsafe fn row<R: Register, const COMPLEX: bool, const N: usize>(
-        [first, second, result]: [*mut u8; 3],
-        step: Offsets,
-        (width, adds): (usize, bool),
+    unsafe fn rows<R: Register, const COMPLEX: bool, const N: usize>(
+        tile: &mut Tile<'_>,
+        terms: &[Offsets],
+        adds: bool,
     ) {
-        // SAFETY: the caller's terms, within the width.
-        unsafe {
-            let (zero, result) = (R::splat(R::Scalar::ZERO), result.cast::<R::Scalar>());
-            let (mut scalars, mut rows) = ([zero; N], [result; N]);
-            for n in 0..N {
-                let scalar = first.offset(n as isize * step[0]).cast::<R::Scalar>();
-                scalars[n] = R::splat(*scalar);
-                if COMPLEX {
-                    scalars[n] = scalars[n].alternate(R::splat(*scalar.add(1)));
-                }
-                rows[n] = second.offset(n as isize * step[1]).cast();
+        let Tile { starts: [first, second, result], rows, width, .. } = *tile;
+        for row in rows {
+            if tile.ahead.is_busy() {
+                tile.ahead.advance(N * width.div_ceil(R::LANES) * PROGRESS);
             }
-            macro_rules! total {
-                ($at:expr, $load:ident $(, $lane:expr)*) => {{
-                    let (mut sum, mut crossed) = (zero, zero);
-                    for n in 0..N {
-                        let row = R::$load(rows[n].add($at) $(, $lane)*);
-                        sum = sum.add_product(scalars[n], row);
-                        if COMPLEX {
-                            crossed = crossed.add_product(scalars[n], row.swap());
-                        }
+            // SAFETY: a row of the caller's tile, and some of its terms.
+            unsafe {
+                let zero = R::splat(R::Scalar::ZERO);
+                let result = result.wrapping_offset(row[2]).cast::<R::Scalar>();
+                let (mut scalars, mut from) = ([zero; N], [result; N]);
+                for n in 0..N {
+                    let scalar = first.wrapping_offset(row[0] + terms[n][0]).cast::<R::Scalar>();
+                    scalars[n] = R::splat(*scalar);
+                    if COMPLEX {
+                        scalars[n] = scalars[n].alternate(R::splat(*scalar.add(1)));
                     }
-                    let sum = if COMPLEX { complex(sum, crossed) } else { sum };
-                    if adds { sum.add(R::$load(result.add($at) $(, $lane)*)) } else { sum }
-                }};
-            }
-            let mut at = 0;
-            while at + R::LANES <= width {
-                total!(at, load).store(result.add(at));
-                at += R::LANES;
-            }
-            if at < width {
-                total!(at, load_part, 0, width - at).store_first(result.add(at), width - at);
+                    from[n] = second.wrapping_offset(row[1] + terms[n][1]).cast();
+                }
+                macro_rules! total {
+                    ($at:expr, $load:ident $(, $lane:expr)*; $earlier:expr) => {{
+                        let (mut sum, mut crossed) = (zero, zero);
+                        for n in 0..N {
+                            let row = R::$load(from[n].add($at) $(, $lane)*);
+                            sum = sum.add_product(scalars[n], row);
+                            if COMPLEX {
+                                crossed = crossed.add_product(scalars[n], row.swap());
+                            }
+                        }
+                        // Unrolled, the loop would take long to start.
+                        let sum = if COMPLEX { complex(sum, crossed) } else { sum }.settle();
+                        if adds { sum.add($earlier) } else { sum }
+                    }};
+                }
+                if width < R::LANES {
+                    let sum = total!(0, load_part, 0, width; R::load_part(result, 0, width));
+                    sum.store_first(result, width);
+                    continue;
+                }
+                // The last register is moved back to end with the row, so it is read before any is written.
+                let (mut at, end) = (0, width - R::LANES);
+                let last = if adds { R::load(result.add(end)) } else { zero };
+                while at < end {
+                    total!(at, load; R::load(result.add(at))).store(result.add(at));
+                    at += R::LANES;
+                }
+                total!(end, load; last).store(result.add(end));
             }
         }
     }
@@ -354,28 +441,18 @@ impl Scaled {
 impl Loop for Scaled {
     #[inline(always)]
     unsafe fn run<R: Register, const COMPLEX: bool>(tile: &mut Tile<'_>) {
-        let Tile { starts: [first, second, result], rows, terms, step, width, mut adds, .. } =
-            *tile;
-        for &[mut to_first, mut to_second, mut count] in terms {
-            while count > 0 {
-                let taken = if count >= STREAMS as isize { STREAMS as isize } else { 1 };
-                for row in rows {
-                    let starts = [
-                        first.wrapping_offset(row[0] + to_first),
-                        second.wrapping_offset(row[1] + to_second),
-                        result.wrapping_offset(row[2]),
-                    ];
-                    // SAFETY: a row of the caller's tile, and some of its terms.
-                    unsafe {
-                        match taken {
-                            1 => Self::row::<R, COMPLEX, 1>(starts, step, (width, adds)),
-                            _ => Self::row::<R, COMPLEX, STREAMS>(starts, step, (width, adds)),
-                        }
-                    }
+        let Tile { terms, mut adds, .. } = *tile;
+        for terms in terms.chunks(STREAMS) {
+            // SAFETY: some terms of the caller's tile.
+            unsafe {
+                match terms.len() {
+                    STREAMS => Self::rows::<R, COMPLEX, STREAMS>(tile, terms, adds),
+                    3 => Self::rows::<R, COMPLEX, 3>(tile, terms, adds),
+                    2 => Self::rows::<R, COMPLEX, 2>(tile, terms, adds),
+                    _ => Self::rows::<R, COMPLEX, 1>(tile, terms, adds),
                 }
-                (to_first, to_second) = (to_first + taken * step[0], to_second + taken * step[1]);
-                (count, adds) = (count - taken, true);
             }
+            adds = true;
         }
     }
 }

@@ -5,7 +5,7 @@ use core::{mem::MaybeUninit, slice};
 use super::{
     axes::{Axes, Axis, Group, List, RESULT},
     blocks::Blocks,
-    calls::{Tables, dots, strips},
+    calls::{self, Tables},
     form::Form,
     kernels::Kernels,
     search::{Limits, Search},
@@ -15,6 +15,7 @@ use crate::{
     kernel::{Mover, Prefetcher},
     layout::{Dim, Dims},
     loops::routine::Engine,
+    simd::PAGE,
     tuning::Tuning,
 };
 
@@ -207,28 +208,32 @@ impl Walk<'_> {
             .next()
             .map(usize::from)
             .map_or((1, [0; 3]), |it| (block.extents[it], blocks.strides[it]));
-        // Too many requests at once would stall the work.
-        let most = ((8.0 * blocks.intensity) as usize).clamp(4, 32);
-        let stretches = count.div_ceil(if blocks.followed.is_some() { STREAMS } else { most });
-        let len = count.div_ceil(stretches);
-        // The steps from the start of one stretch to the next, and from term to term.
-        let (between, within) = if blocks.followed.is_some() { (1, stretches) } else { (len, 1) };
-        let stretch = |k: usize| {
-            let (first, len) =
-                ((k * between) as isize, (count - k * between).div_ceil(within).min(len));
-            [first * step[0], first * step[1], len as isize]
+        let stretch = |first: usize, len: usize| {
+            [first as isize * step[0], first as isize * step[1], len as isize]
         };
-        let terms = expand(&mut (0..stretches).map(stretch), &mut summed);
-        let step = step.map(|it| it.wrapping_mul(within as isize));
+        let terms = if form.has_whole_rows || blocks.followed.is_some() {
+            // Those that are read side by side are spread evenly.
+            let apart = count.div_ceil(STREAMS);
+            let each = (0..apart * STREAMS).map(|k| k / STREAMS + k % STREAMS * apart);
+            expand(&mut each.filter(|&k| k < count).map(|k| stretch(k, 1)), &mut summed)
+        } else {
+            // Too many requests at once would stall the work.
+            let most = ((8.0 * blocks.intensity) as usize).clamp(4, 32);
+            let len = count.div_ceil(count.div_ceil(most));
+            expand(
+                &mut (0..count).step_by(len).map(|k| stretch(k, len.min(count - k))),
+                &mut summed,
+            )
+        };
 
         let width = form.row.iter().map(|&it| block.extents[usize::from(it)]).product();
         if let Some(t) = blocks.followed {
-            let kept = &mut orders[t][form.row.len()..]
-                .iter()
-                .copied()
-                .filter(|&it| axes[it].group != Group::Terms);
-            let rows = expand(&mut [[0; 3]].into_iter(), kept);
-            return Tables { batches: &[[0; 3]], rows, lines: &[[0; 3]], terms, step, width };
+            // What lies beyond the terms is walked outside them.
+            let mut kept = orders[t][form.row.len()..].iter().copied();
+            let is_kept = |it: &u8| axes[*it].group != Group::Terms;
+            let rows = expand(&mut [[0; 3]].into_iter(), &mut kept.by_ref().take_while(is_kept));
+            let batches = expand(&mut [[0; 3]].into_iter(), &mut kept.filter(is_kept));
+            return Tables { batches, rows, lines: &[[0; 3]], terms, step, width };
         }
         let mut table = |groups: &[(usize, Group)]| {
             expand(&mut [[0; 3]].into_iter(), &mut groups.iter().copied().flat_map(beside_row))
@@ -257,7 +262,11 @@ impl Walk<'_> {
             orders[t].iter().map(|&it| block.extents[usize::from(it)]).product::<usize>()
                 * axes.size
         };
-        for t in (0..3).filter(|&t| changes[t] && bytes(t, next) <= self.tuning.block_bytes / 2) {
+        // Most processors do best by themselves with one long run of stores.
+        let is_one_run =
+            form.has_whole_rows && !form.packed[RESULT] && tables.width * axes.size >= 2 * PAGE;
+        let tensors = if is_one_run && !self.tuning.follows_runs { 0..RESULT } else { 0..3 };
+        for t in tensors.filter(|&t| changes[t] && bytes(t, next) <= self.tuning.block_bytes / 2) {
             if let Origin::Memory(first) = self.origin(t, next) {
                 let own = orders[t]
                     .iter()
@@ -268,6 +277,7 @@ impl Walk<'_> {
         let rows = match axes[form.row[0]].group {
             Group::Terms => 2 * tables.rows.len().next_multiple_of(DOTS),
             Group::Batch => 2 * tables.rows.len(),
+            _ if form.has_whole_rows => tables.rows.len(),
             _ => (tables.rows.len() * kernels.parts).next_multiple_of(2),
         };
         let registers = (tables.width * kernels.parts).div_ceil(kernels.lanes);
@@ -338,13 +348,14 @@ impl Walk<'_> {
     /// it `adds`, the result must have been written.
     unsafe fn compute(&mut self, block: &Block, tables: &Tables<'_>, adds: bool) {
         let Self { form, blocks, kernels, .. } = *self;
-        let firsts = [0, 1, RESULT].map(|t| match self.origin(t, block) {
+        let starts = [0, 1, RESULT].map(|t| match self.origin(t, block) {
             Origin::Memory(first) if !form.packed[t] => first,
             _ => self.buffers[t],
         });
-        let (Tables { rows, terms, step, .. }, width) = (*tables, tables.width * kernels.parts);
-        let mut tile =
-            Tile { starts: firsts, rows, terms, step, width, adds, ahead: &mut *self.ahead };
+        let (Tables { batches, rows, lines, terms, step, .. }, width) =
+            (*tables, tables.width * kernels.parts);
+        let (strips, ahead) = ((1, [0; 3]), &mut *self.ahead);
+        let tile = Tile { starts, batches, rows, lines, strips, terms, step, width, adds, ahead };
         let group = self.axes[form.row[0]].group;
         // SAFETY: the caller's contract.
         unsafe {
@@ -352,10 +363,12 @@ impl Walk<'_> {
                 Group::Terms => {
                     let is_whole = |order: &&List<u8>| order.len() == self.axes.list.len();
                     let whole = self.orders[..RESULT].iter().filter(is_whole).count();
-                    dots(tile, kernels, blocks.followed.map_or(0, |_| whole))
+                    calls::dots(tile, kernels, blocks.followed.map_or(0, |_| whole))
                 }
-                _ if blocks.followed.is_some() => (kernels.scaled)(&mut tile),
-                _ => strips(tile, tables, (group, form.height), blocks, kernels),
+                _ if form.has_whole_rows || blocks.followed.is_some() => {
+                    calls::rows(tile, tables, kernels)
+                }
+                _ => calls::strips(tile, tables, (group, form.height), blocks, kernels),
             }
         }
     }

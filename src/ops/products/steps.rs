@@ -23,12 +23,9 @@ use crate::{
     },
 };
 
-/// The bytes of an outer product that goes to the kernels. A larger one waits for memory either way, and
-/// as arithmetic it is never stored for what reads it.
-const OUTER: RangeInclusive<usize> = 64 << 10..=32 << 20;
-
-/// Its elements for each of either factor, at the least.
-const REUSE: usize = 8;
+/// The bytes of a product that may go to the kernels though it sums nothing. A larger one mostly waits for
+/// memory either way, and as arithmetic it is never stored for what reads it.
+const UNSUMMED: RangeInclusive<usize> = 64 << 10..=32 << 20;
 
 /// The axes of a product that only another product reads: those of the larger factor come last, in
 /// the order that they have there, so that neither is transposed.
@@ -88,15 +85,18 @@ pub fn network<'g, T: Summable + Number + core::ops::Mul<Output = T>>(
         let shape = extents(&axes);
         let count = shape::count(&shape)?;
         // With nothing to sum it is arithmetic, which fuses with whatever is around it. But only the
-        // kernels of a product keep in a register what is constant along the rows.
-        let is_reused = |axes: &[usize]| extents(axes).iter().product::<usize>() <= count / REUSE;
-        let is_outer = OUTER.contains(&count.saturating_mul(size_of::<T>()))
-            && is_reused(left.axes)
-            && is_reused(right.axes)
-            && axes
-                .last()
-                .is_some_and(|row| !(left.axes.contains(row) && right.axes.contains(row)));
-        let product = if summed.is_empty() && !is_outer {
+        // kernels of a product keep in a register what is constant along the rows, and they do not
+        // guard complex numbers against overflow, which takes most of the time of `*`.
+        let is_reused = |axes: &[usize]| extents(axes).iter().product::<usize>() <= count / 2;
+        let scales = |scalars: &[usize], rows: &[usize]| {
+            let is_constant =
+                is_reused(scalars) && axes.last().is_some_and(|it| !scalars.contains(it));
+            is_constant && (is_reused(rows) || rows == &axes[..])
+        };
+        let is_outer = scales(left.axes, right.axes) || scales(right.axes, left.axes);
+        let suits_kernels =
+            (is_outer || T::IS_COMPLEX) && UNSUMMED.contains(&count.saturating_mul(size_of::<T>()));
+        let product = if summed.is_empty() && !suits_kernels {
             let factors = (left.arrange(graph, &axes)?, right.arrange(graph, &axes)?);
             graph.binary(&Times, factors, &shape)?.into_input()
         } else {

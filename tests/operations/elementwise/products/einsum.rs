@@ -198,9 +198,29 @@ fn single_reads<T: Number>() {
     let sizes =
         widths.into_iter().flat_map(|width| [1, 4, 5, 6, 7, 45].map(|rows| [rows, 3, width]));
     for extents in thinned(sizes) {
-        for pattern in
-            ["ac,c->a", "ac,ac->a", "a,ac->c", "abc,bc->ba", "ba,abc->bc", "ab,abc->c", "abc,abc->"]
-        {
+        for pattern in [
+            "ac,c->a",
+            "ac,ac->a",
+            "a,ac->c",
+            "abc,bc->ba",
+            "ba,abc->bc",
+            "ab,abc->c",
+            "abc,abc->",
+            "ab,abc->ac",
+            "ba,bac->cb",
+        ] {
+            Case::parse(pattern, &extents).check::<T>(&mut |_| Placement::default());
+        }
+    }
+}
+
+/// Tiles that are whole rows, with each count of terms, on one axis or two.
+fn few_terms<T: Number>() {
+    let lanes = 64 / size_of::<T>();
+    let widths = [7 * lanes + 1, 8 * lanes, 17 * lanes - 1];
+    let sizes = widths.into_iter().flat_map(|width| (2..=5).map(move |terms| [5, terms, width, 2]));
+    for extents in thinned(sizes) {
+        for pattern in ["ab,bc->ac", "dab,dcb->dca", "ab,dbc->dac", "db,abc->adc", "abd,dbc->ac"] {
             Case::parse(pattern, &extents).check::<T>(&mut |_| Placement::default());
         }
     }
@@ -210,7 +230,8 @@ fn single_reads<T: Number>() {
 fn outer_products<T: Number>() {
     let rows = (72 << 10) / size_of::<T>() / 3;
     let cases = [9, 16, 33, 67, 130].into_iter().flat_map(|width| {
-        ["ac,ab->acb", "ab,ac->cab", "ba,c->bac"].map(|it| (it, [3, rows.div_ceil(width), width]))
+        ["ac,ab->acb", "ab,ac->cab", "ba,c->bac", "a,abc->abc", "cba,abc->abc"]
+            .map(|it| (it, [3, rows.div_ceil(width), width]))
     });
     for (pattern, extents) in thinned(cases) {
         Case::parse(pattern, &extents).check::<T>(&mut |_| Placement::default());
@@ -225,6 +246,7 @@ macro_rules! of_each_type {
             random_patterns::<$T>($cases);
             tile_edges::<$T>();
             single_reads::<$T>();
+            few_terms::<$T>();
             outer_products::<$T>();
         }
     )*};
@@ -244,10 +266,12 @@ of_each_type! {
 
 #[test]
 fn large_products_are_cut_into_blocks() {
-    let cases: [(&str, &[usize]); 6] = [
+    let cases: [(&str, &[usize]); 8] = [
         ("ab,bc->ac", &[70, 45, 103]),
         ("ba,cb->ca", &[90, 37, 66]),
         ("abc,acd->abd", &[700, 4, 3, 4]),
+        ("abc,acd->abd", &[150, 7, 5, 11]),
+        ("ab,bc->ac", &[9, 17, 256]),
         ("ab,cb->ac", &[5000, 3, 3]),
         ("ab,cb->ac", &[5, 9000, 3]),
         ("adbe,cdf->bacef", &[3, 12, 5, 7, 6, 12]),
