@@ -42,6 +42,30 @@ fn fold_index(shape: &[usize], position: isize, offset: impl Fn(usize, usize) ->
     if shape.is_empty() { 0 } else { sum + offset(0, rest) }
 }
 
+/// Turns positions in a lookup into those in its operand, from `start`. The `list` goes `along` an axis
+/// with that pitch and extent, or else has an index for each position. Its indices are below `extent`.
+#[inline(never)]
+fn look_up(
+    entries: &mut [Entry],
+    (list, extent): (&dyn IndexList, usize),
+    along: Option<(usize, usize)>,
+    start: isize,
+) {
+    let (mut places, pitch) = ([0; 64], along.map_or(1, |it| it.0));
+    for entries in entries.chunks_mut(places.len()) {
+        for (entry, place) in entries.iter_mut().zip(&mut places) {
+            let (rest, inner) = (entry.0 as usize / pitch, entry.0 as usize % pitch);
+            let outer;
+            (outer, *place) = along.map_or((rest, rest), |(_, len)| (rest / len, rest % len));
+            entry.0 = start + (outer * extent * pitch + inner) as isize;
+        }
+        // With nothing between them, many reads of a long list are on their way at once.
+        for (entry, &place) in entries.iter_mut().zip(&places) {
+            entry.0 += (list.get(place, extent) * pitch) as isize;
+        }
+    }
+}
+
 impl Worker<'_> {
     /// # Safety
     ///
@@ -308,19 +332,13 @@ impl Worker<'_> {
                     let pitches: AxisVec<isize> =
                         (0..shape.len()).map(|axis| pitch(from, axis)).collect();
                     cuboid.through(&pitches, dims);
-                    let offset = |at: usize, i: usize| {
-                        pitches[at]
-                            * if Some(at) == axis { list.0.get(i, from[at]) } else { i } as isize
-                    };
-                    for entry in entries.iter_mut() {
-                        let column = if axis.is_none() {
-                            list.0.get(entry.0 as usize, from[shape.len()])
-                        } else {
-                            0
-                        };
-                        entry.0 =
-                            edge.offset + fold_index(shape, entry.0, offset) + column as isize;
-                    }
+                    let along = axis.map(|axis| (pitches[axis] as usize, shape[axis]));
+                    look_up(
+                        entries,
+                        (list.0, from[axis.unwrap_or(shape.len())]),
+                        along,
+                        edge.offset,
+                    );
                 }
                 _ => return Ok(false),
             }
