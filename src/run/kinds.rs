@@ -16,11 +16,16 @@ use crate::{
     tuning::Path,
 };
 
-/// The axis along which a box is best computed, if its target's rows are along another.
+/// The axis along which a box is best computed, if its target's rows do not suit.
 fn better_axis(step: &Step<'_>, spans: &[Span]) -> Option<usize> {
     let long = || (0..spans.len()).filter(|&axis| spans[axis].len > 1);
     let (row, size) =
         (long().min_by_key(|&axis| spans[axis].to.unsigned_abs())?, step.node.format().size);
+    let is_long = |axis: usize| spans[axis].len * size >= 2 * LANE;
+    let grain = || {
+        let (axis, _) = axis_of(step.shape, step.needs.get().grain.direction)?;
+        (axis != row && is_long(axis)).then_some(axis)
+    };
     match step.node.kind {
         // Operands that are interleaved are first put side by side.
         Kind::Pieces(Pieces::Join { axis, ends })
@@ -30,9 +35,13 @@ fn better_axis(step: &Step<'_>, spans: &[Span]) -> Option<usize> {
                 .filter(|&other| other != axis)
                 .min_by_key(|&other| spans[other].to.unsigned_abs())
         }
-        Kind::Take { axis: Some(_), .. } | Kind::Pool { .. } | Kind::Overlap { .. } => {
-            let (axis, _) = axis_of(step.shape, step.needs.get().grain.direction)?;
-            (axis != row && spans[axis].len * size >= 2 * LANE).then_some(axis)
+        Kind::Take { axis: Some(_), .. } | Kind::Overlap { .. } => grain(),
+        // Its loop takes windows that start at most two apart, and writes forwards with no gaps.
+        Kind::Pool { windows, .. } => {
+            let is_close =
+                |axis: usize| windows.walks[axis].step.unsigned_abs() * spans[axis].step <= 2;
+            let is_awkward = spans[row].to != size as isize && is_long(row) && is_close(row);
+            grain().filter(|&axis| is_close(axis) || !is_close(row)).or(is_awkward.then_some(row))
         }
         _ => None,
     }

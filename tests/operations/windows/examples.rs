@@ -37,6 +37,26 @@ fn every_tuning_gives_the_same_bits_without_eval() {
 }
 
 #[test]
+fn pools_have_the_same_values_in_any_order() {
+    let x = images();
+    for stride in [[1, 1], [2, 3], [3, 2], [3, 3]] {
+        let (space, window) = (axes![1, 2], Window::new([3, 2]).stride(stride));
+        let (pool, turned) = (x.max_pool(space, window), x.transpose().to_tensor());
+        let [_, rows, columns] = pool.shape();
+        let expected = Tensor::from_fn([3, rows, columns], |[c, i, j]| {
+            let each = (0..6).map(|k| x[[c, i * stride[0] + k / 2, j * stride[1] + k % 2]]);
+            each.fold(f32::MIN, f32::max)
+        });
+        let flipped = expected.flip::<2>().to_tensor();
+        for tuning in tunings() {
+            assert_eq!(tuning.scope(|| pool.flip::<2>().to_tensor()).0, flipped);
+            let across = turned.transpose().max_pool(space, window);
+            assert_eq!(tuning.scope(|| across.to_tensor()).0, expected);
+        }
+    }
+}
+
+#[test]
 fn windows_are_a_view() {
     let x = images();
     let window = Window::new([2, 3]).stride([4, 5]).dilation([6, 7]);
