@@ -142,7 +142,9 @@ pub fn analyse(nodes: &[&Node<'_>], root: &Node<'_>, usage: &mut [Usage]) -> boo
             if matches!(node.kind, Kind::Routine { .. }) && theirs.intricate {
                 // A routine reads through axis moves, so what is beneath those is stored.
                 let (mut stored, fallible) = (*operand, theirs.fallible);
-                while stored.is_move() && !fallible && stored.operands[0].count() <= stored.count()
+                while stored.is_move()
+                    && (!fallible || matches!(stored.kind, Kind::Reshape))
+                    && stored.operands[0].count() <= stored.count()
                 {
                     stored = stored.operands[0];
                 }

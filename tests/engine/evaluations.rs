@@ -218,6 +218,14 @@ fn a_product_that_is_mentioned_twice_is_computed_once() {
 }
 
 #[test]
+#[cfg(feature = "matrixmultiply")]
+fn a_slice_of_a_product_reads_only_its_rows() {
+    let m = matrix();
+    let expected = m.dot(&m).to_tensor().slice::<0>(40..44).to_tensor();
+    assert!(products(counted(&m).dot(&m).slice::<0>(40..44), &expected) <= N * N / 4);
+}
+
+#[test]
 fn a_plan_for_equal_operands_runs_different_ones() {
     let (p, q) = (matrix(), (&matrix() * 3).to_tensor());
     let mut dst = Tensor::zeros([N; 2]);
