@@ -5,8 +5,11 @@
 //! ```
 //!
 //! `PYTHON` must have `numpy`, `torch` and `pytblis`. Without it only our own times are given. A name
-//! picks a list in `cases`, or the cases that start with it. Every answer is checked: at sampled
-//! elements against the definition, and by a weighted sum of all of them against the peers.
+//! picks a list in `cases`, or the cases that start with it. `--seed=N` puts a hundred random cases
+//! in place of the lists. Every answer is checked: at sampled elements against the definition, and by a
+//! weighted sum of all of them against the peers.
+
+mod random;
 
 use std::{
     env,
@@ -173,6 +176,11 @@ fn main() {
     // The cores of a shared host differ in speed, so the peers get the one that we are timed on.
     pin(0);
     let names: Vec<_> = env::args().skip(1).filter(|it| !it.starts_with("--")).collect();
+    let seed = env::args().find_map(|it| it.strip_prefix("--seed=").map(str::to_owned));
+    let drawn = seed.map(|seed| {
+        random::list(seed.parse().unwrap_or_else(|_| panic!("the seed {seed:?} is not a number")))
+    });
+    let lists = drawn.as_deref().map_or(LISTS.to_vec(), |text| vec![("random", text)]);
     let mut peers = env::var_os("PYTHON").map(|python| {
         let script = concat!(env!("CARGO_MANIFEST_DIR"), "/benches/contractions/peers.py");
         let mut command = Command::new(python);
@@ -184,7 +192,7 @@ fn main() {
             .expect("PYTHON runs")
     });
     println!("{:18}     ours  threads    TBLIS  PyTorch    NumPy  best/ours", "milliseconds");
-    for (list, text) in LISTS {
+    for (list, text) in lists {
         let mut ratios = Vec::new();
         for line in text.lines().filter(|line| !line.starts_with('#')).skip(1) {
             let fields: Vec<_> = line.split('\t').collect();
@@ -204,6 +212,9 @@ fn main() {
             if peers.is_some() {
                 ratios.push(times[2].min(times[3]).min(times[4]) / times[0]);
                 print!(" {:10.2}", ratios[ratios.len() - 1]);
+            }
+            if drawn.is_some() {
+                print!("  {}", case.join("  "));
             }
             println!();
         }
