@@ -63,6 +63,12 @@ pub fn axis_of(shape: &[usize], from: isize) -> Option<(usize, isize)> {
     None
 }
 
+/// The axis of a box along which its targets are closest.
+pub fn row_axis(spans: &[Span]) -> Option<usize> {
+    let long = (0..spans.len()).filter(|&axis| spans[axis].len > 1);
+    long.min_by_key(|&axis| spans[axis].to.unsigned_abs())
+}
+
 /// The positions from one index of `axis` to the next.
 #[inline]
 pub fn pitch(shape: &[usize], axis: usize) -> isize {

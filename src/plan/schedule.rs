@@ -7,7 +7,7 @@ use super::{
         WRITING_WEIGHT,
     },
     shares::shares_of,
-    staging::{Staging, has_rows},
+    staging::{Staging, has_rows, natural},
     step::{Edge, Pass, Source, Step, Work},
     streams::{self, Streams},
     sweep,
@@ -61,7 +61,7 @@ fn can_stream(target: &Access, tuning: &Tuning) -> bool {
 /// Whether ordinary stores along long rows beat streaming short ones: the processor streams slowly,
 /// and no more bytes lie across the destination's rows than it has.
 fn favours_rows(streams: &[Access], tuning: &Tuning) -> bool {
-    let natural: AxisVec<usize> = (0..streams[0].layout.modes.len()).collect();
+    let natural = natural(streams);
     let across = heavy(&streams[1..]).filter(|input| !has_rows(input, &natural, DIRECT_READ));
     let bytes: usize = across.map(|input| input.format.size).sum();
     tuning.streams_slowly && (1..=streams[0].format.size).contains(&bytes)
@@ -191,7 +191,7 @@ impl Schedule {
             && staged == 0
             && pass.dims.len() < 2
             && streams.iter().all(|access| has_rows(access, order, usize::MAX));
-        let natural: AxisVec<usize> = (0..pass.dims.len()).collect();
+        let natural = natural(streams);
         let short_rows = streams.iter().any(|access| !has_rows(access, &natural, LONG_RUN));
         // A step that only streams through a buffer cuts its tiles to fit that.
         let cramped = (buffered || (short_rows && distant && (staged > 0 || inline.is_none())))
@@ -224,7 +224,7 @@ impl Schedule {
             false if favours_columns(streams, tuning) => (READING_WEIGHT, 1),
             false => (1, 1),
         };
-        let slabs = slabs(pass, streams, share, tuning).filter(|_| !streamed);
+        let slabs = if streamed { None } else { slabs(pass, streams, share, tuning) };
         let is_led = is_led || slabs.is_some();
         let mut tiling = slabs.unwrap_or_else(|| match pass.block {
             [] => Tiling::new(streams, most.min(share).max(1), weight),

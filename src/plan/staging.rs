@@ -22,9 +22,14 @@ pub fn has_rows(access: &Access, order: &[usize], least: usize) -> bool {
     access.space == Space::Memory
 }
 
+/// The destination's order of axes, in which every operand of a pass lists them.
+pub fn natural(streams: &[Access]) -> AxisVec<usize> {
+    (0..streams[0].layout.modes.len()).collect()
+}
+
 /// An input's order of axes, if computing in that and rearranging the result stages fewer bytes than
 /// the destination's order does. `transpose(a + b)` then takes one transposition and not two.
-fn inputs_order(streams: &[Access], natural: &[usize], updates: bool) -> Option<AxisVec<usize>> {
+fn inputs_order(streams: &[Access], updates: bool) -> Option<AxisVec<usize>> {
     let inputs = || heavy(&streams[1..]);
     let staged = |order: &[usize]| -> usize {
         inputs()
@@ -33,7 +38,7 @@ fn inputs_order(streams: &[Access], natural: &[usize], updates: bool) -> Option<
             .sum()
     };
     let orders = inputs().map(|input| {
-        let mut order: AxisVec<usize> = natural.iter().copied().collect();
+        let mut order = natural(streams);
         order.order_by(|&axis| (crate::node::order::pace(input.layout.modes[axis].stride), axis));
         order
     });
@@ -41,7 +46,7 @@ fn inputs_order(streams: &[Access], natural: &[usize], updates: bool) -> Option<
     let rearranged = streams[0].format.size * (1 + usize::from(updates));
     orders
         .min_by_key(|order| staged(order))
-        .filter(|order| staged(order) + rearranged < staged(natural))
+        .filter(|order| staged(order) + rearranged < staged(&natural(streams)))
 }
 
 /// Sizes are the bytes for each element of a tile.
@@ -63,9 +68,9 @@ pub struct Staging {
 impl Staging {
     pub fn new(pass: &Pass<'_>, streams: &[Access], streamed: bool) -> Self {
         let (target, inputs, inline) = (&streams[0], &streams[1..], pass.source.inline());
-        let natural: AxisVec<usize> = (0..pass.dims.len()).collect();
-        let reordered = inline.and_then(|_| inputs_order(streams, &natural, pass.updates()));
-        let (is_reordered, order) = (reordered.is_some(), reordered.unwrap_or(natural));
+        let reordered = inline.and_then(|_| inputs_order(streams, pass.updates()));
+        let (is_reordered, order) =
+            (reordered.is_some(), reordered.unwrap_or_else(|| natural(streams)));
         let least = if inline.is_none() && streamed { DIRECT_COPY } else { DIRECT_READ };
         let is_staged = |input: &&Access| !has_rows(input, &order, least);
         let size = |input: &Access| input.format.size;

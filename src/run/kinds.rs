@@ -8,7 +8,7 @@ use crate::{
     loops::Adder,
     node::{
         pieces::Pieces,
-        request::{Cuboid, Request, axis_of, flatten, for_each_part, pitch},
+        request::{Cuboid, Request, axis_of, flatten, for_each_part, pitch, row_axis},
         window::landing,
     },
     plan::{Edge, Source, Step},
@@ -18,9 +18,7 @@ use crate::{
 
 /// The axis along which a box is best computed, if its target's rows do not suit.
 fn better_axis(step: &Step<'_>, spans: &[Span]) -> Option<usize> {
-    let long = || (0..spans.len()).filter(|&axis| spans[axis].len > 1);
-    let (row, size) =
-        (long().min_by_key(|&axis| spans[axis].to.unsigned_abs())?, step.node.format().size);
+    let (row, size) = (row_axis(spans)?, step.node.format().size);
     let is_long = |axis: usize| spans[axis].len * size >= 2 * LANE;
     let grain = || {
         let (axis, _) = axis_of(step.shape, step.needs.get().grain.direction)?;
@@ -31,8 +29,8 @@ fn better_axis(step: &Step<'_>, spans: &[Span]) -> Option<usize> {
         Kind::Pieces(Pieces::Join { axis, ends })
             if axis == row && step.shape[axis] * size <= ends.len() * LANE =>
         {
-            long()
-                .filter(|&other| other != axis)
+            (0..spans.len())
+                .filter(|&other| other != axis && spans[other].len > 1)
                 .min_by_key(|&other| spans[other].to.unsigned_abs())
         }
         Kind::Take { axis: Some(_), .. } | Kind::Overlap { .. } => grain(),

@@ -8,7 +8,7 @@ use crate::{
     layout::{AxisVec, Dim, Dims, OrderBy, Remap, Span, Walk, volume},
     loops::{Merger, Pooler, STRIP},
     node::{
-        request::{Request, flatten, pitch},
+        request::{Request, flatten, pitch, row_axis},
         window::{CHAIN, for_each_landing, halo},
     },
     plan::{Edge, Step},
@@ -59,9 +59,7 @@ impl Worker<'_> {
         let start = offset
             + (0..rank).map(|axis| boxed[axis].start as isize * pitch(shape, axis)).sum::<isize>();
         // It has the rows of the results, and is otherwise row-major.
-        let long = (0..rank).filter(|&axis| spans[axis].len > 1);
-        let (row, order) =
-            (long.min_by_key(|&axis| spans[axis].to.unsigned_abs()), &mut AxisVec::new());
+        let (row, order) = (row_axis(spans), &mut AxisVec::new());
         order.extend((0..rank).rev());
         order.order_by(|&axis| (Some(axis) != row && boxed[axis].len > 1, rank - axis));
         dims.extend(order.iter().copied().map(dim));

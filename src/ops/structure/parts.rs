@@ -170,7 +170,8 @@ impl<P: Parts, R: AnyRank> Join<P, R> {
 
     /// The seam's axis, once the node has been checked.
     fn axis(&self) -> usize {
-        self.shape_of(0).and_then(|first| self.seam.position(first.as_ref().len())).expect(CHECKED)
+        let rank = self.shape.expect(CHECKED).as_ref().len();
+        shape::resolve(self.seam.name(), self.seam.axis, rank).expect(CHECKED)
     }
 
     /// The extent of a part along the seam's `axis`, which it must have.
