@@ -50,7 +50,13 @@ impl Blocks {
         while blocks.lay_out(search) > limits.buffers {
             let may_shrink = |&it: &u8| !form.row[..form.row.len() - 1].contains(&it);
             let extent = |&it: &u8| blocks.extents[usize::from(it)];
-            let longest = (0..axes.list.len() as u8).filter(may_shrink).max_by_key(extent);
+            // What is followed keeps its long runs.
+            let outermost = |t: usize| {
+                search.orders[t].iter().copied().filter(may_shrink).rfind(|it| extent(it) > 1)
+            };
+            let longest = followed
+                .and_then(outermost)
+                .or_else(|| (0..axes.list.len() as u8).filter(may_shrink).max_by_key(extent));
             let longest =
                 &mut blocks.extents[usize::from(longest.expect("the row has a last axis"))];
             assert!(*longest > 1, "the buffers have room for a row");
@@ -92,7 +98,10 @@ impl Blocks {
             let mut stride = axes.size;
             for (k, &axis) in row.iter().chain(&others).enumerate() {
                 // Rows start on lines, and no stride crowds them into a few sets of the cache.
-                if k >= row.len().max(1) && stride > LINE {
+                // But terms have no gaps, so that a kernel takes them as one stretch.
+                let continues =
+                    k > row.len() && axes[axis].group == Group::Terms && group != Group::Terms;
+                if k >= row.len().max(1) && stride > LINE && !continues {
                     stride = stride.next_multiple_of(LINE);
                     stride += LINE * usize::from(stride.is_multiple_of(8 * LINE));
                 }

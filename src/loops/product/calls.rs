@@ -6,7 +6,7 @@ use super::{
     axes::Group,
     blocks::Blocks,
     kernels::Kernels,
-    tiles::{DOTS, Offsets, Tile},
+    tiles::{DOTS, Offsets, STREAMS, Tile},
 };
 
 /// The bytes of the batches in one call.
@@ -109,7 +109,11 @@ pub unsafe fn strips<'t>(
 /// That of [`Loop::run`](super::tiles::Loop::run), for all the rows of the block.
 pub unsafe fn rows<'t>(mut tile: Tile<'t>, tables: &Tables<'t>, kernels: &Kernels) {
     let (firsts, &Tables { batches, rows, lines, .. }) = (tile.starts, tables);
-    let (inner, outer) = if rows.len() < lines.len() { (lines, rows) } else { (rows, lines) };
+    let (batches, outer, inner) = match (rows.len(), lines.len()) {
+        (1, 1) if tables.terms.len() <= STREAMS => (rows, lines, batches),
+        (tall, wide) if tall < wide => (batches, rows, lines),
+        _ => (batches, lines, rows),
+    };
     tile.rows = inner;
     for batch in batches {
         for line in outer {

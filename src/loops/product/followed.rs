@@ -13,14 +13,20 @@ use super::{
 };
 use crate::simd::LINE;
 
+/// The other factor may be packed if it is so many times smaller.
+const SMALLER: f64 = 4.0;
+
 /// That factor and the extents of a block, if the product has one with long runs.
 pub fn block(
     &Search { axes, orders, form, limits, .. }: &Search<'_>,
 ) -> Option<(usize, List<usize>)> {
-    let Form { row, packed: [false, false, _], .. } = form else { return None };
+    let Form { row, packed, .. } = form;
     let group = axes[row[0]].group;
     let has_all = |t: usize| orders[t].len() == axes.list.len();
-    let t = (0..RESULT).find(|&t| has_all(t) && orders[t].starts_with(row))?;
+    let t = (0..RESULT).find(|&t| has_all(t) && !packed[t] && orders[t].starts_with(row))?;
+    if packed[1 - t] && axes.bytes()[1 - t] > axes.bytes()[t] / SMALLER {
+        return None;
+    }
     let mut extents: List<usize> = axes.list.iter().map(|_| 1).collect();
     // The tables have other entries beside those of this factor.
     let (mut run, mut entries) = (axes.size, limits.entries / 2);
@@ -29,10 +35,13 @@ pub fn block(
     let mut is_summed = group == Group::Terms;
     for (k, &it) in orders[t].iter().enumerate() {
         let (axis, stride) = (axes[it], axes[it].strides[t]);
+        // A sum along the row may go on along one more axis.
+        let is_stretch = k == row.len() && group == Group::Terms && axis.group == group;
         let most = match k < row.len() {
             true if k + 1 < row.len() => axis.extent,
             true => (longest / run).max(1).next_multiple_of(LINE),
-            // Along a second summed axis, a stream would jump.
+            false if is_stretch => (longest / run).clamp(1, entries),
+            // Along any other second summed axis, a stream would jump.
             false if axis.group == Group::Terms && mem::replace(&mut is_summed, true) => break,
             false => entries,
         };
@@ -41,7 +50,7 @@ pub fn block(
         }
         let extent = axis.extent.min(most);
         (extents[usize::from(it)], run) = (extent, run.saturating_mul(extent));
-        if k >= row.len() {
+        if k >= row.len() && !is_stretch {
             entries /= extent;
             if extent < axis.extent {
                 break;

@@ -5,7 +5,10 @@ use super::{
     kernels::{Kernels, WIDEST},
     tiles::{DOTS, STREAMS},
 };
-use crate::simd::{LINE, PAGE};
+use crate::{
+    simd::{LINE, PAGE},
+    tuning::Tuning,
+};
 
 /// The cycles to start and end a call of a kernel. A further tile of that call takes half as many.
 const CALL: f64 = 30.0;
@@ -52,8 +55,11 @@ pub struct Form {
     /// The registers along a whole tile, and its rows.
     pub registers: usize,
     pub height: usize,
-    /// There are so few terms that a tile is one long row, with its scalars in registers.
+    /// There are so few terms that a tile is one row, with its scalars in registers.
     pub has_whole_rows: bool,
+    /// Those rows write such long runs that the result is best left to the processor: it is not fetched,
+    /// and needs no room in the cache.
+    pub writes_through: bool,
     /// The estimated time of the kernels, and of all.
     pub arithmetic: f64,
     cycles: f64,
@@ -61,13 +67,14 @@ pub struct Form {
 
 impl Form {
     /// The quickest form, which may need the factors exchanged. It says whether they were.
-    pub fn choose(axes: &mut Axes, kernels: &Kernels) -> (Self, bool) {
+    pub fn choose(axes: &mut Axes, kernels: &Kernels, tuning: &Tuning) -> (Self, bool) {
         let best = |axes: &Axes, groups: &[Group]| {
             let (mut best, orders) = (None::<Self>, &[0, 1, RESULT].map(|it| axes.of(it)));
             for lead in (0..axes.list.len() as u8).filter(|&it| groups.contains(&axes[it].group)) {
                 // A row that ends early in a tensor can be made longer by packing that.
                 for forced in [[false; 3], [true, true, false], [true; 3]] {
-                    let (form, is_long) = Self::along(lead, forced, (axes, orders), kernels);
+                    let (mut form, is_long) = Self::along(lead, forced, (axes, orders), kernels);
+                    form.writes_through &= !tuning.follows_runs;
                     best = best.filter(|best| best.cycles <= form.cycles).or(Some(form));
                     if best.as_ref().is_some_and(Self::is_quick) {
                         return best;
@@ -110,7 +117,8 @@ impl Form {
             !axes.in_memory[t] || (group.is_in(t) && breaks)
         });
         if group == Group::Columns {
-            packed[0] |= is_scattered(axes, &orders[0], volumes);
+            packed[0] |= is_scattered(axes, &orders[0], volumes)
+                || has_short_stretches(axes, &orders[0], volumes);
             packed[1] |= volumes[Group::Rows as usize] >= REUSE
                 || is_crowded(axes, &orders[1], volumes, kernels);
         }
@@ -146,7 +154,7 @@ impl Form {
         };
         let has_terms_first = terms == 1.0 || axes[orders[0][0]].group == Group::Terms;
         let (mut registers, mut height) = (WIDEST.min(needed), usize::MAX);
-        let has_whole_rows = has_few_terms && needed >= LONG_ROW;
+        let has_whole_rows = has_few_terms && (needed >= LONG_ROW || (rows == 1.0 && needed > 1));
         let arithmetic = match group {
             _ if has_whole_rows => {
                 (registers, height) = (WHOLE_ROW, 1);
@@ -199,15 +207,34 @@ impl Form {
                 COPY
             }
         });
+        let writes_through =
+            has_whole_rows && !packed[RESULT] && stored_run(axes, &orders[0], len) >= PAGE;
         let bytes = axes.bytes();
         let is_cramped = packed[RESULT] && terms > DEEP;
         let cycles = arithmetic * if is_cramped { CRAMPED } else { 1.0 }
             + (0..3).map(|t| packing[t] * bytes[t]).sum::<f64>();
         (
-            Self { row, packed, packing, registers, height, has_whole_rows, arithmetic, cycles },
+            Self {
+                row,
+                packed,
+                packing,
+                registers,
+                height,
+                has_whole_rows,
+                writes_through,
+                arithmetic,
+                cycles,
+            },
             is_long(len),
         )
     }
+}
+
+/// The bytes that whole rows of `len` elements write one after another, given the first factor's `order`.
+fn stored_run(axes: &Axes, order: &[u8], len: usize) -> usize {
+    let first = |group: Group| order.iter().map(|&it| axes[it]).find(|axis| axis.group == group);
+    let (next, bytes) = (first(Group::Rows).or_else(|| first(Group::Batch)), len * axes.size);
+    bytes * next.filter(|axis| axis.strides[RESULT] == bytes as isize).map_or(1, |axis| axis.extent)
 }
 
 /// Whether the factor that is read a scalar at a time is worth packing with its terms side by side.
@@ -224,6 +251,13 @@ fn is_scattered(axes: &Axes, order: &[u8], [columns, _, terms, _]: [f64; 4]) -> 
         true => columns >= REUSE,
         false => terms >= 16.0 && columns * axes.size as f64 >= 16.0 * REUSE,
     }
+}
+
+/// Whether both factors are read so often, and their terms come so few at a time, that buffers should join those.
+fn has_short_stretches(axes: &Axes, order: &[u8], [columns, rows, terms, _]: [f64; 4]) -> bool {
+    let first = order.iter().map(|&it| axes[it]).find(|axis| axis.group == Group::Terms);
+    columns.min(rows) >= REUSE
+        && first.is_some_and(|axis| axis.extent < 16 && terms >= 4.0 * axis.extent as f64)
 }
 
 /// Whether the factor along the row is worth packing for a few tiles, because its terms compete for a few

@@ -223,6 +223,9 @@ impl Search<'_> {
             traffic += time;
             packing += spread * moved * form.packing[t] + if stays { time } else { 0.0 };
             // Beside a buffer, or a tensor's block, is the block that is being fetched.
+            if t == RESULT && form.writes_through {
+                continue;
+            }
             let is_fetched = !stays && axes.in_memory[t];
             bytes += if form.packed[t] || !is_fetched { own } else { 0.0 };
             if is_fetched {
@@ -240,7 +243,10 @@ impl Search<'_> {
             _ => (ENDING / self.per_register as f64, batch + rows + columns / row + terms),
         };
         let first_terms = self.orders[0].iter().find(|&&it| axes[it].group == Group::Terms);
-        let stretch = first_terms.map_or(1.0, |&it| extents[usize::from(it)] as f64);
+        let stretch = match form.packed {
+            [true, true, _] if group == Group::Columns => terms,
+            _ => first_terms.map_or(1.0, |&it| extents[usize::from(it)] as f64),
+        };
         let work = form.arithmetic * (1.0 + STRETCH / stretch)
             + packing
             + ending * all / volumes[RESULT] * counts[RESULT];

@@ -261,17 +261,34 @@ impl<const V: usize> Batched<V> {
 /// The row, of any width, runs through both factors and is summed, for any number of results, `N` at
 /// a time. Those that have the place of the first among them add to it.
 ///
-/// If they are `FOLLOWED`, there is only one term, nothing is fetched, and the results that go together
-/// are spread evenly over the table.
+/// If they are `FOLLOWED`, nothing is fetched, and the results that go together are spread evenly over the table.
 pub struct Dots<const N: usize, const FOLLOWED: bool>;
 
 impl<const N: usize, const FOLLOWED: bool> Loop for Dots<N, FOLLOWED> {
     #[inline(always)]
     unsafe fn run<R: Register, const COMPLEX: bool>(tile: &mut Tile<'_>) {
-        let Tile { starts: [first, second, result], rows, terms, step, width, adds, .. } = *tile;
-        let (terms, tiles) = (if FOLLOWED { &[[0, 0, 1]] } else { terms }, rows.len().div_ceil(N));
+        let is_long = tile.width >= 4 * STRETCH * R::LANES;
+        // SAFETY: the caller's tile.
+        unsafe {
+            match tile.terms {
+                // Most of the time for one short row would go to finding it.
+                [[0, 0, 1]] if !is_long => Self::sum::<R, COMPLEX>(tile, &[[0, 0, 1]], false),
+                terms => Self::sum::<R, COMPLEX>(tile, terms, is_long),
+            }
+        }
+    }
+}
+
+impl<const N: usize, const FOLLOWED: bool> Dots<N, FOLLOWED> {
+    #[inline(always)]
+    unsafe fn sum<R: Register, const COMPLEX: bool>(
+        tile: &mut Tile<'_>,
+        terms: &[Offsets],
+        is_long: bool,
+    ) {
+        let Tile { starts: [first, second, result], rows, step, width, adds, .. } = *tile;
+        let tiles = rows.len().div_ceil(N);
         let (size, parts) = (size_of::<R::Scalar>(), 1 + COMPLEX as usize);
-        let is_long = width >= 4 * STRETCH * R::LANES;
         // A factor with one row for all results, as a vector has, goes second and is loaded once for them.
         let is_shared =
             |t: &usize| FOLLOWED && is_long && rows.iter().all(|it| it[*t] == rows[0][*t]);
@@ -288,7 +305,7 @@ impl<const N: usize, const FOLLOWED: bool> Loop for Dots<N, FOLLOWED> {
                 }
                 // Long rows start part of the way into a register, so that one row's loads straddle no
                 // line. That only rotates the lanes.
-                let start = first.addr().wrapping_add_signed(own[0][t] + terms[0][0]);
+                let start = first.addr().wrapping_add_signed(own[0][t] + terms[0][t]);
                 let skew = if is_long { start / size % R::LANES / parts * parts } else { 0 };
                 let (whole, rest) = ((skew + width) / R::LANES, (skew + width) % R::LANES);
                 let [first, second] =
@@ -300,8 +317,8 @@ impl<const N: usize, const FOLLOWED: bool> Loop for Dots<N, FOLLOWED> {
                     (stretch, k) = if k + 1 < count { (stretch, k + 1) } else { (stretch + 1, 0) };
                     let mut pairs = [[first.cast::<R::Scalar>(); 2]; N];
                     for d in 0..N {
-                        pairs[d][0] = first.wrapping_offset(own[d][t] + term[0]).cast();
-                        pairs[d][1] = second.wrapping_offset(own[d][1 - t] + term[1]).cast();
+                        pairs[d][0] = first.wrapping_offset(own[d][t] + term[t]).cast();
+                        pairs[d][1] = second.wrapping_offset(own[d][1 - t] + term[1 - t]).cast();
                     }
                     // Between such short rows is so much else that few of their lines would be on the way.
                     if FOLLOWED && N == STREAMS && width * size <= 2 * LINE {
@@ -396,12 +413,14 @@ impl Scaled {
             unsafe {
                 let zero = R::splat(R::Scalar::ZERO);
                 let result = result.wrapping_offset(row[2]).cast::<R::Scalar>();
-                let (mut scalars, mut from) = ([zero; N], [result; N]);
+                // A complex scalar is its real part, and what multiplies a row with its parts exchanged.
+                let (mut scalars, mut from) = ([[zero; 2]; N], [result; N]);
                 for n in 0..N {
                     let scalar = first.wrapping_offset(row[0] + terms[n][0]).cast::<R::Scalar>();
-                    scalars[n] = R::splat(*scalar);
+                    scalars[n][0] = R::splat(*scalar);
                     if COMPLEX {
-                        scalars[n] = scalars[n].alternate(R::splat(*scalar.add(1)));
+                        let imaginary = R::splat(*scalar.add(1));
+                        scalars[n][1] = zero.sub(imaginary).alternate(imaginary);
                     }
                     from[n] = second.wrapping_offset(row[1] + terms[n][1]).cast();
                 }
@@ -410,13 +429,13 @@ impl Scaled {
                         let (mut sum, mut crossed) = (zero, zero);
                         for n in 0..N {
                             let row = R::$load(from[n].add($at) $(, $lane)*);
-                            sum = sum.add_product(scalars[n], row);
+                            sum = sum.add_product(scalars[n][0], row);
                             if COMPLEX {
-                                crossed = crossed.add_product(scalars[n], row.swap());
+                                crossed = crossed.add_product(scalars[n][1], row.swap());
                             }
                         }
                         // Unrolled, the loop would take long to start.
-                        let sum = if COMPLEX { complex(sum, crossed) } else { sum }.settle();
+                        let sum = if COMPLEX { sum.add(crossed) } else { sum }.settle();
                         if adds { sum.add($earlier) } else { sum }
                     }};
                 }

@@ -15,7 +15,6 @@ use crate::{
     kernel::{Mover, Prefetcher},
     layout::{Dim, Dims},
     loops::routine::Engine,
-    simd::PAGE,
     tuning::Tuning,
 };
 
@@ -69,7 +68,7 @@ pub unsafe fn multiply(
     (memory, limits): (*mut u8, Limits),
     engine: &mut dyn Engine,
 ) {
-    let (form, swapped) = &Form::choose(axes, kernels);
+    let (form, swapped) = &Form::choose(axes, kernels, tuning);
     if *swapped {
         origins.swap(0, 1);
     }
@@ -202,16 +201,22 @@ impl Walk<'_> {
             // SAFETY: they were.
             unsafe { slice::from_raw_parts(table.as_ptr().cast::<Offsets>(), len) }
         };
-        let mut summed =
-            beside_row((0, Group::Terms)).filter(|&it| block.extents[usize::from(it)] > 1);
-        let (count, step) = summed
-            .next()
-            .map(usize::from)
-            .map_or((1, [0; 3]), |it| (block.extents[it], blocks.strides[it]));
+        let mut summed = beside_row((0, Group::Terms))
+            .filter(|&it| block.extents[usize::from(it)] > 1)
+            .peekable();
+        // Axes that continue one another in both factors, as they do in buffers, are one stretch.
+        let (mut count, step) =
+            (1, summed.peek().map_or([0; 3], |&it| blocks.strides[usize::from(it)]));
+        while let Some(axis) = summed
+            .next_if(|&it| blocks.strides[usize::from(it)] == step.map(|it| it * count as isize))
+        {
+            count *= block.extents[usize::from(axis)];
+        }
         let stretch = |first: usize, len: usize| {
             [first as isize * step[0], first as isize * step[1], len as isize]
         };
-        let terms = if form.has_whole_rows || blocks.followed.is_some() {
+        let is_dot = axes[form.row[0]].group == Group::Terms;
+        let terms = if form.has_whole_rows || (blocks.followed.is_some() && !is_dot) {
             // Those that are read side by side are spread evenly.
             let apart = count.div_ceil(STREAMS);
             let each = (0..apart * STREAMS).map(|k| k / STREAMS + k % STREAMS * apart);
@@ -229,8 +234,9 @@ impl Walk<'_> {
         let width = form.row.iter().map(|&it| block.extents[usize::from(it)]).product();
         if let Some(t) = blocks.followed {
             // What lies beyond the terms is walked outside them.
-            let mut kept = orders[t][form.row.len()..].iter().copied();
             let is_kept = |it: &u8| axes[*it].group != Group::Terms;
+            let beyond = orders[t][form.row.len()..].iter().copied();
+            let mut kept = beyond.skip_while(|it| is_dot && !is_kept(it));
             let rows = expand(&mut [[0; 3]].into_iter(), &mut kept.by_ref().take_while(is_kept));
             let batches = expand(&mut [[0; 3]].into_iter(), &mut kept.filter(is_kept));
             return Tables { batches, rows, lines: &[[0; 3]], terms, step, width };
@@ -262,10 +268,7 @@ impl Walk<'_> {
             orders[t].iter().map(|&it| block.extents[usize::from(it)]).product::<usize>()
                 * axes.size
         };
-        // Most processors do best by themselves with one long run of stores.
-        let is_one_run =
-            form.has_whole_rows && !form.packed[RESULT] && tables.width * axes.size >= 2 * PAGE;
-        let tensors = if is_one_run && !self.tuning.follows_runs { 0..RESULT } else { 0..3 };
+        let tensors = if form.writes_through { 0..RESULT } else { 0..3 };
         for t in tensors.filter(|&t| changes[t] && bytes(t, next) <= self.tuning.block_bytes / 2) {
             if let Origin::Memory(first) = self.origin(t, next) {
                 let own = orders[t]

@@ -1,6 +1,6 @@
 //! Lowers a network to axis moves, sums of one operand, and products of two.
 
-use core::ops::RangeInclusive;
+use core::ops::{Mul, RangeInclusive};
 
 use arrayvec::ArrayVec;
 
@@ -12,7 +12,7 @@ use crate::{
     Element, Result,
     arena::Fits,
     error::error,
-    expr::Times,
+    expr::{BinaryOp, Times, operation},
     graph::{Graph, Lowered, Value},
     layout::{AxisSet, AxisVec, Dyn, shape},
     loops::{Input, product::Summable},
@@ -23,9 +23,25 @@ use crate::{
     },
 };
 
-/// The bytes of a product that may go to the kernels though it sums nothing. A larger one mostly waits for
-/// memory either way, and as arithmetic it is never stored for what reads it.
-const UNSUMMED: RangeInclusive<usize> = 64 << 10..=32 << 20;
+/// The bytes of a real product, and of a complex one, that may go to the kernels though it sums nothing. A
+/// larger one stays arithmetic, which can be streamed and is never stored for what reads it.
+const UNSUMMED: [RangeInclusive<usize>; 2] = [64 << 10..=32 << 20, 64 << 10..=256 << 20];
+
+/// Multiplies complex numbers as the kernels do. Most of the time of `*` goes to a guard against overflow.
+#[derive(Clone, Copy)]
+struct Unguarded;
+
+operation!(Unguarded, "*");
+
+impl<T: Element + Mul<Output = T>> BinaryOp<T, T> for Unguarded {
+    type Output = T;
+    const NAME: &'static str = "*";
+
+    #[inline(always)]
+    fn apply(&self, a: T, b: T) -> T {
+        a * b
+    }
+}
 
 /// The axes of a product that only another product reads: those of the larger factor come last, in
 /// the order that they have there, so that neither is transposed.
@@ -49,7 +65,7 @@ pub fn moves<'g, T: Element>(
     side.arrange(graph, &network.result().collect::<AxisVec<_>>())
 }
 
-pub fn network<'g, T: Summable + Number + core::ops::Mul<Output = T>>(
+pub fn network<'g, T: Summable + Number + Mul<Output = T>>(
     graph: &mut Graph<'g>,
     operands: Source<'_, 'g, T>,
     network: &Network,
@@ -85,8 +101,7 @@ pub fn network<'g, T: Summable + Number + core::ops::Mul<Output = T>>(
         let shape = extents(&axes);
         let count = shape::count(&shape)?;
         // With nothing to sum it is arithmetic, which fuses with whatever is around it. But only the
-        // kernels of a product keep in a register what is constant along the rows, and they do not
-        // guard complex numbers against overflow, which takes most of the time of `*`.
+        // kernels of a product keep in a register what is constant along the rows.
         let is_reused = |axes: &[usize]| extents(axes).iter().product::<usize>() <= count / 2;
         let scales = |scalars: &[usize], rows: &[usize]| {
             let is_constant =
@@ -94,11 +109,14 @@ pub fn network<'g, T: Summable + Number + core::ops::Mul<Output = T>>(
             is_constant && (is_reused(rows) || rows == &axes[..])
         };
         let is_outer = scales(left.axes, right.axes) || scales(right.axes, left.axes);
-        let suits_kernels =
-            (is_outer || T::IS_COMPLEX) && UNSUMMED.contains(&count.saturating_mul(size_of::<T>()));
+        let sizes = &UNSUMMED[usize::from(T::IS_COMPLEX)];
+        let suits_kernels = is_outer && sizes.contains(&count.saturating_mul(size_of::<T>()));
         let product = if summed.is_empty() && !suits_kernels {
             let factors = (left.arrange(graph, &axes)?, right.arrange(graph, &axes)?);
-            graph.binary(&Times, factors, &shape)?.into_input()
+            match const { T::IS_COMPLEX } {
+                true => graph.binary(&Unguarded, factors, &shape)?.into_input(),
+                false => graph.binary(&Times, factors, &shape)?.into_input(),
+            }
         } else {
             let mut renumber = |side: Side<'g, T>| {
                 let number = |axis| axes.iter().chain(&summed).position(|it| it == axis);

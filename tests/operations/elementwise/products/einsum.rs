@@ -175,6 +175,26 @@ fn random_patterns<T: Number>(cases: u32) {
     }
 }
 
+/// Dense operands with one long axis, in any order, and at least one of them read only once.
+fn random_single_reads<T: Number>(cases: u32) {
+    let lanes = 64 / size_of::<T>();
+    for seed in 0..scaled(cases / 4) {
+        let dice = &mut Dice::new(seed.into());
+        let mut extents: Vec<_> = (0..3).map(|_| dice.pick(&[1, 2, 3, 5, 9])).collect();
+        extents.push(dice.pick(&[lanes + 1, 4 * lanes, 16 * lanes, 17 * lanes + 1]));
+        let mut terms = vec![vec![0, 1, 2, 3], vec![], vec![]];
+        for axis in 0..4 {
+            dice.pick(&[&[1][..], &[1], &[2], &[1, 2]]).iter().for_each(|&t| terms[t].push(axis));
+        }
+        for term in terms[1..].iter_mut().filter(|term| term.len() > 1) {
+            let (by, last) = (dice.pick(&[0, 1]), term.len() - dice.pick(&[0, 1]));
+            term[..last].rotate_right(by);
+        }
+        terms.swap(0, dice.pick(&[0, 1]));
+        Case { terms, extents }.check::<T>(&mut |_| Placement::default());
+    }
+}
+
 /// Each kernel, with every count of rows and of lanes up to beyond a tile.
 fn tile_edges<T: Number>() {
     let lanes = 64 / size_of::<T>();
@@ -191,12 +211,12 @@ fn tile_edges<T: Number>() {
     }
 }
 
-/// A factor that is read once, with every remainder of its streams and of its registers.
+/// A factor that is read once, first or second, with every remainder of its streams and of its registers.
 fn single_reads<T: Number>() {
     let lanes = 64 / size_of::<T>();
     let widths = [4 * lanes, 5 * lanes - 1, 16 * lanes, 17 * lanes + 1, 65 * lanes + 3];
     let sizes =
-        widths.into_iter().flat_map(|width| [1, 4, 5, 6, 7, 45].map(|rows| [rows, 3, width]));
+        widths.into_iter().flat_map(|width| [1, 4, 5, 6, 7, 45].map(|rows| [rows, 3, width, 2]));
     for extents in thinned(sizes) {
         for pattern in [
             "ac,c->a",
@@ -208,8 +228,15 @@ fn single_reads<T: Number>() {
             "abc,abc->",
             "ab,abc->ac",
             "ba,bac->cb",
+            "dabc,bdc->ad",
+            "abc,cb->a",
+            "bac,cb->ba",
         ] {
-            Case::parse(pattern, &extents).check::<T>(&mut |_| Placement::default());
+            let mut case = Case::parse(pattern, &extents);
+            for _ in 0..2 {
+                case.check::<T>(&mut |_| Placement::default());
+                case.terms.swap(0, 1);
+            }
         }
     }
 }
@@ -223,6 +250,18 @@ fn few_terms<T: Number>() {
         for pattern in ["ab,bc->ac", "dab,dcb->dca", "ab,dbc->dac", "db,abc->adc", "abd,dbc->ac"] {
             Case::parse(pattern, &extents).check::<T>(&mut |_| Placement::default());
         }
+    }
+}
+
+/// Batches of one short row each, and terms that come a few at a time.
+fn short_runs<T: Number>() {
+    let lanes = 64 / size_of::<T>();
+    let widths = [lanes / 4 + 1, lanes, 2 * lanes - 1];
+    let rows =
+        widths.into_iter().flat_map(|width| (2..=5).map(move |terms| vec![37, terms, width]));
+    let joined = [2, 3, 15].map(|terms| ("adb,bcd->ac", vec![65, terms, 67, 5]));
+    for (pattern, extents) in thinned(rows.map(|it| ("ab,abc->ac", it)).chain(joined)) {
+        Case::parse(pattern, &extents).check::<T>(&mut |_| Placement::default());
     }
 }
 
@@ -244,9 +283,11 @@ macro_rules! of_each_type {
         #[test]
         fn $name() {
             random_patterns::<$T>($cases);
+            random_single_reads::<$T>($cases);
             tile_edges::<$T>();
             single_reads::<$T>();
             few_terms::<$T>();
+            short_runs::<$T>();
             outer_products::<$T>();
         }
     )*};
