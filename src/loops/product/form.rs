@@ -154,7 +154,7 @@ impl Form {
         };
         let has_terms_first = terms == 1.0 || axes[orders[0][0]].group == Group::Terms;
         let (mut registers, mut height) = (WIDEST.min(needed), usize::MAX);
-        let has_whole_rows = has_few_terms && (needed >= LONG_ROW || (rows == 1.0 && needed > 1));
+        let has_whole_rows = has_few_terms && needed > 1;
         let arithmetic = match group {
             _ if has_whole_rows => {
                 (registers, height) = (WHOLE_ROW, 1);

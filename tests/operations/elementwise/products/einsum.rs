@@ -244,7 +244,7 @@ fn single_reads<T: Number>() {
 /// Tiles that are whole rows, with each count of terms, on one axis or two.
 fn few_terms<T: Number>() {
     let lanes = 64 / size_of::<T>();
-    let widths = [7 * lanes + 1, 8 * lanes, 17 * lanes - 1];
+    let widths = [lanes / 2 + 1, lanes + 1, 7 * lanes + 1, 8 * lanes, 17 * lanes - 1];
     let sizes = widths.into_iter().flat_map(|width| (2..=5).map(move |terms| [5, terms, width, 2]));
     for extents in thinned(sizes) {
         for pattern in ["ab,bc->ac", "dab,dcb->dca", "ab,dbc->dac", "db,abc->adc", "abd,dbc->ac"] {
