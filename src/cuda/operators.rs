@@ -51,18 +51,17 @@ macro_rules! operator {
     };
     ([$($generics:tt)*] $Expr:ty, $Op:ident, $Trait:ident, $method:ident) => {
         operator!(@infix [$($generics)*] $Expr, $Op, $Trait, $method);
-        for_each_scalar!(@real operator!(@left CudaExpr, [$($generics)*] $Expr, $Op, $Trait, $method));
-        for_each_scalar!(@complex operator!(@left CudaComplexExpr, [$($generics)*] $Expr, $Op, $Trait, $method));
+        for_each_scalar!(operator!(@left [$($generics)*] $Expr, $Op, $Trait, $method));
     };
-    // The bound is the public trait, since a program may name that in its own `where`.
-    (@left $Of:ident, [$($generics:tt)*] $Expr:ty, $Op:ident, $Trait:ident, $method:ident, $Scalar:ty) => {
+    // Either public trait implies the bound, whichever a program names in its own `where`.
+    (@left [$($generics:tt)*] $Expr:ty, $Op:ident, $Trait:ident, $method:ident, $Scalar:ty) => {
         impl<$($generics)*> $Trait<$Expr> for $Scalar
         where
-            $Expr: $Of<Elem = $Scalar>,
+            $Expr: AnyExpr<DeviceElem = $Scalar>,
         {
-            type Output = OnDevice<Binary<$Op, Scalar<$Scalar, <$Expr as $Of>::Rank>, <$Expr as $Of>::Node>>;
+            type Output = OnDevice<Binary<$Op, Scalar<$Scalar, <$Expr as AnyExpr>::DeviceRank>, <$Expr as AnyExpr>::DeviceNode>>;
             fn $method(self, right: $Expr) -> Self::Output {
-                OnDevice(Binary::new($Op, Scalar::new(self), $Of::into_node(right)))
+                OnDevice(Binary::new($Op, Scalar::new(self), AnyExpr::device_node(right)))
             }
         }
     };

@@ -116,15 +116,9 @@ pub(crate) use for_each_operator;
 /// allows no blanket impl there.
 macro_rules! for_each_scalar {
     ($($then:ident)::+ ! $arguments:tt) => {
-        $crate::expr::for_each_scalar!(@real $($then)::+ ! $arguments);
-        $crate::expr::for_each_scalar!(@complex $($then)::+ ! $arguments);
-    };
-    (@real $($then:ident)::+ ! $arguments:tt) => {
         $crate::expr::for_each_scalar!(@each [$($then)::+] $arguments f32, f64, i8, i16, i32, i64, i128, isize, u8, u16, u32, u64, u128, usize);
         #[cfg(feature = "half")]
         $crate::expr::for_each_scalar!(@each [$($then)::+] $arguments half::f16, half::bf16);
-    };
-    (@complex $($then:ident)::+ ! $arguments:tt) => {
         #[cfg(feature = "num-complex")]
         $crate::expr::for_each_scalar!(@each [$($then)::+] $arguments num_complex::Complex<f32>, num_complex::Complex<f64>);
     };

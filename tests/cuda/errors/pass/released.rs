@@ -25,6 +25,15 @@ where
     let _ = 2.0f32 * tensor;
 }
 
+/// So does a complex one, though no tensor meets this bound.
+#[cfg(feature = "num-complex")]
+pub fn turned<'a, T: CudaElement>(tensor: &'a CudaTensor<T, 2>)
+where
+    &'a CudaTensor<T, 2>: CudaExpr<Elem = num_complex::Complex<f32>>,
+{
+    let _ = num_complex::Complex::<f32>::I * tensor;
+}
+
 /// The other operators follow such a bound too.
 pub fn shifted<'a, 'r, T: CudaElement>(view: &'r CudaView<'a, T, 2>)
 where
