@@ -30,7 +30,7 @@ pub fn natural(streams: &[Access]) -> AxisVec<usize> {
 /// An input's order of axes, if computing in that and rearranging the result stages fewer bytes than
 /// the destination's order does. `transpose(a + b)` then takes one transposition and not two.
 fn inputs_order(streams: &[Access], updates: bool) -> Option<AxisVec<usize>> {
-    let inputs = || heavy(&streams[1..]);
+    let (inputs, natural) = (|| heavy(&streams[1..]), natural(streams));
     let staged = |order: &[usize]| -> usize {
         inputs()
             .filter(|input| !has_rows(input, order, DIRECT_READ))
@@ -38,7 +38,7 @@ fn inputs_order(streams: &[Access], updates: bool) -> Option<AxisVec<usize>> {
             .sum()
     };
     let orders = inputs().map(|input| {
-        let mut order = natural(streams);
+        let mut order = natural.clone();
         order.order_by(|&axis| (crate::node::order::pace(input.layout.modes[axis].stride), axis));
         order
     });
@@ -46,7 +46,7 @@ fn inputs_order(streams: &[Access], updates: bool) -> Option<AxisVec<usize>> {
     let rearranged = streams[0].format.size * (1 + usize::from(updates));
     orders
         .min_by_key(|order| staged(order))
-        .filter(|order| staged(order) + rearranged < staged(&natural(streams)))
+        .filter(|order| staged(order) + rearranged < staged(&natural))
 }
 
 /// Sizes are the bytes for each element of a tile.

@@ -111,6 +111,11 @@ impl Axes {
         [0, 1, RESULT].map(|t| self.size as f64 * volumes.iter().product::<f64>() / volumes[t])
     }
 
+    /// The first axis of `group` in an `order`.
+    pub fn first(&self, order: &[u8], group: Group) -> Option<u8> {
+        order.iter().copied().find(|&it| self[it].group == group)
+    }
+
     /// The axes that run through `tensor`, from its smallest stride. Those that repeat it come last.
     pub fn of(&self, tensor: usize) -> List<u8> {
         let all = 0..self.list.len() as u8;

@@ -23,6 +23,8 @@ pub struct Blocks {
     pub intensity: f64,
     /// The factor that is [`followed`], if one is.
     pub followed: Option<usize>,
+    /// As in the [`Search`].
+    pub writes_through: bool,
 }
 
 impl Blocks {
@@ -42,6 +44,7 @@ impl Blocks {
             strides,
             intensity,
             followed,
+            writes_through: search.writes_through,
             strip,
             next_strip: [0; 3],
             buffers: [0; 3],

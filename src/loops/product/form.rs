@@ -5,10 +5,7 @@ use super::{
     kernels::{Kernels, WIDEST},
     tiles::{DOTS, STREAMS},
 };
-use crate::{
-    simd::{LINE, PAGE},
-    tuning::Tuning,
-};
+use crate::simd::{LINE, PAGE};
 
 /// The cycles to start and end a call of a kernel. A further tile of that call takes half as many.
 const CALL: f64 = 30.0;
@@ -57,9 +54,6 @@ pub struct Form {
     pub height: usize,
     /// There are so few terms that a tile is one row, with its scalars in registers.
     pub has_whole_rows: bool,
-    /// Those rows write such long runs that the result is best left to the processor: it is not fetched,
-    /// and needs no room in the cache.
-    pub writes_through: bool,
     /// The estimated time of the kernels, and of all.
     pub arithmetic: f64,
     cycles: f64,
@@ -67,14 +61,13 @@ pub struct Form {
 
 impl Form {
     /// The quickest form, which may need the factors exchanged. It says whether they were.
-    pub fn choose(axes: &mut Axes, kernels: &Kernels, tuning: &Tuning) -> (Self, bool) {
+    pub fn choose(axes: &mut Axes, kernels: &Kernels) -> (Self, bool) {
         let best = |axes: &Axes, groups: &[Group]| {
             let (mut best, orders) = (None::<Self>, &[0, 1, RESULT].map(|it| axes.of(it)));
             for lead in (0..axes.list.len() as u8).filter(|&it| groups.contains(&axes[it].group)) {
                 // A row that ends early in a tensor can be made longer by packing that.
                 for forced in [[false; 3], [true, true, false], [true; 3]] {
-                    let (mut form, is_long) = Self::along(lead, forced, (axes, orders), kernels);
-                    form.writes_through &= !tuning.follows_runs;
+                    let (form, is_long) = Self::along(lead, forced, (axes, orders), kernels);
                     best = best.filter(|best| best.cycles <= form.cycles).or(Some(form));
                     if best.as_ref().is_some_and(Self::is_quick) {
                         return best;
@@ -98,6 +91,17 @@ impl Form {
             }
             (_, swapped) => (swapped.expect("there is an axis"), true),
         }
+    }
+
+    /// Whether whole rows go straight to the result in runs of a page, given the first factor's `order`.
+    pub fn writes_long_runs(&self, axes: &Axes, order: &[u8]) -> bool {
+        let bytes =
+            self.row.iter().fold(axes.size, |bytes, &it| bytes.saturating_mul(axes[it].extent));
+        let next = axes.first(order, Group::Rows).or_else(|| axes.first(order, Group::Batch));
+        let rows = next
+            .filter(|&it| axes[it].strides[RESULT] == bytes as isize)
+            .map_or(1, |it| axes[it].extent);
+        self.has_whole_rows && !self.packed[RESULT] && bytes * rows >= PAGE
     }
 
     fn is_quick(&self) -> bool {
@@ -207,44 +211,23 @@ impl Form {
                 COPY
             }
         });
-        let writes_through =
-            has_whole_rows && !packed[RESULT] && stored_run(axes, &orders[0], len) >= PAGE;
         let bytes = axes.bytes();
         let is_cramped = packed[RESULT] && terms > DEEP;
         let cycles = arithmetic * if is_cramped { CRAMPED } else { 1.0 }
             + (0..3).map(|t| packing[t] * bytes[t]).sum::<f64>();
         (
-            Self {
-                row,
-                packed,
-                packing,
-                registers,
-                height,
-                has_whole_rows,
-                writes_through,
-                arithmetic,
-                cycles,
-            },
+            Self { row, packed, packing, registers, height, has_whole_rows, arithmetic, cycles },
             is_long(len),
         )
     }
-}
-
-/// The bytes that whole rows of `len` elements write one after another, given the first factor's `order`.
-fn stored_run(axes: &Axes, order: &[u8], len: usize) -> usize {
-    let first = |group: Group| order.iter().map(|&it| axes[it]).find(|axis| axis.group == group);
-    let (next, bytes) = (first(Group::Rows).or_else(|| first(Group::Batch)), len * axes.size);
-    bytes * next.filter(|axis| axis.strides[RESULT] == bytes as isize).map_or(1, |axis| axis.extent)
 }
 
 /// Whether the factor that is read a scalar at a time is worth packing with its terms side by side.
 /// Otherwise each term is in another line, which is worse still if the line is mostly of other batches,
 /// or if all the terms compete for a few places in the cache.
 fn is_scattered(axes: &Axes, order: &[u8], [columns, _, terms, _]: [f64; 4]) -> bool {
-    let stride = |group: Group| {
-        let first = order.iter().find(|&&it| axes[it].group == group);
-        first.map(|&it| axes[it].strides[0].unsigned_abs())
-    };
+    let stride =
+        |group: Group| axes.first(order, group).map(|it| axes[it].strides[0].unsigned_abs());
     let Some(term) = stride(Group::Terms).filter(|&it| it >= LINE) else { return false };
     let is_worse = stride(Group::Rows).is_none_or(|it| it >= LINE) || term % (PAGE / 2) == 0;
     match is_worse {
@@ -255,7 +238,7 @@ fn is_scattered(axes: &Axes, order: &[u8], [columns, _, terms, _]: [f64; 4]) -> 
 
 /// Whether both factors are read so often, and their terms come so few at a time, that buffers should join those.
 fn has_short_stretches(axes: &Axes, order: &[u8], [columns, rows, terms, _]: [f64; 4]) -> bool {
-    let first = order.iter().map(|&it| axes[it]).find(|axis| axis.group == Group::Terms);
+    let first = axes.first(order, Group::Terms).map(|it| axes[it]);
     columns.min(rows) >= REUSE
         && first.is_some_and(|axis| axis.extent < 16 && terms >= 4.0 * axis.extent as f64)
 }
@@ -263,7 +246,7 @@ fn has_short_stretches(axes: &Axes, order: &[u8], [columns, rows, terms, _]: [f6
 /// Whether the factor along the row is worth packing for a few tiles, because its terms compete for a few
 /// places in the cache and would be gone before the next tile reads them.
 fn is_crowded(axes: &Axes, order: &[u8], [_, rows, terms, _]: [f64; 4], kernels: &Kernels) -> bool {
-    let Some(&term) = order.iter().find(|&&it| axes[it].group == Group::Terms) else {
+    let Some(term) = axes.first(order, Group::Terms) else {
         return false;
     };
     let (stride, tiles) = (axes[term].strides[1].unsigned_abs(), rows / kernels.height(2) as f64);

@@ -56,6 +56,8 @@ pub struct Search<'s> {
     /// The elements in a register.
     pub per_register: usize,
     pub limits: Limits,
+    /// The result is left to the processor: it is not fetched, and needs no room in the cache.
+    pub writes_through: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -120,7 +122,7 @@ impl Search<'_> {
         units[usize::from(last)] =
             (1..strip).find(|count| (count * inside).is_multiple_of(strip)).unwrap_or(strip);
         if axes[last].group == Group::Columns
-            && let Some(&rows) = self.orders[0].iter().find(|&&it| axes[it].group == Group::Rows)
+            && let Some(rows) = axes.first(&self.orders[0], Group::Rows)
         {
             units[usize::from(rows)] = form.height;
         }
@@ -222,10 +224,10 @@ impl Search<'_> {
             // No room is kept to fetch what stays, so the work waits for it.
             traffic += time;
             packing += spread * moved * form.packing[t] + if stays { time } else { 0.0 };
-            // Beside a buffer, or a tensor's block, is the block that is being fetched.
-            if t == RESULT && form.writes_through {
+            if t == RESULT && self.writes_through {
                 continue;
             }
+            // Beside a buffer, or a tensor's block, is the block that is being fetched.
             let is_fetched = !stays && axes.in_memory[t];
             bytes += if form.packed[t] || !is_fetched { own } else { 0.0 };
             if is_fetched {
@@ -242,10 +244,10 @@ impl Search<'_> {
             }
             _ => (ENDING / self.per_register as f64, batch + rows + columns / row + terms),
         };
-        let first_terms = self.orders[0].iter().find(|&&it| axes[it].group == Group::Terms);
+        let first_terms = axes.first(&self.orders[0], Group::Terms);
         let stretch = match form.packed {
             [true, true, _] if group == Group::Columns => terms,
-            _ => first_terms.map_or(1.0, |&it| extents[usize::from(it)] as f64),
+            _ => first_terms.map_or(1.0, |it| extents[usize::from(it)] as f64),
         };
         let work = form.arithmetic * (1.0 + STRETCH / stretch)
             + packing

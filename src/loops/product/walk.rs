@@ -68,13 +68,15 @@ pub unsafe fn multiply(
     (memory, limits): (*mut u8, Limits),
     engine: &mut dyn Engine,
 ) {
-    let (form, swapped) = &Form::choose(axes, kernels, tuning);
+    let (form, swapped) = &Form::choose(axes, kernels);
     if *swapped {
         origins.swap(0, 1);
     }
     let (axes, orders) = (&*axes, &[0, 1, RESULT].map(|it| axes.of(it)));
     let (volumes, per_register) = (axes.volumes(), kernels.lanes / kernels.parts);
-    let blocks = &Blocks::new(&Search { axes, orders, form, volumes, per_register, limits });
+    let writes_through = !tuning.follows_runs && form.writes_long_runs(axes, &orders[0]);
+    let blocks =
+        &Blocks::new(&Search { axes, orders, form, volumes, per_register, limits, writes_through });
     let [first, second, _] = blocks.buffers;
     let buffers = [0, first, first + second].map(|at| memory.wrapping_add(at));
     let (movers, ahead) =
@@ -268,7 +270,7 @@ impl Walk<'_> {
             orders[t].iter().map(|&it| block.extents[usize::from(it)]).product::<usize>()
                 * axes.size
         };
-        let tensors = if form.writes_through { 0..RESULT } else { 0..3 };
+        let tensors = if self.blocks.writes_through { 0..RESULT } else { 0..3 };
         for t in tensors.filter(|&t| changes[t] && bytes(t, next) <= self.tuning.block_bytes / 2) {
             if let Origin::Memory(first) = self.origin(t, next) {
                 let own = orders[t]
