@@ -29,17 +29,25 @@ pub fn halo(spans: &[Span], walks: &[Walk], boxed: &mut AxisVec<Span>) -> bool {
 /// boxes that have at most one for each place. Of the walks along one axis a box takes the longest,
 /// and the boxes go through the others in row-major order, which fixes the bits of their sum.
 pub fn for_each_landing(spans: &[Span], remap: &Remap, visit: &mut dyn FnMut(&mut [Span], isize)) {
-    let (mut part, mut rounds) = (remap.clone(), AxisVec::new());
+    let (mut part, mut near) = (remap.clone(), AxisVec::new());
+    if remap.is_empty() || !reaching(spans, &remap.walks, &mut near) {
+        return;
+    }
     for (k, walk) in remap.walks.iter().enumerate() {
         let mut rivals = remap.walks.iter().enumerate().filter(|(_, it)| it.axes == walk.axes);
-        let held = rivals.any(|(j, rival)| (rival.extent, k) > (walk.extent, j));
-        rounds.push(if held { core::mem::replace(&mut part.walks[k].extent, 1) } else { 1 });
+        if rivals.any(|(j, rival)| (rival.extent, k) > (walk.extent, j)) {
+            part.walks[k].extent = 1;
+        } else {
+            (near[k].start, near[k].len) = (0, 1);
+        }
     }
+    let rounds: AxisVec<usize> = near.iter().map(|span| span.len).collect();
     let round = &mut [0; MAX_RANK][..rounds.len()];
     loop {
-        part.origin = remap.source(round);
+        let first: AxisVec<usize> = near.iter().zip(&*round).map(|(it, i)| it.start + i).collect();
+        part.origin = remap.source(&first);
         if let Some((mut boxed, target)) = landing(spans, &part) {
-            boxed.iter_mut().zip(&*round).for_each(|(span, i)| span.start += i);
+            boxed.iter_mut().zip(&first).for_each(|(span, i)| span.start += i);
             visit(&mut boxed, target);
         }
         if !shape::advance(&rounds, round) {

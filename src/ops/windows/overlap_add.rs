@@ -8,8 +8,8 @@ use crate::{
     expr::{Expr, ShapeOf, expression},
     graph::{Graph, Lowered},
     layout::{
-        AnyRank, Axes, AxisList, AxisVec, HasAxes, IndexMap, OrderBy, Remap, RemoveAxes, Sliding,
-        Span, Window, shape,
+        AnyRank, Axes, AxisList, AxisVec, HasAxes, IndexMap, MAX_RANK, OrderBy, Remap, RemoveAxes,
+        Sliding, Span, Walk, Window, shape,
     },
     loops::Input,
     node::window::for_each_landing,
@@ -188,12 +188,17 @@ impl<U: Expr<Elem: Number>, P: Places<U::Rank>> Expr for OverlapAdd<U, P> {
         let terms = self.windows.lower(graph)?;
         let (shape, windows) = self.places.resolve(terms.shape())?;
         shape::check_rank::<P::Rank>(shape.len())?;
-        let Some(order) = tiling(&windows, &shape) else {
+        let sums = if let Some(order) = tiling(&windows, &shape) {
+            // Each sum has one term, so this only moves them.
+            let sums = graph.unary(&FromZero, terms)?;
+            graph.permute(sums, &order)?
+        } else if let Some(Hops { terms: cut, order, windows, places }) = hops(&windows, &shape) {
+            let terms = graph.reshape(terms, &cut)?;
+            let terms = graph.permute(terms, &order)?;
+            graph.overlap(terms, (Sum::default(), &windows), &places)?
+        } else {
             return graph.overlap(terms, (Sum::default(), &windows), &shape);
         };
-        // Each sum has one term, so this only moves them.
-        let sums = graph.unary(&FromZero, terms)?;
-        let sums = graph.permute(sums, &order)?;
         let sums = graph.reshape(sums, &shape)?;
         graph.opaque(sums)
     }
@@ -210,6 +215,51 @@ fn tiling(windows: &Remap, shape: &[usize]) -> Option<AxisVec<usize>> {
             == Some(extent)
     };
     (!windows.is_empty() && shape.iter().enumerate().all(covers)).then_some(order)
+}
+
+/// The same sums in the same order, with the last axis of the windows cut into pieces that are added whole.
+struct Hops {
+    /// The shape of the terms once they are cut, and the order that `windows` has their axes in.
+    terms: AxisVec<usize>,
+    order: AxisVec<usize>,
+    windows: Remap,
+    /// The shape of the sums, cut likewise.
+    places: AxisVec<usize>,
+}
+
+/// Many windows are added one element of each at a time. If they start whole pieces apart, that can
+/// be a piece of each.
+fn hops(windows: &Remap, shape: &[usize]) -> Option<Hops> {
+    /// Shorter pieces fill no vector.
+    const LEAST: usize = 8;
+    let (within, rank) = (*windows.walks[shape.len()..].last()?, windows.walks.len());
+    let axis = within.axes.iter().next()?;
+    let Walk { extent: count, step, .. } = windows.walks[axis];
+    let piece = gcd(gcd(within.extent, step as usize), shape[axis]);
+    if piece < LEAST || within.step != 1 || within.extent > count || rank == MAX_RANK {
+        return None;
+    }
+    let (mut terms, mut places) = (windows.shape(), AxisVec::from_iter(shape.iter().copied()));
+    for (extents, cut) in [(&mut terms, rank - 1), (&mut places, axis)] {
+        extents[cut] /= piece;
+        extents.insert(cut + 1, piece);
+    }
+    let (mut order, mut hopping) = (AxisVec::from_iter(0..rank), Remap::identity(&places));
+    order.insert(axis + 1, rank);
+    for (&k, at) in order.iter().zip(0..).filter(|(k, _)| **k < rank) {
+        let own = windows.walks[k].axes.iter().next()?;
+        let step = windows.walks[k].step / if k == axis { piece as isize } else { 1 };
+        let walk = Walk { step, ..Walk::along(own + usize::from(own > axis), terms[k]) };
+        match hopping.walks.get_mut(at) {
+            Some(slot) => *slot = walk,
+            None => hopping.walks.push(walk),
+        }
+    }
+    Some(Hops { terms, order, windows: hopping, places })
+}
+
+fn gcd(a: usize, b: usize) -> usize {
+    if b == 0 { a } else { gcd(b, a % b) }
 }
 
 // As in any sum, a negative zero becomes positive.

@@ -128,6 +128,46 @@ fn threads_give_the_same_bits() {
     assert_eq!(actual, dx.to_tensor());
 }
 
+/// Each place takes its terms by their position in the window, or by their window if those are fewer.
+#[test]
+fn frames_are_added_in_order_whatever_their_hop() {
+    for (frames, size, hop, spare) in [
+        (70, 64, 16, 0),
+        (45, 40, 16, 8),
+        (45, 40, 16, 3),
+        (32, 32, 24, 0),
+        (31, 32, 8, 0),
+        (20, 16, 40, 8),
+    ] {
+        let len = (frames - 1) * hop + size + spare;
+        let term =
+            |[y, f, c, dy, k]: [usize; 5]| 1.0 / (1 + y + 3 * f + 5 * c + 7 * dy + 11 * k) as f32;
+        let terms = Tensor::from_fn([4, frames, 3, 2, size], term);
+        let mut expected = Tensor::<f32, 3>::zeros([5, len, 3]);
+        let by_frame = frames < size;
+        let mut all = Vec::from_iter(
+            (0..2 * frames * size).map(|i| (i / size / frames, i / size % frames, i % size)),
+        );
+        all.sort_by_key(|&(dy, f, k)| if by_frame { (f, dy) } else { (dy, k) });
+        for (dy, f, k) in all {
+            for (y, c) in (0..12).map(|i| (i / 3, i % 3)) {
+                expected[[y + dy, f * hop + k, c]] += term([y, f, c, dy, k]);
+            }
+        }
+        let sums =
+            terms.overlap_add(axes![0, 1], Window::new([2, size]).stride([1, hop]), [5, len]);
+        for tuning in tunings() {
+            assert_eq!(
+                tuning.scope(|| sums.to_tensor()).0,
+                expected,
+                "{frames} of {size}, {hop} apart"
+            );
+            let part = tuning.scope(|| sums.slice::<1>(Slice::new(5.., 3)).to_tensor()).0;
+            assert_eq!(part, expected.slice::<1>(Slice::new(5.., 3)).to_tensor());
+        }
+    }
+}
+
 #[test]
 fn windows_that_tile_are_only_moved_back_but_their_zeros_are_those_of_a_sum() {
     let x = Tensor::from_fn([3, 12, 20], |[c, y, x]| -((c * 240 + y * 20 + x) as f32));
