@@ -64,6 +64,10 @@ pub const BAND: usize = 64 * LINE;
 /// The buffer that a band, or a piece of at most a page, is streamed through. A sweep has its table there too.
 pub const OUTLET: usize = BAND + BAND / 2;
 
+/// So many buffers for a computed operand are as large as a block. Starting on a request costs more
+/// than the second level of cache does.
+pub const BUFFERS: usize = 4;
+
 /// The most tensors whose layouts shape a tile.
 pub const STREAMS: usize = 8;
 

@@ -2,7 +2,7 @@
 
 use core::cell::Cell;
 
-use super::limits::MOVE_COST;
+use super::limits::{MOVE_COST, REPEATS};
 use crate::{
     element::Format,
     graph::{Kind, Node},
@@ -175,6 +175,17 @@ pub struct Needs {
 impl Needs {
     pub const NONE: Self =
         Self { floor: 0, each: 0, reads: 1, grain: Grain { direction: 1, compact: false } };
+
+    /// How many of so many `spare` bytes a reader may take. A step that folds or rearranges has buffers
+    /// that `each` does not count, and with only its floor would work in tiny boxes.
+    #[inline]
+    pub fn share(self, spare: usize) -> usize {
+        match (self.reads >= REPEATS, self.grain.compact) {
+            (true, _) => spare / 4,
+            (_, true) => spare / 4 * 3,
+            _ => spare,
+        }
+    }
 }
 
 /// A loop that can compute any request for the elements of a node.
@@ -208,6 +219,15 @@ impl Step<'_> {
 
     pub fn is_routine(&self) -> bool {
         matches!((self.work, self.node.kind), (Work::Kind, Kind::Routine { .. }))
+    }
+
+    /// Whether it has another step compute an operand on request, and they are not just arithmetic.
+    pub fn nests(&self) -> bool {
+        let is_plain = |step: &Step<'_>| {
+            matches!(step.work, Work::Formula(_)) && !step.needs.get().grain.compact
+        };
+        let mut computed = self.edges.iter().filter_map(|edge| edge.source.inline());
+        computed.any(|step| !(is_plain(self) && is_plain(step)))
     }
 
     pub fn copies(&self) -> bool {

@@ -119,12 +119,17 @@ impl<'g> Plan<'g> {
         let least =
             floor.saturating_add(placer.holds + tuning.tile_bytes / if allocates { 2 } else { 8 });
         let left = arena.left().saturating_sub(if allocates { 0 } else { Arena::room(store, 1) });
-        let spills = allocates && least.saturating_add(placer.holds.min(tuning.tile_bytes)) > left;
+        // Steps that run within one another share it, and large work is worth more than the stack has.
+        let is_roomy =
+            usage[root.id].touches >= tuning.block_bytes && steps.iter().any(|it| it.nests());
+        let spills = allocates
+            && (is_roomy || least.saturating_add(placer.holds.min(tuning.tile_bytes)) > left);
         if least > left && !spills {
             return Err(Stop::Full);
         }
         // A block that straddles a seam of what it holds needs more than those that were sampled.
-        let more = placer.holds.saturating_mul(4).min(tuning.block_bytes) + STACK[1];
+        let straddling = placer.holds.saturating_mul(4).min(tuning.block_bytes);
+        let more = straddling + if is_roomy { tuning.block_bytes / 2 } else { 0 } + STACK[1];
         let scratch = if spills { least.saturating_add(more) } else { left };
         Ok(Self { passes, steps, store, scratch, allocates, spills })
     }

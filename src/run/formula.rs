@@ -310,7 +310,9 @@ impl Worker<'_> {
             .iter()
             .any(|it| it.at.is_ok_and(|at| at == out.at) && it.least < usize::MAX);
         let outlet = if out.streams || overwrites { Arena::room(OUTLET, format.align) } else { 0 };
-        let spare = arena.left().saturating_sub(padding + floor + outlet);
+        let all = arena.left().saturating_sub(padding + floor + outlet);
+        let computed = operands.iter().filter_map(|it| it.at.err());
+        let spare = computed.map(|(step, _)| step.needs.get().share(all)).min().unwrap_or(all);
         // What is staged should stay in the first-level cache, unless that leaves too few elements.
         let cached = self.tuning.staged_bytes + self.tuning.staged_bytes / 2;
         let shares = (bytes.saturating_add(below).div_ceil(spare.max(1)))

@@ -133,7 +133,8 @@ impl Worker<'_> {
             })
         });
         let panels = in_place.map(Panels::InPlace).unwrap_or_else(|| {
-            let room = (self.room(&arena, step, source, format.size) / 2 * 2).max(order.room);
+            let room = self.room(&arena, step, source, format.size.div_ceil(2));
+            let room = (room / 2 * 2).max(order.room);
             let rows = if order.crossed || order.narrow { 2 * LONG_RUN } else { ROWS };
             let length = order.main.run.extent.min(order.block.unwrap_or(rows));
             let partials = (spare - (room - order.room) * format.size).min(2 * PARTIAL_BYTES) / 2;

@@ -16,7 +16,7 @@ use crate::{
     kernel::{Method, Mover, Prefetcher},
     layout::{AxisVec, Dim, Dims, OrderBy, Span, for_each_box, volume},
     node::request::{Cuboid, Request, flatten, for_each_cuboid, for_each_part},
-    plan::{Place, Regions, Source, Step, Work, resolve},
+    plan::{Place, Regions, Source, Step, Work, limits::BUFFERS, resolve},
     simd::LINE,
     tuning::{Path, Report, Tuning},
 };
@@ -211,9 +211,9 @@ impl Worker<'_> {
         source: Source<'_>,
         more: usize,
     ) -> usize {
-        let spare = arena.left().saturating_sub(step.needs.get().floor);
+        let spare = source.needs().share(arena.left().saturating_sub(step.needs.get().floor));
         let own = (source.format().size + more).max(1);
-        (spare / (own + source.needs().each)).min(self.tuning.tile_bytes / own).max(1)
+        (spare / (own + source.needs().each)).min(self.tuning.block_bytes / BUFFERS / own).max(1)
     }
 
     /// [`locate`](Self::locate), or else the same for a buffer that it fills, in the order of `dims`.
