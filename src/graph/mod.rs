@@ -15,4 +15,4 @@ pub(crate) use builder::{Body, Graph, Lowered, Value};
 pub(crate) use mention::{Mention, detach, walk};
 pub(crate) use name::Name;
 pub(crate) use node::{Identity, Key, Kind, Node};
-pub(crate) use written::{Written, apart, for_each_input, with_inputs};
+pub(crate) use written::{Written, for_each_input, numbering, with_inputs};

@@ -49,13 +49,14 @@ pub fn for_each_input<'g>(
     Ok(copies)
 }
 
-/// A layout of `shape` with gaps, so that aligning keeps its axes in order and apart.
-pub fn apart(shape: &[usize]) -> Layout {
+/// A layout of `shape` with its axes in `order`, from the slowest, or else row-major. With a `gap` after
+/// each, aligning keeps them apart.
+pub fn numbering(shape: &[usize], order: &[usize], gap: bool) -> Layout {
     let mut strides: AxisVec<isize> = shape.iter().map(|_| 0).collect();
     let (mut next, mut layout) = (1isize, Layout::default());
-    for (stride, &extent) in strides.iter_mut().zip(shape).rev() {
-        *stride = next;
-        next = next.saturating_mul(extent as isize).saturating_add(1);
+    for axis in (0..shape.len()).rev().map(|k| order.get(k).copied().unwrap_or(k)) {
+        strides[axis] = next;
+        next = next.saturating_mul(shape[axis] as isize).saturating_add(gap.into());
     }
     layout.set_strided(shape, &strides);
     layout
@@ -69,7 +70,7 @@ pub fn with_inputs<'g, R>(
     work: impl FnOnce(&[Access], &mut Arena<'g>) -> Fits<R>,
 ) -> Fits<R> {
     arena.with_spare(|arena, spare, _| {
-        let (mut list, layout) = (spare.rest(), apart(top.shape));
+        let (mut list, layout) = (spare.rest(), numbering(top.shape, &[], true));
         list.push(Access { layout, format: top.format(), space: Space::Node, reshaped: false })?;
         for_each_input(top, &mut |_| Ok(0), &mut |_, access| {
             if list.items()[1..].contains(access) { Ok(()) } else { list.push(access.clone()) }

@@ -110,6 +110,19 @@ fn leader(inputs: &[Access]) -> ([isize; MAX_RANK], bool) {
     (strides, inputs.iter().any(crosses))
 }
 
+/// The axes of an operand of `shape` from the slowest, as a reduction goes through them. `accesses` are
+/// as for [`Order::new`].
+pub fn axes_in_order(accesses: &[Access], shape: &[usize]) -> AxisVec<usize> {
+    let (modes, (lead, _)) = (&accesses[0].layout.modes, leader(&accesses[1..]));
+    let fastest = |axis: usize| {
+        let own = modes_on(modes, shape, AxisSet::EMPTY.with(axis));
+        own.iter().map(|mode| pace(lead[mode])).min().unwrap_or(usize::MAX)
+    };
+    let mut axes: AxisVec<usize> = (0..shape.len()).collect();
+    axes.order_by(|&axis| (usize::MAX - fastest(axis), axis));
+    axes
+}
+
 /// Which of `modes`, none of which straddles two axes of `shape`, lie on `axes`.
 fn modes_on(modes: &[Mode], shape: &[usize], axes: AxisSet) -> AxisSet {
     let (mut next, mut found) = (0, AxisSet::EMPTY);

@@ -246,6 +246,17 @@ impl<'g> Search<'_, 'g> {
         {
             return Ok(Err(step));
         }
+        // A list of positions is followed only into one stretch of them.
+        let has_gaps = |step: &Step<'_>| {
+            let dims = &mut Dims::new();
+            regions.request(step, dims).is_some() && runs(dims).0 < volume(dims)
+        };
+        if let Some(step) = worst(&|step| {
+            (self.usage[step.node.id].demand.listed && has_gaps(step) && may_store(step))
+                .then_some(0.0)
+        }) {
+            return Ok(Err(step));
+        }
         let wasteful = worst(&|step| {
             let (excess, demand) = (excess(step, block, regions), self.usage[step.node.id].demand);
             // Without a buffer, the choice is between a halo and computing every read.

@@ -11,10 +11,10 @@ use super::{
 };
 use crate::{
     arena::{Arena, Fits, Stop},
-    graph::{Kind, Mention, Node, apart, detach, walk, with_inputs},
+    graph::{Kind, Mention, Node, detach, numbering, walk, with_inputs},
     layout::{Access, AxisSet, Dim, Dims, Layout, Level, Mode, Space, align, volume},
     node::{
-        order::Order,
+        order::{Order, axes_in_order},
         request::{Cuboid, Request, axis_of, nests, pitch},
     },
 };
@@ -43,8 +43,8 @@ struct Aligned<'g> {
 
 pub struct Builder<'b, 'g> {
     pub usage: &'b [Usage],
-    /// For each node, its step.
-    pub built: &'b mut [Option<&'g Step<'g>>],
+    /// For each node, its step, and the order of its axes there unless that is row-major.
+    pub built: &'b mut [Option<(&'g Step<'g>, &'g [usize])>],
     pub last: Option<&'g Step<'g>>,
     pub destination: &'b Layout,
 }
@@ -138,15 +138,22 @@ impl<'g> Builder<'_, 'g> {
     }
 
     #[inline(never)]
-    fn step(&mut self, node: &'g Node<'g>, arena: &mut Arena<'g>) -> Fits<&'g Step<'g>> {
-        let (keep, mut layout) = (self.usage[node.id].keep, Layout::default());
+    fn step(
+        &mut self,
+        node: &'g Node<'g>,
+        arena: &mut Arena<'g>,
+    ) -> Fits<(&'g Step<'g>, &'g [usize])> {
+        let Usage { keep, demand, .. } = self.usage[node.id];
+        let (mut layout, mut order) = (Layout::default(), &[][..]);
         let step = if Self::is_loop(node) {
-            // The bounds of what is held follow the node's own axes.
-            if keep == Keep::No {
-                layout.set_row_major(node.shape)
-            } else {
-                layout = apart(node.shape)
+            // What reductions read is kept in their order, and only the last reader transposes.
+            if matches!(keep, Keep::Worth | Keep::Once) && demand.reduced && !demand.listed {
+                order = with_inputs(node, arena, |accesses, arena| {
+                    Ok(&*arena.copy(&axes_in_order(accesses, node.shape))?)
+                })?;
             }
+            // The bounds of what is held follow the node's own axes.
+            layout = numbering(node.shape, order, keep != Keep::No);
             self.looped(node, Self::reach(node), &layout, arena)?
         } else if let Kind::Reduce { .. } = node.kind {
             self.reduction(node, arena)?
@@ -156,10 +163,16 @@ impl<'g> Builder<'_, 'g> {
                 layout.set_row_major(operand.shape);
                 edges.push(self.numbered(operand, &layout, arena)?)?;
             }
+            // Following a list down costs more for each element than writing a few does.
+            if let (Kind::Take { axis: None, .. }, Some(step)) =
+                (node.kind, edges.items().first().and_then(|edge| edge.source.step()))
+            {
+                self.keep_if_dense(step, demand.distinct);
+            }
             self.add(node, Work::Kind, node.shape, edges.into_items(), arena)?
         };
         step.keep.set(keep);
-        Ok(step)
+        Ok((step, order))
     }
 
     fn add(
@@ -191,15 +204,15 @@ impl<'g> Builder<'_, 'g> {
         Ok(*self.last.insert(step))
     }
 
-    /// The step of a formula or a copy, whose positions are those that `numbering` gives its node.
+    /// The step of a formula or a copy, which gives its node those `positions`.
     fn looped(
         &mut self,
         node: &'g Node<'g>,
         reach: Reach,
-        numbering: &Layout,
+        positions: &Layout,
         arena: &mut Arena<'g>,
     ) -> Fits<&'g Step<'g>> {
-        let aligned = self.align(node, reach, numbering, arena)?;
+        let aligned = self.align(node, reach, positions, arena)?;
         self.add_loop(node, aligned, arena)
     }
 
@@ -215,21 +228,21 @@ impl<'g> Builder<'_, 'g> {
         self.add(node, work, shape, edges, arena)
     }
 
-    /// An edge without strides, on which `node` has the positions of `numbering`.
+    /// An edge without strides, on which `node` has those `positions`.
     fn numbered(
         &mut self,
         node: &'g Node<'g>,
-        numbering: &Layout,
+        positions: &Layout,
         arena: &mut Arena<'g>,
     ) -> Fits<Edge<'g>> {
-        let aligned = self.align(node, Reach::Moves, numbering, arena)?;
+        let aligned = self.align(node, Reach::Moves, positions, arena)?;
         let mut edge = Edge { strides: &[], ..aligned.edges[0] };
         if aligned.modes.iter().map(|mode| &mode.stride).ne(aligned.edges[0].strides.iter().rev()) {
             let copy = self.add_loop(node, aligned, arena)?;
             edge = Edge { source: Source::Step(copy), offset: 0, ..edge };
         }
         let Some(step) = edge.source.step() else { return Ok(edge) };
-        let is_row_major = numbering.modes.is_sorted_by_key(|mode| mode.stride);
+        let is_row_major = positions.modes.is_sorted_by_key(|mode| mode.stride);
         // Where memory is contiguous across the middle of an axis, no box of the node follows that.
         let is_hidden = |axis: usize| {
             step.edges.iter().any(|edge| edge.strides.get(axis).is_some_and(|it| it.abs() == 1))
@@ -242,7 +255,7 @@ impl<'g> Builder<'_, 'g> {
         let is_awkward = !nests(node.shape, step.shape)
             || (is_split && self.usage[node.id].demand.listed)
             || (is_row_major && (0..step.shape.len()).any(is_hidden));
-        if is_awkward && numbering.dense_prefix().1 == node.count() {
+        if is_awkward && positions.dense_prefix().1 == node.count() {
             self.keep_if_dense(step, self.usage[node.id].demand.distinct);
         }
         Ok(edge)
@@ -319,9 +332,9 @@ impl<'g> Builder<'_, 'g> {
                         (access.layout, access.reshaped) = (self.destination.clone(), false);
                         Source::Destination(node.format())
                     }
-                    Some(step) => {
-                        access.layout.set_row_major(node.shape);
-                        access.reshaped = false;
+                    Some((step, order)) => {
+                        (access.layout, access.reshaped) =
+                            (numbering(node.shape, order, false), false);
                         Source::Step(step)
                     }
                     None => Source::Memory(node),

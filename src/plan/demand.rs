@@ -28,6 +28,8 @@ pub struct Demand {
     pub listed: bool,
     /// It is beneath a pad or a join, which may ask for it in slivers.
     pub pieced: bool,
+    /// It is beneath a reduction, which goes through it in the order of its memory.
+    pub reduced: bool,
     /// Each read is for another element of the destination.
     pub directly: bool,
     /// It is within a formula.
@@ -63,7 +65,11 @@ pub fn passed_on(node: &Node<'_>, k: usize, own: Demand) -> Demand {
     let ratio = operand.count() as f64 / node.count() as f64;
     let (scattered, listed) = (own.scattered && node.is_move(), own.listed && !node.kind.folds());
     let pieced = own.pieced || matches!(node.kind, Kind::Pieces(_) | Kind::Embed(_));
-    let passed = Demand { scattered, listed, pieced, inner: false, ..own };
+    let reduced = match node.kind {
+        Kind::Reduce { .. } => true,
+        kind => own.reduced && (node.is_move() || matches!(kind, Kind::Apply { .. })),
+    };
+    let passed = Demand { scattered, listed, pieced, reduced, inner: false, ..own };
     let scaled = Demand { reads: own.reads * ratio, distinct: own.distinct * ratio, ..passed };
     match node.kind {
         Kind::Apply { inner, .. } => {

@@ -118,6 +118,7 @@ pub fn analyse(nodes: &[&Node<'_>], root: &Node<'_>, usage: &mut [Usage]) -> boo
             old.scattered |= new.scattered;
             old.listed |= new.listed;
             old.pieced |= new.pieced;
+            old.reduced |= new.reduced;
             old.directly |= new.directly;
             old.inner |= new.inner;
             theirs.consumers += 1;
@@ -299,6 +300,10 @@ fn keep(node: &Node<'_>, usage: &Usage) -> Keep {
         // Elements that lie apart are put side by side before they are broadcast.
         Kind::Memory { .. } if is_broadcast => Keep::Worth,
         Kind::Move(_) if is_broadcast && is_sparse(node) => Keep::Worth,
+        // So are those that long windows read again and again.
+        Kind::Move(_) if usage.in_bulk && !listed && reads >= REPEATS as f64 * distinct => {
+            Keep::Worth
+        }
         // What strides cannot express is rearranged once for all its readers.
         Kind::Reshape
             if usage.consumers > 1

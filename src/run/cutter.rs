@@ -13,7 +13,7 @@ use crate::{
     Result,
     arena::{Arena, STACK},
     element::Format,
-    graph::{Body, Graph, Written, apart},
+    graph::{Body, Graph, Written, numbering},
     layout::{Access, AxisVec, Dim, Dims, Layout, Space},
     plan::{Pass, Plan, Terms},
     tuning::Tuning,
@@ -81,7 +81,7 @@ impl Cutter<'_> {
         Arena::growing(STACK[1], &mut |arena| {
             let (graph, terms) = (&mut Graph::new(arena), Terms { cut: true, ..Terms::PLAIN });
             let root = body.lower(graph, Some(shape))?;
-            let written = &Written::of(root, apart(shape))?.aligned();
+            let written = &Written::of(root, numbering(shape, &[], true))?.aligned();
             let plan = &Plan::new(graph, root, &layout, terms, &tuning)?;
             check(graph, plan.steps)?;
             let owner = (!plan.is_shareable()).then(|| std::thread::current().id());
