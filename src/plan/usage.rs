@@ -81,8 +81,8 @@ impl Usage {
 }
 
 /// Fills in `usage` for `nodes`, which are in order, and says whether the expression is one of
-/// those that are documented to allocate.
-pub fn analyse(nodes: &[&Node<'_>], root: &Node<'_>, usage: &mut [Usage]) -> bool {
+/// those that are documented to allocate. Storing up to `cached` bytes costs next to nothing.
+pub fn analyse(nodes: &[&Node<'_>], root: &Node<'_>, cached: usize, usage: &mut [Usage]) -> bool {
     for node in nodes {
         usage[node.id] = made_from(node, usage);
     }
@@ -139,6 +139,14 @@ pub fn analyse(nodes: &[&Node<'_>], root: &Node<'_>, usage: &mut [Usage]) -> boo
                 && is_read_across((node, direction), (operand, theirs.direction))
             {
                 (theirs.keep, theirs.demand.scattered) = (theirs.keep.max(Keep::Worth), true);
+            }
+            // Even cheap arithmetic takes longer than reading its results again.
+            if matches!(node.kind, Kind::Reduce { fold, .. } if fold.0.needs().centred)
+                && is_dense
+                && !(theirs.fallible || operand.is_leaf() || operand.is_move())
+                && operand.count().saturating_mul(operand.format().size) <= cached
+            {
+                theirs.keep = theirs.keep.max(Keep::Worth);
             }
             if matches!(node.kind, Kind::Routine { .. }) && theirs.intricate {
                 // A routine reads through axis moves, so what is beneath those is stored.

@@ -61,7 +61,8 @@ impl<'g> Plan<'g> {
 
         // Which values are worth keeping, and whether the heap may be used for that.
         let usage = arena.collect(nodes.iter().map(|_| Usage::default()))?;
-        let allocates = analyse(nodes, root, usage) || terms.fresh || arena.is_on_heap();
+        let cached = if terms.fresh { tuning.prefetch_from } else { 0 };
+        let allocates = analyse(nodes, root, cached, usage) || terms.fresh || arena.is_on_heap();
         let updates = root.operands.first().is_some_and(|operand| operand.kind == Kind::Old);
         if root.count().saturating_mul(root.format().size) >= tuning.prefetch_from && !terms.cut {
             // The destination may hold a value on the way only if nothing can fail afterwards.
