@@ -11,7 +11,7 @@ use crate::{
     Element,
     arena::{Fits, Stop},
     layout::{AxisSet, AxisVec, Integer, Remap, shape},
-    loops::{Adding, Elements, Fold, Folding, Formula, Input, TypedRoutine},
+    loops::{Adding, Elements, Fold, Folding, Formula, Input, Marks, TypedRoutine},
     node::{
         pieces::{Beyond, Pieces},
         window::CHAIN,
@@ -92,6 +92,23 @@ impl<'g> Graph<'g> {
     ) -> Lowered<'g, Input<E::Elem>> {
         let kind = Kind::Generate { elements: Code(elements), key: Key(key), check: Code(check) };
         self.input(kind, &[], shape)
+    }
+
+    /// Whether each element is the one of its row that `list` has the index of.
+    pub fn marks<I: Integer>(
+        &mut self,
+        list: &'g [I],
+        shape: &[usize],
+    ) -> Lowered<'g, Input<bool>> {
+        assert!(
+            shape
+                .split_last()
+                .is_some_and(|(_, rows)| rows.iter().product::<usize>() == list.len())
+        );
+        let (marks, address) =
+            (self.keep(Marks(list))?, self.keep(list.as_ptr().addr().to_ne_bytes())?);
+        let key = Key(Some(Identity::Given(TypeId::of::<Marks<'static, I>>(), address)));
+        self.input(Kind::Generate { elements: Code(marks), key, check: Code(None) }, &[], shape)
     }
 
     /// There must be a `constant` exactly if that is what lies beyond.

@@ -8,6 +8,7 @@ mod generate;
 mod indices;
 pub(crate) mod lanes;
 mod lift;
+mod marks;
 #[cfg(feature = "matrixmultiply")]
 pub(crate) mod product;
 mod routine;
@@ -21,5 +22,6 @@ pub(crate) use formula::{
 };
 pub(crate) use generate::{Elements, Generate, Run};
 pub(crate) use indices::{Adder, Adding, IndexList, position};
+pub(crate) use marks::Marks;
 pub(crate) use routine::{Engine, Routine, TypedRoutine};
 pub(crate) use window::{Merger, Pooler, STRIP};

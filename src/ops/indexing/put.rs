@@ -1,19 +1,14 @@
 //! Replacing one element of each row. Both operands stay in the fused loop, and a mask chooses.
 
-use core::any::TypeId;
-
 use super::indices::Indices;
 use crate::{
     Element, Result,
     error::error,
     expr::{BinaryOp, Both, Expr, Operand, Pairing, ShapeOf, check_operand, expression, operation},
-    graph::{Graph, Identity, Lowered},
-    layout::{Integer, Rank, Shrink, shape},
-    loops::{Apply2, Elements, Input, Run},
-    ops::{
-        elementwise::{Equal, Select},
-        sources::Positions,
-    },
+    graph::{Graph, Lowered},
+    layout::{Integer, Shrink, shape},
+    loops::{Apply2, Input},
+    ops::elementwise::Select,
 };
 
 /// Gives every expression [`put`](Self::put).
@@ -51,20 +46,6 @@ pub struct Put<'i, E, V, I> {
     operand: E,
     indices: Indices<'i, I>,
     values: V,
-}
-
-/// The column that is replaced in each row, given how many there are.
-#[derive(Clone, Copy)]
-struct Columns<'i, I>(Indices<'i, I>, usize);
-
-impl<I: Integer> Elements for Columns<'_, I> {
-    type Elem = usize;
-    type Rank = Rank<1>;
-
-    #[inline(always)]
-    fn element(&self, run: &Run<Rank<1>>, k: usize) -> usize {
-        self.0.get(run.position(k), self.1)
-    }
 }
 
 /// Chooses the new value where the mask is set.
@@ -124,22 +105,9 @@ impl<E: Expr, V: Expr<Elem = E::Elem>, I: Integer> Expr for Put<'_, E, V, I> {
         let (old, new) = (graph.settle(old)?, self.values.lower(graph)?);
         let shape = old.shape();
         self.check(shape, new.shape())?;
-        let (new, last) = (graph.broadcast(new, 0, shape)?, shape.len() - 1);
+        let new = graph.broadcast(new, 0, shape)?;
         let both = graph.binary(&Pairing::<Select>::NEW, (old, new), shape)?;
-
-        let columns = graph.keep(Columns(self.indices, shape[last]))?;
-        let list = graph.keep([self.indices.list.as_ptr().addr(), shape[last]])?;
-        let key = Identity::Given(TypeId::of::<I>(), bytemuck::bytes_of(list));
-        let chosen = graph.generate(columns, &[self.indices.len()], Some(key), None)?;
-        let key = Identity::Given(TypeId::of::<Positions>(), &[]);
-        let chosen = graph.reshape(chosen, &shape[..last])?;
-        let (chosen, own) = (
-            graph.broadcast(chosen, 0, shape)?,
-            graph.generate(&Positions, &shape[last..], Some(key), None)?,
-        );
-        let own = graph.broadcast(own, last, shape)?;
-        let mask = graph.binary(&Equal, (chosen, own), shape)?;
-        let mask = graph.opaque(mask)?;
+        let mask = graph.marks(self.indices.list, shape)?;
         graph.binary(&Replace, (both, mask), shape)
     }
 }

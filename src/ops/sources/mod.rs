@@ -10,5 +10,5 @@ mod random;
 
 #[cfg(feature = "rand")]
 pub use self::random::{normal, random, uniform};
-pub(crate) use self::{arange::Arange, generated::Generated, one_hot::Positions};
+pub(crate) use self::{arange::Arange, generated::Generated};
 pub use self::{arange::arange, constant::constant, from_index::from_index, one_hot::OneHotExt};

@@ -139,7 +139,7 @@ impl<E: Expr<Elem: Integer, Rank: Grow>, T: Element + Zero + One> Expr for OneHo
 
 /// Each index of one axis.
 #[derive(Clone, Copy)]
-pub struct Positions;
+struct Positions;
 
 impl Elements for Positions {
     type Elem = usize;

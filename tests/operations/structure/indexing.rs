@@ -106,6 +106,17 @@ fn pick_and_put_match_index_loops() {
 }
 
 #[test]
+fn lookups_find_what_put_replaced_and_what_it_left() {
+    let (rows, columns) = (7, 3000);
+    let (t, (given, plain)) = (Tensor::<i32, 2>::zeros([rows, columns]), scattered(rows, columns));
+    let replaced = t.put(&given, 1);
+    let asked: Vec<_> = (0..rows).map(|row| (plain[row] + row % 2) % columns).collect();
+    assert_eq!(replaced.pick(&asked).to_tensor(), Tensor::from([1, 0, 1, 0, 1, 0, 1]));
+    let expected = Tensor::from_fn([rows, rows], |[row, k]| i32::from(plain[row] == asked[k]));
+    assert_eq!(replaced.take::<1>(&asked).to_tensor(), expected);
+}
+
+#[test]
 fn put_broadcasts_its_values_and_is_broadcast() {
     let (t, values) = (Tensor::<i32, 3>::zeros([2, 2, 2]), Tensor::from([[7, 8]]));
     let expected = Tensor::from([[[7, 0], [0, 8]], [[0, 7], [8, 0]]]);
