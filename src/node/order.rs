@@ -80,6 +80,8 @@ pub struct Order<'g> {
     pub singly: bool,
     /// The inputs are contiguous along different modes.
     pub crossed: bool,
+    /// One of those is so slow a mode that a panel has only one step of it.
+    pub starved: bool,
     /// Few results lie side by side in memory.
     pub narrow: bool,
     pub needs: Needs,
@@ -90,8 +92,8 @@ pub fn pace(stride: isize) -> usize {
     stride.unsigned_abs().wrapping_sub(1)
 }
 
-/// The input with the most bytes, and whether another of some size is contiguous along another mode.
-fn leader(inputs: &[Access]) -> ([isize; MAX_RANK], bool) {
+/// The input with the most bytes, and the other modes along which others of some size are contiguous.
+fn leader(inputs: &[Access]) -> ([isize; MAX_RANK], AxisSet) {
     let bytes = |access: &Access| {
         let modes = access.layout.modes.iter().filter(|mode| mode.stride != 0);
         modes.fold(access.format.size, |bytes, mode| bytes.saturating_mul(mode.extent))
@@ -102,12 +104,12 @@ fn leader(inputs: &[Access]) -> ([isize; MAX_RANK], bool) {
     };
     let mut strides = [0; MAX_RANK];
     let Some(lead) = inputs.iter().rev().max_by_key(|access| bytes(access)) else {
-        return (strides, false);
+        return (strides, AxisSet::EMPTY);
     };
     strides.iter_mut().zip(&lead.layout.modes).for_each(|(slot, mode)| *slot = mode.stride);
     let crosses =
-        |other: &Access| bytes(other) >= bytes(lead) / 16 && fastest(other) != fastest(lead);
-    (strides, inputs.iter().any(crosses))
+        |other: &&Access| bytes(other) >= bytes(lead) / 16 && fastest(other) != fastest(lead);
+    (strides, inputs.iter().filter(crosses).filter_map(fastest).collect())
 }
 
 /// The axes of an operand of `shape` from the slowest, as a reduction goes through them. `accesses` are
@@ -148,7 +150,7 @@ impl<'g> Order<'g> {
         arena: &mut Arena<'g>,
     ) -> Fits<Self> {
         let (modes, inputs) = (&accesses[0].layout.modes, &accesses[1..]);
-        let ((lead, crossed), is_reduced) = (leader(inputs), modes_on(modes, shape, axes));
+        let ((lead, crossing), is_reduced) = (leader(inputs), modes_on(modes, shape, axes));
         let sign = |mode: usize| if lead[mode] < 0 { -1 } else { 1 };
         let (mut indices, mut count) = ([0; MAX_RANK], 1);
         for mode in is_reduced.iter() {
@@ -212,7 +214,13 @@ impl<'g> Order<'g> {
             let limit = loops.get(i).map_or(usize::MAX, |&(mode, _)| pace(lead[mode]));
             kept().filter(|&mode| pace(lead[mode]) < limit).map(|mode| modes[mode].extent).product()
         };
-        let size = accesses[0].format.size.max(1);
+        let (size, crossed) = (accesses[0].format.size.max(1), crossing.len() > 0);
+        let starved = crossing.iter().any(|mode| {
+            let faster = || sorted.iter().take_while(move |&&it| it != mode);
+            loops.first().is_none_or(|&(run, _)| run != mode)
+                && faster().count() > 1
+                && faster().map(|&it| modes[it].extent).product::<usize>() > WORTHWHILE
+        });
         let (first, mut inner) = (reduced.first().map_or(1, |dim| dim.extent), within(0));
         // Windows that slide a step at a time are folded side by side, where any order gives the same.
         if let Some(&(run, _)) = loops.first().filter(|_| !needs.rounds && !needs.indexed) {
@@ -260,6 +268,7 @@ impl<'g> Order<'g> {
             room,
             singly,
             crossed,
+            starved,
             narrow,
             needs,
         })

@@ -65,6 +65,11 @@ pub enum Pieces<'g> {
 }
 
 impl Pieces<'_> {
+    /// Whether the rows of a node of `shape`, which is not empty, have several pieces.
+    pub fn cut_rows(&self, shape: &[usize]) -> bool {
+        shape.last().is_some_and(|&extent| self.stretch(shape.len() - 1, 0).len < extent)
+    }
+
     #[inline]
     pub fn stretch(&self, axis: usize, index: usize) -> Stretch {
         match *self {

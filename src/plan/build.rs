@@ -12,7 +12,9 @@ use super::{
 use crate::{
     arena::{Arena, Fits, Stop},
     graph::{Kind, Mention, Node, detach, numbering, walk, with_inputs},
-    layout::{Access, AxisSet, Dim, Dims, Layout, Level, Mode, Space, align, volume},
+    layout::{
+        Access, AxisSet, AxisVec, Dim, Dims, Layout, Level, Mode, OrderBy, Space, align, volume,
+    },
     node::{
         order::{Order, axes_in_order},
         request::{Cuboid, Request, axis_of, nests, pitch},
@@ -143,11 +145,12 @@ impl<'g> Builder<'_, 'g> {
         node: &'g Node<'g>,
         arena: &mut Arena<'g>,
     ) -> Fits<(&'g Step<'g>, &'g [usize])> {
-        let Usage { keep, demand, .. } = self.usage[node.id];
+        let Usage { keep, demand, in_bulk, .. } = self.usage[node.id];
         let (mut layout, mut order) = (Layout::default(), &[][..]);
         let step = if Self::is_loop(node) {
             // What reductions read is kept in their order, and only the last reader transposes.
-            if matches!(keep, Keep::Worth | Keep::Once) && demand.reduced && !demand.listed {
+            let is_for_sums = demand.reduced && !demand.listed && !(node.is_leaf() && in_bulk);
+            if matches!(keep, Keep::Worth | Keep::Once) && is_for_sums {
                 order = with_inputs(node, arena, |accesses, arena| {
                     Ok(&*arena.copy(&axes_in_order(accesses, node.shape))?)
                 })?;
@@ -243,6 +246,10 @@ impl<'g> Builder<'_, 'g> {
         }
         let Some(step) = edge.source.step() else { return Ok(edge) };
         let is_row_major = positions.modes.is_sorted_by_key(|mode| mode.stride);
+        let mut sorted = positions.clone();
+        sorted.modes.iter_mut().for_each(|mode| mode.stride = mode.stride.abs());
+        sorted.modes.order_by(|mode| mode.stride);
+        let extents: AxisVec<usize> = sorted.modes.iter().rev().map(|mode| mode.extent).collect();
         // Where memory is contiguous across the middle of an axis, no box of the node follows that.
         let is_hidden = |axis: usize| {
             step.edges.iter().any(|edge| edge.strides.get(axis).is_some_and(|it| it.abs() == 1))
@@ -252,10 +259,10 @@ impl<'g> Builder<'_, 'g> {
         // A lookup reads a copy in place only if that has the node's axes.
         let is_split = step.copies() && step.shape.len() > node.shape.len();
         // Where its axes end within the node's, a box of the node is many small ones of it.
-        let is_awkward = !nests(node.shape, step.shape)
+        let is_awkward = !nests(&extents, step.shape)
             || (is_split && self.usage[node.id].demand.listed)
             || (is_row_major && (0..step.shape.len()).any(is_hidden));
-        if is_awkward && positions.dense_prefix().1 == node.count() {
+        if is_awkward && sorted.dense_prefix().1 == node.count() {
             self.keep_if_dense(step, self.usage[node.id].demand.distinct);
         }
         Ok(edge)
@@ -265,10 +272,11 @@ impl<'g> Builder<'_, 'g> {
         let (Kind::Reduce { axes, fold, .. }, &[operand]) = (node.kind, node.operands) else {
             unreachable!()
         };
-        let mut direct = false;
+        let (Usage { keep, in_bulk, .. }, mut direct) = (self.usage[operand.id], false);
         let order = with_inputs(operand, arena, |accesses, arena| {
-            direct =
-                matches!(operand.kind, Kind::Memory { .. }) && accesses[1].space == Space::Memory;
+            direct = matches!(operand.kind, Kind::Memory { .. })
+                && accesses[1].space == Space::Memory
+                && (keep == Keep::No || in_bulk);
             Order::new(accesses, (operand.shape, axes), (fold.0.needs(), direct), arena)
         })?;
         let (first, modes) = order.numbering;
@@ -281,6 +289,9 @@ impl<'g> Builder<'_, 'g> {
         } else {
             self.numbered(operand, numbering, arena)?
         };
+        if let Some(step) = edge.source.step().filter(|_| order.starved) {
+            self.keep_if_dense(step, self.usage[operand.id].demand.distinct);
+        }
         let strides = arena.collect(order.kept.iter().rev().map(|mode| mode.stride))?;
         let shape = arena.collect(order.kept.iter().rev().map(|mode| mode.extent))?;
         let edges = arena.copy(&[Edge { offset: edge.offset + first, strides, ..edge }])?;

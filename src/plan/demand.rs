@@ -26,6 +26,8 @@ pub struct Demand {
     pub scattered: bool,
     /// It is read at a list of positions, which only moves, pieces, lookups and formulas pass on.
     pub listed: bool,
+    /// The slices that lookups above it take.
+    pub slices: f64,
     /// It is beneath a pad or a join, which may ask for it in slivers.
     pub pieced: bool,
     /// It is beneath a reduction, which goes through it in the order of its memory.
@@ -69,7 +71,8 @@ pub fn passed_on(node: &Node<'_>, k: usize, own: Demand) -> Demand {
         Kind::Reduce { .. } => true,
         kind => own.reduced && (node.is_move() || matches!(kind, Kind::Apply { .. })),
     };
-    let passed = Demand { scattered, listed, pieced, reduced, inner: false, ..own };
+    let slices = if node.kind.folds() { 0.0 } else { own.slices };
+    let passed = Demand { scattered, listed, slices, pieced, reduced, inner: false, ..own };
     let scaled = Demand { reads: own.reads * ratio, distinct: own.distinct * ratio, ..passed };
     match node.kind {
         Kind::Apply { inner, .. } => {
@@ -102,6 +105,8 @@ pub fn passed_on(node: &Node<'_>, k: usize, own: Demand) -> Demand {
             repeated: own.repeated || axis.is_some(),
             scattered: is_narrow(operand, axis),
             listed: is_narrow(operand, axis),
+            slices: slices
+                .max(own.reads / axis.map_or(1, |axis| pitch(operand.shape, axis)) as f64),
             directly: false,
             ..passed
         },

@@ -118,8 +118,17 @@ pub const LOOKUP_COST: f64 = 16.0;
 /// Combining inputs that are contiguous along different axes.
 pub const CROSSING_COST: f64 = 16.0;
 
+/// Putting a row together from pieces.
+pub const SEAM_COST: f64 = 64.0;
+
 /// Asking a step for one element.
 pub const REQUEST_COST: f64 = 2000.0;
+
+/// Passing one position of a list down through a step.
+pub const LIST_COST: f64 = 200.0;
+
+/// Writing a byte to a buffer that no block holds, and reading it back.
+pub const STORE_COST: f64 = 2.0;
 
 /// Reading a kept value, and keeping one.
 pub const KEEP_COST: (f64, f64) = (1.0, 2.0);

@@ -77,10 +77,7 @@ fn favours_columns(streams: &[Access], tuning: &Tuning) -> bool {
 
 fn has_seamed_rows(edge: &Edge<'_>) -> bool {
     edge.source.inline().is_some_and(|step| {
-        let (Kind::Pieces(pieces), Some(&extent)) = (step.node.kind, step.shape.last()) else {
-            return false;
-        };
-        matches!(step.work, Work::Kind) && pieces.stretch(step.shape.len() - 1, 0).len < extent
+        matches!((step.work, step.node.kind), (Work::Kind, Kind::Pieces(it)) if it.cut_rows(step.shape))
     })
 }
 

@@ -4,8 +4,8 @@ use super::{
     contiguity::{direction, is_read_across, is_turned},
     demand::{Demand, is_narrow, passed_on},
     limits::{
-        CROSSING_COST, CROWD, CUT_COST, KEEP_COST, LEAST_SHARE, LOOKUP_COST, MOVE_COST, NESTED,
-        REPEATS, REQUEST_COST, SHARED, UNKNOWN_COST,
+        CROSSING_COST, CROWD, CUT_COST, KEEP_COST, LEAST_SHARE, LIST_COST, LOOKUP_COST, MOVE_COST,
+        NESTED, REPEATS, REQUEST_COST, SEAM_COST, SHARED, STORE_COST, UNKNOWN_COST,
     },
     step::Keep,
 };
@@ -103,7 +103,7 @@ pub fn analyse(nodes: &[&Node<'_>], root: &Node<'_>, cached: usize, usage: &mut 
         let (nesting, mut demand) = (nest(node, own, nodes.len()), own.demand);
         if own.keep != Keep::No {
             (demand.reads, demand.scattered, demand.listed) = (demand.distinct, false, false);
-            demand.pieced = false;
+            (demand.pieced, demand.slices) = (false, 0.0);
         }
         if own.keep >= Keep::Once {
             (demand.reads, demand.distinct, demand.repeated) = (count, count, false);
@@ -117,6 +117,7 @@ pub fn analyse(nodes: &[&Node<'_>], root: &Node<'_>, cached: usize, usage: &mut 
             old.repeated |= new.repeated;
             old.scattered |= new.scattered;
             old.listed |= new.listed;
+            old.slices += new.slices;
             old.pieced |= new.pieced;
             old.reduced |= new.reduced;
             old.directly |= new.directly;
@@ -257,6 +258,9 @@ fn made_from(node: &Node<'_>, usage: &[Usage]) -> Usage {
             (own.cost, own.impure) = (own.cost + LOOKUP_COST, false)
         }
         Kind::Overlap { .. } => own.cost += LOOKUP_COST,
+        Kind::Pieces(pieces) if node.count() > 0 && pieces.cut_rows(node.shape) => {
+            own.cost += SEAM_COST / node.shape[node.shape.len() - 1] as f64
+        }
         Kind::Take { .. } => (own.cost, own.impure) = (own.cost + MOVE_COST, false),
         Kind::Pool { windows, .. } => own.cost += window(&windows.walks[node.shape.len()..]),
         _ => {}
@@ -286,11 +290,16 @@ fn window(walks: &[Walk]) -> f64 {
 }
 
 fn is_better_in_bulk(node: &Node<'_>, usage: &Usage) -> bool {
-    let Demand { reads, distinct, scattered, listed, pieced, directly, .. } = usage.demand;
+    let Demand { reads, distinct, scattered, listed, slices, pieced, directly, .. } = usage.demand;
     let (count, folds) = (node.count() as f64, node.kind.folds());
     // Each position in a list is a request of its own to these.
     let is_slow_to_start = folds || matches!(node.kind, Kind::Generate { .. } | Kind::Embed(_));
+    // Other steps pass a list down, which still costs far more than an element does.
+    let passing = slices * usage.starts * if listed { LIST_COST } else { REQUEST_COST };
+    let storing =
+        count * node.format().size as f64 * STORE_COST + (count - reads).max(0.0) * usage.cost;
     (distinct >= LEAST_SHARE * count && (scattered || (folds && (pieced || !directly))))
+        || passing > storing
         || (listed && is_slow_to_start && reads * usage.starts * REQUEST_COST >= count * usage.cost)
 }
 
@@ -323,8 +332,13 @@ fn keep(node: &Node<'_>, usage: &Usage) -> Keep {
         }
         _ if node.is_move() => Keep::No,
         Kind::Old => Keep::No,
-        // A tensor is put in order only for windows, which read it again and again.
-        _ if node.is_leaf() && (listed || !usage.in_bulk) => Keep::No,
+        // A tensor is put in order only for windows, which read it again and again, or if it has no runs.
+        Kind::Memory { modes, .. }
+            if listed
+                || !(usage.in_bulk || modes.iter().all(|it| it.stride.unsigned_abs() > 1)) =>
+        {
+            Keep::No
+        }
         _ => {
             let (reading, keeping) = if inner { CUT_COST } else { KEEP_COST };
             // A formula reads each input once however often it is mentioned, and has a buffer of its own.
