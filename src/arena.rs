@@ -102,12 +102,12 @@ impl<'m> Arena<'m> {
         Arena { borrow: PhantomData, ..*self }
     }
 
-    /// Lends `work` the far three quarters of the free part, while the rest stays in use.
+    /// Lends `work` the far four fifths of the free part, while the rest stays in use.
     pub fn with_spare<R>(
         &mut self,
         work: impl for<'s> FnOnce(&mut Self, Arena<'s>, Within<'s, 'm>) -> R,
     ) -> R {
-        let lent = self.left / 4 * 3;
+        let lent = self.left / 5 * 4;
         self.left -= lent;
         let border = self.next.wrapping_add(self.left);
         let spare = Arena { next: border, left: lent, borrow: PhantomData, ..*self };

@@ -41,7 +41,6 @@ struct Batch {
 }
 
 /// A queue of memory to fetch. Its addresses are never dereferenced.
-#[derive(Default)]
 pub struct Prefetcher {
     /// Where each run starts. A batch is padded to a multiple of `WAYS`.
     starts: Table<512>,
@@ -61,9 +60,20 @@ pub struct Prefetcher {
 }
 
 impl Prefetcher {
-    #[inline]
+    /// Field by field, since an update of a default would have a second table on the stack.
+    #[inline(always)]
     pub fn new(follows_runs: bool) -> Self {
-        Self { follows_runs, ..Self::default() }
+        Self {
+            starts: Table::default(),
+            batches: ArrayVec::new(),
+            in_turn: false,
+            is_late: false,
+            follows_runs,
+            turn: 0,
+            credit: 0,
+            rate: 0,
+            progress: 0,
+        }
     }
 
     pub fn clear(&mut self) {

@@ -46,7 +46,7 @@ struct Aligned<'g> {
 pub struct Builder<'b, 'g> {
     pub usage: &'b [Usage],
     /// For each node, its step, and the order of its axes there unless that is row-major.
-    pub built: &'b mut [Option<(&'g Step<'g>, &'g [usize])>],
+    pub built: &'b mut [Option<&'g (&'g Step<'g>, &'g [usize])>],
     pub last: Option<&'g Step<'g>>,
     pub destination: &'b Layout,
 }
@@ -125,7 +125,8 @@ impl<'g> Builder<'_, 'g> {
                 _ if Self::is_loop(node) => self.below(node, Self::reach(node), arena)?,
                 _ => node.operands.iter().try_for_each(|it| self.below(it, Reach::Moves, arena))?,
             }
-            self.built[node.id] = Some(self.step(node, arena)?);
+            let built = self.step(node, arena)?;
+            self.built[node.id] = Some(arena.put(built)?);
             Ok(())
         })
     }
@@ -343,7 +344,7 @@ impl<'g> Builder<'_, 'g> {
                         (access.layout, access.reshaped) = (self.destination.clone(), false);
                         Source::Destination(node.format())
                     }
-                    Some((step, order)) => {
+                    Some(&(step, order)) => {
                         (access.layout, access.reshaped) =
                             (numbering(node.shape, order, false), false);
                         Source::Step(step)
