@@ -2,14 +2,14 @@
 
 use super::{
     Prefetcher,
-    nest::{Call, Nest, Offsets},
+    nest::{Call, Loop, Nest, Offsets},
     runs::{Repeat, Runs, copy_small},
     shuffle::{Pattern, shuffle},
     transpose::{Matrix, transpose},
 };
 use crate::{
     element::Format,
-    layout::{Dim, Dims},
+    layout::{Dim, Dims, volume},
     simd::{Isa, LANE, LINE, Supported},
 };
 
@@ -23,14 +23,22 @@ pub enum Method {
     Shuffle,
 }
 
-/// A copier that keeps its tables, since most tiles have the shape of the one before.
+/// The loops around a kernel, and the box that they are for.
 #[derive(Default)]
-pub struct Mover {
-    planned_dims: Dims,
-    planned_for: Option<(Format, Supported)>,
+struct Plan {
+    dims: Dims,
+    made_for: Option<(Format, Supported)>,
     method: Method,
     nest: Nest,
     offsets: Offsets,
+}
+
+/// A copier that keeps its tables, since most tiles have the shape of the one before.
+#[derive(Default)]
+pub struct Mover {
+    /// The last shuffle, which takes longest to plan, and the last copy of any other kind.
+    shuffling: Plan,
+    other: Plan,
     matrix: Matrix,
     pattern: Pattern,
 }
@@ -51,69 +59,72 @@ impl Mover {
         (isa, small): (Supported, usize),
         ahead: &mut Prefetcher,
     ) -> Method {
-        if self.planned_for != Some((format, isa)) || self.planned_dims[..] != *dims {
-            if format.size == 0 || dims.iter().map(|dim| dim.extent).product::<usize>() <= small {
+        let fits = |plan: &&Plan| plan.made_for == Some((format, isa)) && plan.dims[..] == *dims;
+        let known = [&self.shuffling, &self.other].into_iter().find(fits).map(|plan| plan.method);
+        let method = match known {
+            Some(method) => method,
+            None if format.size == 0 || volume(dims) <= small => {
                 // SAFETY: the caller's contract.
                 unsafe { copy_small(from, to, dims, format.size) };
                 return Method::Runs;
             }
             // SAFETY: the caller's contract.
-            if unsafe { copy_rows((from, to), dims, format, isa, ahead) } {
+            None if unsafe { copy_rows((from, to), dims, format, isa, ahead) } => {
                 return Method::Runs;
             }
-            self.plan(dims, format, isa);
-        }
-        self.nest.for_each(|source, target| {
+            None => self.plan(dims, format, isa),
+        };
+        let Plan { nest, offsets, .. } =
+            if method == Method::Shuffle { &self.shuffling } else { &self.other };
+        nest.for_each(|source, target| {
             // SAFETY: the nest, the table and the kernel together visit the caller's box and no
             // more, and `plan` chooses vector kernels only for elements without padding.
             unsafe {
-                let call = Call {
-                    from: from.offset(source),
-                    to: to.offset(target),
-                    offsets: &self.offsets,
-                    ahead,
-                };
-                match self.method {
-                    Method::Runs => isa.run(Runs { call, bytes: self.nest.run }),
-                    Method::Repeat(count) => isa.run(Repeat { call, size: self.nest.run, count }),
+                let call =
+                    Call { from: from.offset(source), to: to.offset(target), offsets, ahead };
+                match method {
+                    Method::Runs => isa.run(Runs { call, bytes: nest.run }),
+                    Method::Repeat(count) => isa.run(Repeat { call, size: nest.run, count }),
                     Method::Transpose => transpose(isa, call, &self.matrix),
                     Method::Shuffle => shuffle(isa, call, &self.pattern),
                 }
             }
         });
-        self.method
+        method
     }
 
-    fn plan(&mut self, dims: &[Dim], format: Format, isa: Supported) {
-        self.planned_for = None;
-        self.nest.set(dims, format.size);
+    #[inline(never)]
+    fn plan(&mut self, dims: &[Dim], format: Format, isa: Supported) -> Method {
+        let mut nest = Nest::default();
+        nest.set(dims, format.size);
         // Without vector instructions, moving each element once beats emulating shuffles.
         let vectors = format.plain && isa.isa() != Isa::Portable;
-        self.method = if format.plain && self.is_repeat() {
-            Method::Repeat(self.nest.loops.remove(0).extent)
-        } else if vectors && self.matrix.plan(&mut self.nest, isa.lanes(), 2 * LANE) {
+        let method = if format.plain && is_repeat(&nest) {
+            Method::Repeat(nest.loops.remove(0).extent)
+        } else if vectors && self.matrix.plan(&mut nest, isa.lanes(), 2 * LANE) {
             Method::Transpose
-        } else if vectors && self.pattern.plan(&mut self.nest) {
+        } else if vectors && self.pattern.plan(&mut nest) {
             // Along source rows of less than two lanes, a transposition is mostly starting.
             Method::Shuffle
-        } else if vectors && self.matrix.plan(&mut self.nest, isa.lanes(), LANE) {
+        } else if vectors && self.matrix.plan(&mut nest, isa.lanes(), LANE) {
             Method::Transpose
         } else {
             Method::Runs
         };
-        self.nest.tabulate(&mut self.offsets);
-        self.planned_dims.clear();
-        self.planned_dims.extend(dims.iter().copied());
-        self.planned_for = Some((format, isa));
+        let plan = if method == Method::Shuffle { &mut self.shuffling } else { &mut self.other };
+        nest.tabulate(&mut plan.offsets);
+        plan.dims.clear();
+        plan.dims.extend(dims.iter().copied());
+        (plan.made_for, plan.method, plan.nest) = (Some((format, isa)), method, nest);
+        method
     }
+}
 
-    fn is_repeat(&self) -> bool {
-        let size = self.nest.run;
-        let fills = |first: &super::nest::Loop| {
-            first.from == 0 && first.to == size as isize && first.extent * size >= LINE
-        };
-        size.is_power_of_two() && size <= LANE && self.nest.loops.first().is_some_and(fills)
-    }
+fn is_repeat(nest: &Nest) -> bool {
+    let size = nest.run;
+    let fills =
+        |first: &Loop| first.from == 0 && first.to == size as isize && first.extent * size >= LINE;
+    size.is_power_of_two() && size <= LANE && nest.loops.first().is_some_and(fills)
 }
 
 /// Copies a box of long rows, or of rows that repeat one element, or returns `false`. It needs no
