@@ -58,8 +58,10 @@ impl Pattern {
             return false;
         }
         self.trace(nest);
-        // The lanes of a vector take neighbouring groups, which needs the longest loop.
-        let longest = (0..nest.loops.len()).rev().max_by_key(|&i| nest.loops[i].count().min(16));
+        // The lanes of a vector take neighbouring groups, along the innermost loop that repays starting.
+        let enough = if self.outputs.len() > 1 { 2 * MAX_LANES } else { 4 * MAX_LANES };
+        let longest =
+            (0..nest.loops.len()).rev().max_by_key(|&i| nest.loops[i].count().min(enough));
         self.along = longest.map_or(Loop::ONCE, |i| nest.loops.remove(i));
         true
     }
