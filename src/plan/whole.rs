@@ -2,6 +2,7 @@
 
 use super::{
     build::Builder,
+    contiguity::is_turned,
     directions::separate,
     place::Placer,
     step::{Keep, Pass, Step},
@@ -12,7 +13,7 @@ use crate::{
     element::is_built_in,
     graph::{Graph, Kind, Node},
     layout::{Layout, volume},
-    node::request::Cuboid,
+    node::request::{Cuboid, pitch},
     tuning::Tuning,
 };
 
@@ -146,7 +147,7 @@ impl<'g> Plan<'g> {
 }
 
 /// Whether `pass` asks for each element of `step` once, with a dim for each axis. A scatter must
-/// also be written along one of its last two.
+/// also be written along its rows, or across very short ones.
 fn is_all_of(pass: &Pass<'_>, step: &Step<'_>) -> bool {
     let cuboid = &mut Cuboid::default();
     volume(pass.dims) == step.count()
@@ -154,7 +155,7 @@ fn is_all_of(pass: &Pass<'_>, step: &Step<'_>) -> bool {
         && cuboid
             .loops
             .first()
-            .is_none_or(|row| step.is_routine() || row.axis + 2 >= step.shape.len())
+            .is_none_or(|row| step.is_routine() || !is_turned(pitch(step.shape, row.axis)))
         && cuboid.loops.iter().all(|each| each.step == 1 && each.extent == step.shape[each.axis])
         && (0..step.shape.len())
             .all(|axis| cuboid.loops.iter().filter(|each| each.axis == axis).count() < 2)
