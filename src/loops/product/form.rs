@@ -2,6 +2,7 @@
 
 use super::{
     axes::{Axes, Group, List, RESULT},
+    grid::TALL,
     kernels::{Kernels, WIDEST},
     tiles::{DOTS, STREAMS},
 };
@@ -12,6 +13,14 @@ const CALL: f64 = 30.0;
 
 /// The cycles until a sum can be added to again.
 const LATENCY: f64 = 4.0;
+
+/// The cycles for a multiplication in a grid, and to add up the lanes of one of its sums.
+const MULTIPLY: f64 = 0.6;
+const TOTAL: f64 = 5.0;
+
+/// A grid has at most a register's worth of columns, within these bounds. With more, its second factor
+/// would leave the nearest cache, and a row along them would waste few lanes.
+const THIN: (usize, usize) = (6, 15);
 
 /// The cycles to store a register, and a part of one.
 const STORE: f64 = 2.0;
@@ -54,6 +63,8 @@ pub struct Form {
     pub height: usize,
     /// There are so few terms that a tile is one row, with its scalars in registers.
     pub has_whole_rows: bool,
+    /// The columns in a tile, if the row is summed and each row of the first factor meets several.
+    pub grid: Option<usize>,
     /// The estimated time of the kernels, and of all.
     pub arithmetic: f64,
     cycles: f64,
@@ -84,7 +95,7 @@ impl Form {
             return (form, false);
         }
         axes.swap();
-        match (straight, best(axes, &[Group::Columns])) {
+        match (straight, best(axes, &[Group::Columns, Group::Terms])) {
             (Some(form), other) if other.as_ref().is_none_or(|it| form.cycles <= it.cycles) => {
                 axes.swap();
                 (form, false)
@@ -159,6 +170,7 @@ impl Form {
         let has_terms_first = terms == 1.0 || axes[orders[0][0]].group == Group::Terms;
         let (mut registers, mut height) = (WIDEST.min(needed), usize::MAX);
         let has_whole_rows = has_few_terms && needed > 1;
+        let mut grid = None;
         let arithmetic = match group {
             _ if has_whole_rows => {
                 (registers, height) = (WHOLE_ROW, 1);
@@ -168,7 +180,15 @@ impl Form {
             Group::Terms => {
                 (registers, height) = (WIDEST, DOTS);
                 let tiles = (batch * rows * columns / DOTS as f64).max(1.0);
-                tiles * (1.5 * CALL + lines * (needed as f64 + 1.5) * (LATENCY + parts * parts))
+                let steps = lines * (needed as f64 + 1.5);
+                let pairs = tiles * (1.5 * CALL + steps * (LATENCY + parts * parts));
+                match quickest_grid(volumes, steps, kernels).filter(|it| it.1 < pairs) {
+                    Some((wide, cycles)) => {
+                        (grid, height) = (Some(wide), TALL / kernels.parts);
+                        cycles
+                    }
+                    None => pairs,
+                }
             }
             Group::Batch => {
                 let time = |v: f64| CALL / 2.0 + terms * (parts * v + 1.0).max(LATENCY);
@@ -216,10 +236,36 @@ impl Form {
         let cycles = arithmetic * if is_cramped { CRAMPED } else { 1.0 }
             + (0..3).map(|t| packing[t] * bytes[t]).sum::<f64>();
         (
-            Self { row, packed, packing, registers, height, has_whole_rows, arithmetic, cycles },
+            Self {
+                row,
+                packed,
+                packing,
+                registers,
+                height,
+                has_whole_rows,
+                grid,
+                arithmetic,
+                cycles,
+            },
             is_long(len),
         )
     }
+}
+
+/// The columns in a tile of a thin product, and the cycles for all, given the `steps` along each sum.
+fn quickest_grid(
+    [columns, rows, _, batch]: [f64; 4],
+    steps: f64,
+    kernels: &Kernels,
+) -> Option<(usize, f64)> {
+    let most = (kernels.lanes / kernels.parts).clamp(THIN.0, THIN.1) as f64;
+    let is_thin = (2.0..=rows.min(most)).contains(&columns);
+    let each = (2..).zip(kernels.grids).filter(|it| is_thin && it.1.is_some()).map(|(wide, _)| {
+        let down = (rows as usize).div_ceil(TALL / kernels.parts) as f64;
+        let tiles = batch * down * (columns as usize).div_ceil(wide) as f64;
+        (wide, tiles * (CALL + (TALL * wide) as f64 * (TOTAL + steps * MULTIPLY)))
+    });
+    each.min_by(|a, b| a.1.total_cmp(&b.1))
 }
 
 /// Whether the factor that is read a scalar at a time is worth packing with its terms side by side.

@@ -6,6 +6,7 @@ use core::arch::aarch64::{float32x4_t, float64x2_t};
 use core::arch::x86_64::{__m256, __m256d, __m512, __m512d};
 
 use super::{
+    grid::{Grid, TALL},
     registers::Register,
     tiles::{Batched, DOTS, Dots, Loop, Outer, STREAMS, Scaled, Tile},
 };
@@ -33,6 +34,9 @@ pub struct Kernels {
     pub batched: [Kernel; WIDEST],
     /// For blocks that are fetched, and for those in which one factor is followed, or both.
     pub dots: [Kernel; 3],
+    /// By the lines of a tile, less two. Those that would need too many registers are missing, and so are
+    /// all of those that the compiler would have to vectorise.
+    pub grids: [Option<Kernel>; 3],
     pub scaled: Kernel,
 }
 
@@ -74,6 +78,14 @@ macro_rules! compiled {
                     }
                 };
             }
+            macro_rules! grid {
+                ($W:literal) => {
+                    match R::AVAILABLE >= 16 && TALL * $W + $W < R::AVAILABLE {
+                        true => Some(run::<Grid<$W>, R, COMPLEX> as Kernel),
+                        false => None,
+                    }
+                };
+            }
             let parts = 1 + COMPLEX as usize;
             assert!(size_of::<T>() == parts * size_of::<R::Scalar>());
             Kernels {
@@ -92,6 +104,7 @@ macro_rules! compiled {
                     run::<Dots<STREAMS, true>, R, COMPLEX>,
                     run::<Dots<{ STREAMS / 2 }, true>, R, COMPLEX>,
                 ],
+                grids: [grid!(2), grid!(3), grid!(4)],
                 scaled: run::<Scaled, R, COMPLEX>,
             }
         }

@@ -11,6 +11,7 @@ mod blocks;
 mod calls;
 mod followed;
 mod form;
+mod grid;
 mod kernels;
 mod registers;
 mod search;

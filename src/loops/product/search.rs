@@ -121,7 +121,12 @@ impl Search<'_> {
         let (inside, strip) = (units.iter().product::<usize>(), form.registers * self.per_register);
         units[usize::from(last)] =
             (1..strip).find(|count| (count * inside).is_multiple_of(strip)).unwrap_or(strip);
-        if axes[last].group == Group::Columns
+        if let (Some(wide), Some(columns)) =
+            (form.grid, axes.first(&self.orders[1], Group::Columns))
+        {
+            units[usize::from(columns)] = wide;
+        }
+        if (axes[last].group == Group::Columns || form.grid.is_some())
             && let Some(rows) = axes.first(&self.orders[0], Group::Rows)
         {
             units[usize::from(rows)] = form.height;
@@ -238,6 +243,7 @@ impl Search<'_> {
         let (group, [columns, rows, terms, batch]) = (axes[form.row[0]].group, block);
         let row: f64 = form.row.iter().map(|&it| extents[usize::from(it)] as f64).product();
         let (ending, entries) = match group {
+            _ if form.grid.is_some() => (ENDING, batch + rows + columns + terms / row),
             Group::Terms => (15.0, batch * rows * columns + terms / row),
             Group::Batch => {
                 (ENDING / self.per_register as f64, batch / row + rows * columns + terms)

@@ -2,7 +2,7 @@
 //!
 //! They find their elements through tables of offsets. So one loop serves any number of axes with any
 //! strides, in a tensor or in a packed copy. Only the *row*, which the registers lie along, must be
-//! contiguous. There is a loop for each kind of axis that the row can be.
+//! contiguous. There is a loop for each kind of axis that the row can be, and a [`grid`](super::grid).
 
 #![allow(
     clippy::needless_range_loop,
@@ -25,7 +25,7 @@ pub const DOTS: usize = 4;
 pub const STREAMS: usize = 4;
 
 /// The registers along each row of [`Dots`] between two turns of the prefetcher.
-const STRETCH: usize = 4;
+pub const STRETCH: usize = 4;
 
 /// What one multiplication of registers counts as for the prefetcher: the bytes that a copy moves in
 /// the same time.
@@ -40,7 +40,7 @@ pub struct Tile<'t> {
     /// The rows of the result, or for [`Dots`] its elements. There is at least one.
     pub rows: &'t [Offsets],
     /// Where each part of those rows starts, and how many tiles lie along it, each so far after the
-    /// last.
+    /// last. For a grid they are the columns of the result.
     pub lines: &'t [Offsets],
     pub strips: (usize, Offsets),
     /// What is summed over, beside the row of [`Dots`], in stretches between which the prefetcher
@@ -118,6 +118,30 @@ unsafe fn finish<R: Register, const V: usize>(
 unsafe fn complex<R: Register>(straight: R, crossed: R) -> R {
     // SAFETY: the caller has `R`.
     unsafe { straight.sub(straight.swap()).alternate(crossed.add(crossed.swap())) }
+}
+
+/// Writes the element that all the lanes add up to, or adds it. Only complex ones have `crossed` sums.
+///
+/// # Safety
+///
+/// The processor must have `R`. The element must be writable, and initialised if it is added to.
+#[inline(always)]
+pub unsafe fn write_total<R: Register, const COMPLEX: bool>(
+    [straight, crossed]: [R; 2],
+    to: *mut u8,
+    adds: bool,
+) {
+    // SAFETY: the caller's contract.
+    unsafe {
+        let mut total = if COMPLEX { complex(straight, crossed) } else { straight }.totals();
+        if !COMPLEX {
+            total[0] = total[0].plus(total[1]);
+        }
+        for part in 0..1 + COMPLEX as usize {
+            let (to, sum) = (to.cast::<R::Scalar>().add(part), total[part]);
+            to.write(if adds { sum.plus(*to) } else { sum });
+        }
+    }
 }
 
 /// The row runs through the second factor and the result, and needs `V` registers. The first factor
@@ -370,18 +394,10 @@ impl<const N: usize, const FOLLOWED: bool> Dots<N, FOLLOWED> {
                     }
                 }
                 for d in 0..N {
-                    let mut total =
-                        if COMPLEX { complex(sums[d], crossed[d]) } else { sums[d] }.totals();
-                    if !COMPLEX {
-                        total[0] = total[0].plus(total[1]);
-                    }
                     if number(d) < rows.len() {
-                        let to = result.wrapping_offset(own[d][2]).cast::<R::Scalar>();
                         let adds = adds || (d > 0 && own[d][2] == own[0][2]);
-                        for part in 0..parts {
-                            let sum = total[part];
-                            to.add(part).write(if adds { sum.plus(*to.add(part)) } else { sum });
-                        }
+                        let to = result.wrapping_offset(own[d][2]);
+                        write_total::<R, COMPLEX>([sums[d], crossed[d]], to, adds);
                     }
                 }
             }

@@ -7,6 +7,7 @@ use super::{
     blocks::Blocks,
     calls::{self, Tables},
     form::Form,
+    grid::TALL,
     kernels::Kernels,
     search::{Limits, Search},
     tiles::{DOTS, Offsets, PROGRESS, STREAMS, Tile},
@@ -251,6 +252,7 @@ impl Walk<'_> {
         let [wide, tall, ..] = axes.volumes();
         let [near, far] = if wide < tall { [columns, rows] } else { [rows, columns] };
         let (batches, rows, lines) = match axes[form.row[0]].group {
+            _ if form.grid.is_some() => (table(&[batch]), table(&[rows]), table(&[columns])),
             Group::Terms => (table(&[]), table(&[near, far, batch]), table(&[])),
             Group::Batch => (table(&[]), table(&[near, far]), table(&[batch])),
             _ => (table(&[batch]), table(&[rows]), table(&[(RESULT, Group::Columns)])),
@@ -280,6 +282,7 @@ impl Walk<'_> {
             }
         }
         let rows = match axes[form.row[0]].group {
+            _ if form.grid.is_some() => (tables.rows.len() * kernels.parts).next_multiple_of(TALL),
             Group::Terms => 2 * tables.rows.len().next_multiple_of(DOTS),
             Group::Batch => 2 * tables.rows.len(),
             _ if form.has_whole_rows => tables.rows.len(),
@@ -364,8 +367,9 @@ impl Walk<'_> {
         let group = self.axes[form.row[0]].group;
         // SAFETY: the caller's contract.
         unsafe {
-            match group {
-                Group::Terms => {
+            match (group, form.grid) {
+                (_, Some(wide)) => kernels.grids[wide - 2].expect("the form has it")(&mut { tile }),
+                (Group::Terms, None) => {
                     let is_whole = |order: &&List<u8>| order.len() == self.axes.list.len();
                     let whole = self.orders[..RESULT].iter().filter(is_whole).count();
                     calls::dots(tile, kernels, blocks.followed.map_or(0, |_| whole))

@@ -241,6 +241,19 @@ fn single_reads<T: Number>() {
     }
 }
 
+/// Both factors lie along the terms, or a small one is packed so, with every remainder of a tile.
+fn thin_products<T: Number>() {
+    let lanes = 64 / size_of::<T>();
+    let sizes = (2..=7).flat_map(|few| {
+        (0..4).map(move |more| [few + more * 3, few, (12 + few) * lanes + more - 1, 2 + more % 2])
+    });
+    for extents in thinned(sizes) {
+        for pattern in ["ac,bc->ab", "bc,ac->ab", "ac,cb->ba", "dac,dbc->abd", "adc,dbc->ab"] {
+            Case::parse(pattern, &extents).check::<T>(&mut |_| Placement::default());
+        }
+    }
+}
+
 /// Tiles that are whole rows, with each count of terms, on one axis or two.
 fn few_terms<T: Number>() {
     let lanes = 64 / size_of::<T>();
@@ -286,6 +299,7 @@ macro_rules! of_each_type {
             random_single_reads::<$T>($cases);
             tile_edges::<$T>();
             single_reads::<$T>();
+            thin_products::<$T>();
             few_terms::<$T>();
             short_runs::<$T>();
             outer_products::<$T>();
