@@ -263,7 +263,10 @@ impl<'g> Builder<'_, 'g> {
         let is_awkward = !nests(&extents, step.shape)
             || (is_split && self.usage[node.id].demand.listed)
             || (is_row_major && (0..step.shape.len()).any(is_hidden));
-        if is_awkward && sorted.dense_prefix().1 == node.count() {
+        if is_awkward
+            && sorted.dense_prefix().1 == node.count()
+            && (is_row_major || !step.expands())
+        {
             self.keep_if_dense(step, self.usage[node.id].demand.distinct);
         }
         Ok(edge)
@@ -290,7 +293,7 @@ impl<'g> Builder<'_, 'g> {
         } else {
             self.numbered(operand, numbering, arena)?
         };
-        if let Some(step) = edge.source.step().filter(|_| order.starved) {
+        if let Some(step) = edge.source.step().filter(|step| order.starved && !step.expands()) {
             self.keep_if_dense(step, self.usage[operand.id].demand.distinct);
         }
         let strides = arena.collect(order.kept.iter().rev().map(|mode| mode.stride))?;

@@ -230,6 +230,19 @@ impl Step<'_> {
         computed.any(|step| !(is_plain(self) && is_plain(step)))
     }
 
+    /// Whether it is a loop that is much larger than each of its inputs, as over windows or broadcasts.
+    pub fn expands(&self) -> bool {
+        let span = |edge: &Edge<'_>| {
+            let modes = self.shape.iter().zip(edge.strides).filter(|(_, stride)| **stride != 0);
+            let (count, reach) = modes.fold((1, 1), |(count, reach), (&extent, stride)| {
+                (count * extent, reach + (extent - 1) * stride.unsigned_abs())
+            });
+            usize::min(count, reach)
+        };
+        !matches!(self.work, Work::Kind | Work::Reduce(_))
+            && self.edges.iter().all(|edge| span(edge) < self.count() / 2)
+    }
+
     pub fn copies(&self) -> bool {
         matches!(self.work, Work::Copy | Work::Level)
     }

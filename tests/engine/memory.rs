@@ -29,6 +29,21 @@ fn assignment_allocates_nothing() {
 }
 
 #[test]
+fn the_windows_and_broadcasts_that_a_reduction_reads_are_not_stored() {
+    let (a, rows) = (Tensor::full([96, 40, 96], 1.0f32), Tensor::full([300, 1, 200], 1.0f32));
+    let pooled = (&a + a.transpose()).exp().max_pool(axes![0, 2], Window::new([7, 7]));
+    let [bytes, _] = metered(|| assert_eq!(pooled.to_tensor()[[89, 39, 89]].round(), 7.0));
+    assert!(bytes < 8 * 4 * a.len(), "{bytes}");
+
+    let columns = Tensor::full([1, 200, 300], 2.0f32);
+    let terms = &rows * columns.swapaxis::<1, 2>();
+    let sums =
+        || [terms.sum_axis::<0>().to_tensor()[[0, 0]], terms.sum_axis::<2>().to_tensor()[[0, 0]]];
+    let [bytes, _] = metered(|| assert_eq!(sums(), [600.0, 400.0]));
+    assert!(bytes < 300 * 300 * 200, "{bytes}");
+}
+
+#[test]
 fn a_panic_while_materialising_leaks_nothing() {
     let a = Tensor::full([70, 90], 1);
     let fail = |_| -> i32 { std::panic::resume_unwind(Box::new(())) };
