@@ -153,7 +153,7 @@ impl<'g> Builder<'_, 'g> {
             let is_for_sums = demand.reduced && !demand.listed && !(node.is_leaf() && in_bulk);
             if matches!(keep, Keep::Worth | Keep::Once) && is_for_sums {
                 order = with_inputs(node, arena, |accesses, arena| {
-                    Ok(&*arena.copy(&axes_in_order(accesses, node.shape))?)
+                    arena.copy(&axes_in_order(accesses, node.shape))
                 })?;
             }
             // The bounds of what is held follow the node's own axes.

@@ -150,12 +150,10 @@ impl<'g> Plan<'g> {
 /// also be written along its rows, or across very short ones.
 fn is_all_of(pass: &Pass<'_>, step: &Step<'_>) -> bool {
     let cuboid = &mut Cuboid::default();
+    let is_last = |axis: usize| axis + 1 >= step.shape.len() || !is_turned(pitch(step.shape, axis));
     volume(pass.dims) == step.count()
         && cuboid.fit(step.shape, pass.request())
-        && cuboid
-            .loops
-            .first()
-            .is_none_or(|row| step.is_routine() || !is_turned(pitch(step.shape, row.axis)))
+        && cuboid.loops.first().is_none_or(|row| step.is_routine() || is_last(row.axis))
         && cuboid.loops.iter().all(|each| each.step == 1 && each.extent == step.shape[each.axis])
         && (0..step.shape.len())
             .all(|axis| cuboid.loops.iter().filter(|each| each.axis == axis).count() < 2)

@@ -78,9 +78,10 @@ macro_rules! compiled {
                     }
                 };
             }
+            let is_native = R::AVAILABLE >= 16;
             macro_rules! grid {
                 ($W:literal) => {
-                    match R::AVAILABLE >= 16 && TALL * $W + $W < R::AVAILABLE {
+                    match is_native && TALL * $W + $W < R::AVAILABLE {
                         true => Some(run::<Grid<$W>, R, COMPLEX> as Kernel),
                         false => None,
                     }
