@@ -128,7 +128,7 @@ fn nodes_with_indices_are_equal_only_if_those_are() {
 
     let marked = x.put(&rows[0], 5) + good.one_hot::<i32>(3);
     let plan = Prepared::new(&x, marked * marked).unwrap().to_string();
-    assert_eq!(plan.matches("generate").count(), 2, "{plan}");
+    assert_eq!([plan.matches("equal").count(), plan.matches("generate").count()], [0, 2], "{plan}");
 }
 
 #[test]
