@@ -54,6 +54,8 @@ pub struct Tuning {
     pub(crate) follows_runs: bool,
     /// Arithmetic on long runs is neither fetched nor streamed.
     pub(crate) runs_ahead: bool,
+    /// A sweep streams up to four lines to a row at a time, and asks for four of a source row.
+    pub(crate) wide_strips: bool,
     pub(crate) threads_from: usize,
 }
 
@@ -114,16 +116,22 @@ impl Tuning {
             streams_slowly: caches.streams_slowly,
             follows_runs: caches.follows_runs,
             runs_ahead: caches.runs_ahead,
+            wide_strips: caches.runs_ahead,
             threads_from: caches.l2,
         }
     }
 
-    /// Whether so many `rows`, each `pitch` bytes after the last, are better not fetched ahead. On huge
-    /// pages they would share the sets of the second-level cache, and exceed its ways.
-    pub(crate) fn collide(&self, rows: usize, pitch: usize) -> bool {
+    /// Whether so many `rows`, each `pitch` bytes after the last, would on huge pages share the sets of the
+    /// second-level cache, and exceed its ways.
+    pub(crate) fn exceeds_ways(&self, rows: usize, pitch: usize) -> bool {
         let (cache, ways) = (2 * self.block_bytes, 16);
         let period = (1 << pitch.trailing_zeros().min(24)).min(cache / ways);
-        self.follows_runs && rows.saturating_mul(period) > cache
+        rows.saturating_mul(period) > cache
+    }
+
+    /// Whether they are therefore better not fetched ahead.
+    pub(crate) fn collide(&self, rows: usize, pitch: usize) -> bool {
+        self.follows_runs && self.exceeds_ways(rows, pitch)
     }
 
     /// Uses `isa`.
@@ -146,7 +154,8 @@ impl Tuning {
             block_bytes: 8 * tile_bytes,
             small: 0,
             prefetch_from: bytes,
-            // So that tests reach both ways of fetching, on any processor.
+            // So that tests reach both ways of fetching and both widths of strip, on any processor.
+            wide_strips: tile_bytes.max(1).ilog2() % 2 == 1,
             follows_runs: tile_bytes < MAX_TILE_BYTES,
             ..self
         }

@@ -12,10 +12,13 @@
 
 mod mover;
 mod nest;
+mod odometer;
+mod panel;
 mod prefetch;
 mod registers;
 mod runs;
 mod shuffle;
+mod sources;
 mod stream;
 mod strip;
 mod sweep;
@@ -25,8 +28,7 @@ mod triples;
 
 pub(crate) use mover::{Method, Mover};
 pub(crate) use nest::Call;
+pub(crate) use panel::{Gait, Panel};
 pub(crate) use prefetch::Prefetcher;
 pub(crate) use runs::{Listed, copy_small};
 pub(crate) use stream::{Block, CARRIES, Carry, Streamer};
-pub(crate) use strip::width as strip_width;
-pub(crate) use sweep::Panel;

@@ -1,6 +1,6 @@
 //! Rearranging one block in registers.
 
-use crate::simd::{MAX_LANES, Vector};
+use crate::simd::{LINE, MAX_LANES, Vector};
 
 /// `for $k in 0..$count`, for a constant of at most 16. The compiler does not unroll the longest of
 /// these loops by itself, and their vectors then live in memory.
@@ -110,4 +110,18 @@ pub unsafe fn regrouped<V: Vector, const K: usize, const PACK: bool>(vectors: [V
         }; 0 1 2 3); 0 1 2 3);
     }
     out
+}
+
+/// # Safety
+///
+/// That of [`Vector::load`], and of `store` or `stream`.
+#[inline(always)]
+pub unsafe fn move_line<V: Vector, const STREAM: bool>(from: *const u8, to: *mut u8) {
+    for i in 0..LINE / V::BYTES {
+        // SAFETY: the caller's contract.
+        unsafe {
+            let (vector, to) = (V::load(from.add(i * V::BYTES)), to.add(i * V::BYTES));
+            if STREAM { vector.stream(to) } else { vector.store(to) }
+        }
+    }
 }

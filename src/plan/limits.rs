@@ -30,6 +30,9 @@ pub const FEW_INPUTS: usize = 4;
 /// since those ends take ordinary stores.
 pub const LONE_ROW: usize = 16 * LINE;
 
+/// The fewest lines by which requests lead the reads of a wide strip.
+pub const LEAD: usize = 6;
+
 /// An input that is repeated this often stays in the cache, and its traffic does not count.
 pub const REPEATS: usize = 16;
 

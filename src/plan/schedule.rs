@@ -105,7 +105,7 @@ impl Schedule {
             if inline.is_none()
                 && !matches!(pass.source, Source::Destination(_))
                 && pass.held.is_empty()
-                && let Some((tile, sides)) = sweep::panel(streams, tuning)
+                && let Some((tile, sides)) = sweep::panel(streams, shares, tuning)
             {
                 return Self::bare(
                     Tiling::with_tile(streams, tile),

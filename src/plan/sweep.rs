@@ -1,10 +1,10 @@
 //! Large plain transpositions, as panels that go straight past the cache.
 
-use super::limits::{LONE_ROW, LONG_RUN, READING_WEIGHT};
+use super::limits::{LEAD, LONE_ROW, LONG_RUN, READING_WEIGHT};
 use crate::{
-    kernel::{Panel, strip_width},
-    layout::{Access, AxisVec, Space},
-    simd::{Isa, LINE},
+    kernel::{Gait, Panel},
+    layout::{Access, AxisVec, Dim, Dims, Space},
+    simd::{Isa, LINE, PAGE},
     tuning::Tuning,
 };
 
@@ -13,15 +13,16 @@ use crate::{
 pub struct Sides {
     pub unit: usize,
     pub row: usize,
-    /// The source rows [collide](Tuning::collide).
-    pub collides: bool,
-    /// They are so close that a strip lies in a few pages, and alone would keep few lines on their way.
-    pub are_close: bool,
+    pub gait: Gait,
 }
 
-/// The panel of a streamed copy, if it can be swept.
+/// The panel of a streamed copy, if it can be swept, of which there are to be `shares`.
 #[inline(never)]
-pub fn panel(accesses: &[Access], tuning: &Tuning) -> Option<(AxisVec<usize>, Sides)> {
+pub fn panel(
+    accesses: &[Access],
+    shares: usize,
+    tuning: &Tuning,
+) -> Option<(AxisVec<usize>, Sides)> {
     let [target, source] = accesses else { return None };
     let (to, from) = (&target.layout.modes, &source.layout.modes);
     let unit = usize::from(to.len() > 2 && [to[0].stride, from[0].stride] == [1, 1]);
@@ -30,26 +31,21 @@ pub fn panel(accesses: &[Access], tuning: &Tuning) -> Option<(AxisVec<usize>, Si
     if !usable || !Panel::takes(shared * each) || from[unit].stride == shared as isize {
         return None;
     }
-    let pitch = from[unit].stride.unsigned_abs().wrapping_mul(each);
-    let collides = tuning.collide(strip_width(shared * each), pitch);
-    let are_close = tuning.follows_runs && pitch <= LONG_RUN;
+    let (size, pitch) = (shared * each, from[unit].stride.unsigned_abs().wrapping_mul(each));
+    let width = Gait::narrowest(size);
+    let collides = tuning.collide(width, pitch);
+    // Rows are finished in shares whose pages stay in the TLB, and small elements need the most.
+    let height = (tuning.tile_bytes / if size < 4 { 16 } else { 32 }).max(LINE);
 
-    // Rows take the destination's axes and columns the source's. The shorter side chooses first.
-    // Columns end where their pages would not stay in the TLB, and small elements need the most.
-    // Rows are cut only so that there are panels enough for threads to share.
-    let grow = |in_step: bool| {
-        let height = (tuning.tile_bytes / if shared * each < 4 { 16 } else { 32 }).max(LINE);
+    // Rows take the destination's axes and columns the source's. The shorter side chooses first, with
+    // the rows' length in quarters of its `weight`. Columns take in no more axes than a share needs.
+    let grow = |in_step: bool, weight: usize| {
         let limits = [2 * tuning.tile_bytes / each, height * shared];
         let mut tile: AxisVec<usize> = to.iter().map(|_| 1).collect();
         tile[0] = shared;
         let (mut lens, mut open, mut row) = ([shared; 2], [true, true], unit);
         while open != [false, false] {
-            // Rows that are not in step have no seams, and so two ends of ordinary stores.
-            let wanted = if in_step {
-                lens[0] * if collides { READING_WEIGHT } else { 1 }
-            } else {
-                lens[0] / 4
-            };
+            let wanted = lens[0] * weight / 4;
             let side = usize::from(!open[0] || (open[1] && lens[1] < wanted));
             let fits = |axis: usize| {
                 side == 0 || !in_step || (to[axis].stride as usize * each).is_multiple_of(LINE)
@@ -78,7 +74,33 @@ pub fn panel(accesses: &[Access], tuning: &Tuning) -> Option<(AxisVec<usize>, Si
         let fits = lens[0] * each >= least
             && lens[1] * each >= 2 * LINE
             && lens[0] * lens[1] * each >= tuning.tile_bytes / 2 * shared;
-        fits.then_some((tile, Sides { unit, row, collides, are_close }))
+        fits.then_some((tile, row, in_step))
     };
-    grow(true).or_else(|| grow(false))
+    let reads_first = (collides || tuning.wide_strips).then(|| grow(true, 4 * READING_WEIGHT));
+    // Rows that are not in step have no seams, and so two ends of ordinary stores.
+    let (mut tile, row, in_step) =
+        reads_first.flatten().or_else(|| grow(true, 4)).or_else(|| grow(false, 1))?;
+
+    // Both sides are cut only so that there are panels enough for threads to share.
+    if let Some(axis) = (row..tile.len()).find(|&axis| (2..to[axis].extent).contains(&tile[axis])) {
+        let panels = target.layout.count().div_ceil(tile.iter().product());
+        tile[axis] = to[axis].extent.min(tile[axis] * (panels / shares).max(1));
+    }
+    let column =
+        |axis: usize| Dim { extent: tile[axis], from: from[axis].stride * each as isize, to: 0 };
+    let across = &(unit..row).map(column).collect::<Dims>();
+    let gait = if tuning.wide_strips {
+        // Only small elements gain by rings, since their strips have the most rows.
+        let collides = size < 4 && tuning.exceeds_ways(2 * Gait::WIDEST, pitch);
+        let lines = if in_step && size < 8 && !collides { 2 } else { 4 };
+        let width = (lines * LINE / size).min(Gait::WIDEST);
+        let gait = Gait::new(across, width, height.min(PAGE / size));
+        let lead = gait.lead.max(if collides { 2 * LEAD } else { LEAD });
+        Gait { collides, lead, bursts: true, ..gait }
+    } else {
+        let gait = Gait::new(across, width, height);
+        let bursts = gait.crowded && size <= 4 && !tuning.follows_runs;
+        Gait { collides, bursts, are_close: tuning.follows_runs && pitch <= LONG_RUN, ..gait }
+    };
+    Some((tile, Sides { unit, row, gait }))
 }

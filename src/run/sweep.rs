@@ -6,7 +6,7 @@ use super::worker::{DENSE, Worker, pack, sort_by_target};
 use crate::{
     arena::Arena,
     element::Format,
-    kernel::Panel,
+    kernel::{Gait, Panel},
     layout::{AxisVec, Dim, Dims, OrderBy, for_each_step, volume},
     plan::{
         Pass, Sides, Tile, Tiling, for_each_tile,
@@ -28,7 +28,7 @@ impl Worker<'_> {
         mut arena: Arena<'_>,
         request: &dyn Fn(&Tile, &mut Dims) -> (isize, *mut u8),
         (pass, tiling): (&Pass<'_>, &Tiling),
-        Sides { unit, row, collides, are_close }: Sides,
+        Sides { unit, row, gait }: Sides,
         steps: Range<usize>,
     ) {
         let (each, source) =
@@ -53,7 +53,7 @@ impl Worker<'_> {
             });
             dims[row..].order_by(|dim| dim.from);
             let (across, down) = dims.split_at(row);
-            let panel = Panel { from, to, size, across, down, next, collides, are_close };
+            let panel = Panel { from, to, size, across, down, next, gait };
             // SAFETY: the tile is the panel.
             unsafe {
                 // A tile at an edge may be too thin.
@@ -188,8 +188,15 @@ impl Worker<'_> {
         let size = format.size;
         let continues = |&k: &usize| rest[k].from == (volume(&rest[..k]) * size) as isize;
         let (down, outer) = rest.split_at((0..rest.len()).take_while(continues).count());
-        let panel =
-            Panel { from, to, size, across, down, next: None, collides: false, are_close: false };
+        let panel = Panel {
+            from,
+            to,
+            size,
+            across,
+            down,
+            next: None,
+            gait: Gait::new(across, Gait::narrowest(size), volume(down)),
+        };
         let sweeps = self.tuning.isa.isa() != Isa::Portable
             && panel.can_be_swept(OUTLET)
             && Panel { down: rest, ..panel }.is_in_step();

@@ -1,0 +1,104 @@
+//! The geometry of a transposition that goes straight past the cache.
+
+use super::odometer::Odometer;
+use crate::{
+    layout::{Dim, volume},
+    simd::{LANE, LINE, crowded},
+};
+
+/// About how many lines are on their way at a time.
+const IN_FLIGHT: usize = 128;
+
+/// How a panel is gone through.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Gait {
+    /// The source rows of a strip: a power of two up to [`WIDEST`](Self::WIDEST), which make whole lines of a target row.
+    pub width: usize,
+    /// About how many target rows are finished together.
+    pub height: usize,
+    /// The lines by which requests lead the reads.
+    pub lead: usize,
+    /// A request is for several lines of a row.
+    pub bursts: bool,
+    /// The source rows of a strip would evict each other from the first-level cache.
+    pub crowded: bool,
+    /// They would from the second too.
+    pub collides: bool,
+    /// They share pages, so a window of them is fetched at a time, and not by each strip.
+    pub are_close: bool,
+}
+
+impl Gait {
+    pub const WIDEST: usize = 128;
+
+    /// The width that gives two lines of each target row, which stream faster than one, or one of bytes.
+    pub fn narrowest(size: usize) -> usize {
+        2 * LINE / size.max(2)
+    }
+
+    /// For a panel with these axes along a row.
+    pub fn new(across: &[Dim], width: usize, height: usize) -> Self {
+        let mut rows = Odometer::new(across, |dim| dim.from, 0);
+        let crowded = crowded((0..width.min(volume(across))).map(|_| rows.pass(1).0));
+        Self {
+            width,
+            height,
+            lead: IN_FLIGHT / width,
+            bursts: false,
+            crowded,
+            collides: false,
+            are_close: false,
+        }
+    }
+}
+
+/// A box seen as a matrix whose rows are contiguous in the target and whose columns are contiguous
+/// in the source. Strides are in bytes, innermost first.
+#[derive(Clone, Copy)]
+pub struct Panel<'d> {
+    pub from: *const u8,
+    pub to: *mut u8,
+    pub size: usize,
+    /// The axes along a row, and down a column.
+    pub across: &'d [Dim],
+    pub down: &'d [Dim],
+    /// Where the source of the next panel starts. With none, this one is in the cache.
+    pub next: Option<*const u8>,
+    pub gait: Gait,
+}
+
+impl Panel<'_> {
+    /// Whether there is a kernel for elements of `size` bytes.
+    pub fn takes(size: usize) -> bool {
+        size.is_power_of_two() && size <= LANE
+    }
+
+    /// Whether all rows start at the same place in a line, where whole elements reach the next line
+    /// within the first axis. Otherwise each row's last bytes are carried from strip to strip.
+    pub fn is_in_step(&self) -> bool {
+        self.to.addr().is_multiple_of(self.size)
+            && self.across[0].extent * self.size >= LINE
+            && self.down.iter().all(|dim| dim.extent == 1 || dim.to % LINE as isize == 0)
+    }
+
+    /// The columns before the first whole line of a row and after the last, if the rows are in step.
+    pub fn margins(&self) -> (usize, usize) {
+        let (bytes, head) = (volume(self.across) * self.size, self.to.addr().wrapping_neg() % LINE);
+        if self.is_in_step() {
+            (head / self.size, (bytes - head) % LINE / self.size)
+        } else {
+            (0, 0)
+        }
+    }
+
+    /// The axis of `down` along which each row ends where the next begins. The line that two such
+    /// rows share is swept too.
+    pub fn seam(&self) -> Option<usize> {
+        let (bytes, height) = (volume(self.across) * self.size, volume(self.down) * self.size);
+        let meets = |dim: &Dim| dim.to == bytes as isize && height >= dim.from as usize + LINE;
+        self.down.iter().position(meets).filter(|_| {
+            let (head, tail) = self.margins();
+            head > 0 && (head + tail) * self.size == LINE
+        })
+    }
+}
