@@ -16,6 +16,8 @@ pub struct Gait {
     pub width: usize,
     /// About how many target rows are finished together.
     pub height: usize,
+    /// Rows that are in step go past the cache. Others always do.
+    pub streams: bool,
     /// The lines by which requests lead the reads.
     pub lead: usize,
     /// A request is for several lines of a row.
@@ -43,6 +45,7 @@ impl Gait {
         Self {
             width,
             height,
+            streams: true,
             lead: IN_FLIGHT / width,
             bursts: false,
             crowded,

@@ -97,7 +97,8 @@ impl Strip<'_> {
         let pieces = buffers.wrapping_add(Ring::bytes(gait.width, ring));
         let (lead, in_bursts) =
             (gait.lead.min(count), if gait.bursts { count / BURST * BURST } else { 0 });
-        let (ring_asks, paces) = (ring > 1 && ahead.follows_runs, ahead.is_busy());
+        let (ring_asks, paces, streams) =
+            (ring > 1 && ahead.follows_runs, ahead.is_busy(), gait.streams);
         let (mut targets, mut carries) = (targets.as_ptr(), carried.map_or(buffers, |it| it.lines));
         // SAFETY: the type's contract. Each block lies in the strip, and has its targets.
         unsafe {
@@ -134,6 +135,11 @@ impl Strip<'_> {
                         if carried.is_some() {
                             let piece = pieces.add((line + 1) * LINE);
                             unrolled!(k < K => put::<V, K, false>(&parts, k, piece.add(k * pitch)));
+                        } else if !streams {
+                            let to = to.add(line * LINE);
+                            unrolled!(k < K => if offsets[k] != SKIP {
+                                put::<V, K, false>(&parts, k, to.offset(offsets[k]))
+                            });
                         } else {
                             let to = to.add(line * LINE);
                             unrolled!(k < K => if offsets[k] != SKIP {

@@ -3,7 +3,7 @@
 use core::fmt::{self, Write};
 
 use super::{
-    schedule::{Schedule, Store},
+    schedule::Schedule,
     step::{Pass, Place, Source, Step, Work},
     whole::Plan,
 };
@@ -95,7 +95,7 @@ impl Plan<'_> {
             Some(step) => write!(out, " to a buffer of {} bytes as %{}", step.bytes(), step.id)?,
             None => write!(out, " to the destination")?,
         }
-        let past = if store == Store::Cached { "" } else { ", past the cache" };
+        let past = if store.streams() { ", past the cache" } else { "" };
         writeln!(out, ", {all:?} in blocks of {block:?}{past}")?;
         let mut needed = alloc::vec![false; self.steps.len()];
         let mut note = |source: Source<'_>| {

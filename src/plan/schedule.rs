@@ -28,8 +28,14 @@ pub enum Store {
     Cached,
     /// Past the cache.
     Streamed,
-    /// A tensor is transposed straight past the cache, and the tile is a panel.
+    /// A tensor is transposed straight from registers, and the tile is a panel.
     Swept(sweep::Sides),
+}
+
+impl Store {
+    pub fn streams(self) -> bool {
+        self == Self::Streamed || matches!(self, Self::Swept(sides) if sides.gait.streams)
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -101,18 +107,17 @@ impl Schedule {
             return Self::bare(whole(tile), Store::Cached, Fetch::Never);
         }
         let (target, updates) = (&streams[0], pass.updates());
-        if !updates && can_stream(target, tuning) {
-            if inline.is_none()
-                && !matches!(pass.source, Source::Destination(_))
-                && pass.held.is_empty()
-                && let Some((tile, sides)) = sweep::panel(streams, shares, tuning)
-            {
-                return Self::bare(
-                    Tiling::with_tile(streams, tile),
-                    Store::Swept(sides),
-                    Fetch::Ahead,
-                );
-            }
+        let streamed = !updates && can_stream(target, tuning);
+        if !updates
+            && target.format.plain
+            && inline.is_none()
+            && !matches!(pass.source, Source::Destination(_))
+            && pass.held.is_empty()
+            && let Some((tile, sides)) = sweep::panel(streams, (streamed, shares), tuning)
+        {
+            return Self::bare(Tiling::with_tile(streams, tile), Store::Swept(sides), Fetch::Ahead);
+        }
+        if streamed {
             let schedule = Self::storing(Store::Streamed, pass, streams, (scratch, shares), tuning);
             let computing =
                 inline.filter(|step| matches!(step.work, Work::Formula(_) | Work::Reduce(_)));

@@ -1,4 +1,4 @@
-//! Large plain transpositions, as panels that go straight past the cache.
+//! Large plain transpositions, as panels that go from registers straight to the destination.
 
 use super::limits::{LEAD, LONE_ROW, LONG_RUN, READING_WEIGHT};
 use crate::{
@@ -16,11 +16,24 @@ pub struct Sides {
     pub gait: Gait,
 }
 
-/// The panel of a streamed copy, if it can be swept, of which there are to be `shares`.
+/// Whether a copy of elements of `size` bytes that stays in the last level of cache is better swept. A tile
+/// of small elements has too many rows for the first level, as has one whose target rows share two sets.
+fn beats_tiles(target: &Access, source: &Access, size: usize, tuning: &Tuning) -> bool {
+    let each = target.format.size;
+    let mut modes = target.layout.modes.iter().zip(&source.layout.modes);
+    let down = modes.find(|(_, from)| from.stride == (size / each) as isize);
+    let is_crowded =
+        down.is_some_and(|(to, _)| (to.stride.unsigned_abs() * each).is_multiple_of(PAGE / 2));
+    tuning.wide_strips
+        && target.layout.count() * each >= 2 * tuning.block_bytes
+        && (size < 4 || (size == 4 && is_crowded))
+}
+
+/// The panel of a copy that `streams` or not, if it is to be swept, of which there are to be `shares`.
 #[inline(never)]
 pub fn panel(
     accesses: &[Access],
-    shares: usize,
+    (streams, shares): (bool, usize),
     tuning: &Tuning,
 ) -> Option<(AxisVec<usize>, Sides)> {
     let [target, source] = accesses else { return None };
@@ -32,6 +45,9 @@ pub fn panel(
         return None;
     }
     let (size, pitch) = (shared * each, from[unit].stride.unsigned_abs().wrapping_mul(each));
+    if !streams && !beats_tiles(target, source, size, tuning) {
+        return None;
+    }
     let width = Gait::narrowest(size);
     let collides = tuning.collide(width, pitch);
     // Rows are finished in shares whose pages stay in the TLB, and small elements need the most.
@@ -92,15 +108,15 @@ pub fn panel(
     let gait = if tuning.wide_strips {
         // Only small elements gain by rings, since their strips have the most rows.
         let collides = size < 4 && tuning.exceeds_ways(2 * Gait::WIDEST, pitch);
-        let lines = if in_step && size < 8 && !collides { 2 } else { 4 };
+        let lines = if streams && in_step && size < 8 && !collides { 2 } else { 4 };
         let width = (lines * LINE / size).min(Gait::WIDEST);
         let gait = Gait::new(across, width, height.min(PAGE / size));
         let lead = gait.lead.max(if collides { 2 * LEAD } else { LEAD });
-        Gait { collides, lead, bursts: true, ..gait }
+        Gait { streams, collides, lead, bursts: true, ..gait }
     } else {
         let gait = Gait::new(across, width, height);
         let bursts = gait.crowded && size <= 4 && !tuning.follows_runs;
         Gait { collides, bursts, are_close: tuning.follows_runs && pitch <= LONG_RUN, ..gait }
     };
-    Some((tile, Sides { unit, row, gait }))
+    (streams || in_step).then_some((tile, Sides { unit, row, gait }))
 }

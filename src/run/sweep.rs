@@ -61,7 +61,9 @@ impl Worker<'_> {
                     return self.copy(from, to, dims, format);
                 }
                 self.sweep_panel(&panel, format, scratch);
-                self.report.add(Path::Swept);
+                if gait.streams {
+                    self.report.add(Path::Swept);
+                }
             }
         };
         for_each_tile(tiling, steps, |_| 0, visit);
@@ -75,7 +77,9 @@ impl Worker<'_> {
     /// That of [`Panel::sweep`].
     unsafe fn sweep_panel(&mut self, panel: &Panel<'_>, format: Format, scratch: (*mut u8, usize)) {
         self.report.add(Path::Transposed);
-        self.report.add(Path::Streamed);
+        if panel.gait.streams || !panel.is_in_step() {
+            self.report.add(Path::Streamed);
+        }
         let (&Panel { from, to, across, down, .. }, (head, tail)) = (panel, panel.margins());
         // SAFETY: the caller's contract.
         unsafe { panel.sweep(self.tuning.isa, scratch, self.ahead) };

@@ -115,7 +115,8 @@ impl Worker<'_> {
             let (skipped, first) = sort_by_target(dims);
             let (from, out) = (from.wrapping_offset(skipped), out.offset(first));
             let (count, bytes) = shared_run(dims, format.size);
-            if bytes >= DIRECT_COPY || count == dims.len() {
+            let least = if self.tuning.runs_ahead { DIRECT_COPY - LINE } else { DIRECT_COPY };
+            if bytes >= least || count == dims.len() {
                 return self.stream(from, dims, format.size, out.at);
             }
             lengthen_rows(dims);
