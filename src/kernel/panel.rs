@@ -38,19 +38,27 @@ impl Gait {
         2 * LINE / size.max(2)
     }
 
-    /// For a panel with these axes along a row.
-    pub fn new(across: &[Dim], width: usize, height: usize) -> Self {
-        let mut rows = Odometer::new(across, |dim| dim.from, 0);
-        let crowded = crowded((0..width.min(volume(across))).map(|_| rows.pass(1).0));
+    /// For a source that is not crowded.
+    pub fn new(width: usize, height: usize) -> Self {
+        let (lead, streams) = (IN_FLIGHT / width, true);
         Self {
             width,
             height,
-            streams: true,
-            lead: IN_FLIGHT / width,
+            streams,
+            lead,
             bursts: false,
-            crowded,
+            crowded: false,
             collides: false,
             are_close: false,
+        }
+    }
+
+    /// For a source with these axes along a row of the panel.
+    pub fn reading(self, across: &[Dim]) -> Self {
+        let mut rows = Odometer::new(across, |dim| dim.from, 0);
+        Self {
+            crowded: crowded((0..self.width.min(volume(across))).map(|_| rows.pass(1).0)),
+            ..self
         }
     }
 }

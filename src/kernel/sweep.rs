@@ -154,15 +154,16 @@ impl Sweep<'_> {
         numbers.start = numbers.start.max(least / tall);
         numbers.end = numbers.end.min(all.count);
         let start = |number| all.start(number) as usize >> shift;
-        let (mut walk, mut reached) = (Odometer::new(down, |dim| dim.to, 0), 0);
-        for (number, offsets) in numbers.clone().zip(table.chunks_exact_mut(tall)) {
-            let first = start(number);
-            if first != reached {
-                walk = Odometer::new(down, |dim| dim.to, first);
-            }
-            reached = first + walk.take(0, offsets);
+        // The blocks between the first and the last adjoin.
+        let (mut number, mut table) = (numbers.start, table);
+        while number < numbers.end {
+            let adjoining = if number == 0 && start(1) < tall { 1 } else { all.count - 1 };
+            let (end, first) = (adjoining.clamp(number + 1, numbers.end), start(number));
+            let offsets = table.split_off_mut(..(end - number) * tall).expect("a share fits");
+            Odometer::new(down, |dim| dim.to, first).take(0, offsets);
             let done = number.checked_sub(1).map_or(0, |before| start(before) + tall).max(least);
-            offsets[..tall.min(done - first)].fill(SKIP);
+            offsets.iter_mut().take(done - first).for_each(|offset| *offset = SKIP);
+            number = end;
             if period < height {
                 let mut phase = first % period;
                 for offset in offsets {

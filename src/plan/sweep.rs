@@ -110,11 +110,11 @@ pub fn panel(
         let collides = size < 4 && tuning.exceeds_ways(2 * Gait::WIDEST, pitch);
         let lines = if streams && in_step && size < 8 && !collides { 2 } else { 4 };
         let width = (lines * LINE / size).min(Gait::WIDEST);
-        let gait = Gait::new(across, width, height.min(PAGE / size));
+        let gait = Gait::new(width, height.min(PAGE / size)).reading(across);
         let lead = gait.lead.max(if collides { 2 * LEAD } else { LEAD });
         Gait { streams, collides, lead, bursts: true, ..gait }
     } else {
-        let gait = Gait::new(across, width, height);
+        let gait = Gait::new(width, height).reading(across);
         let bursts = gait.crowded && size <= 4 && !tuning.follows_runs;
         Gait { collides, bursts, are_close: tuning.follows_runs && pitch <= LONG_RUN, ..gait }
     };

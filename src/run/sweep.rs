@@ -199,7 +199,7 @@ impl Worker<'_> {
             across,
             down,
             next: None,
-            gait: Gait::new(across, Gait::narrowest(size), volume(down)),
+            gait: Gait::new(Gait::narrowest(size), volume(down)),
         };
         let sweeps = self.tuning.isa.isa() != Isa::Portable
             && panel.can_be_swept(OUTLET)
