@@ -2,7 +2,7 @@
 //! for all expressions.
 //!
 //! [`Mover`] copies a box that fits in the cache, by register transposes, byte shuffles or runs.
-//! [`Streamer`] writes rows past the cache, and a [`Panel`] is transposed straight past it.
+//! [`Streamer`] writes rows past the cache, and a [`Panel`] is transposed with no buffer for its result.
 //! [`Prefetcher`] fetches the next tile meanwhile.
 
 #![allow(
@@ -10,6 +10,7 @@
     reason = "iterator adaptors are not reliably inlined into `target_feature` functions"
 )]
 
+mod feed;
 mod mover;
 mod nest;
 mod odometer;
@@ -26,9 +27,11 @@ mod table;
 mod transpose;
 mod triples;
 
+pub(crate) use feed::{Feed, Patch};
 pub(crate) use mover::{Method, Mover};
 pub(crate) use nest::Call;
-pub(crate) use panel::{Gait, Panel};
+pub(crate) use odometer::Odometer;
+pub(crate) use panel::{Gait, Margins, Panel};
 pub(crate) use prefetch::Prefetcher;
 pub(crate) use runs::{Listed, copy_small};
 pub(crate) use stream::{Block, CARRIES, Carry, Streamer};

@@ -1,8 +1,8 @@
-//! The geometry of a transposition that goes straight past the cache.
+//! The geometry of a transposition that goes from registers straight to its target.
 
 use super::odometer::Odometer;
 use crate::{
-    layout::{Dim, volume},
+    layout::{Dim, Dims, volume},
     simd::{LANE, LINE, crowded},
 };
 
@@ -18,6 +18,8 @@ pub struct Gait {
     pub height: usize,
     /// Rows that are in step go past the cache. Others always do.
     pub streams: bool,
+    /// The source is computed, by a [`Feed`](super::Feed).
+    pub is_fed: bool,
     /// The lines by which requests lead the reads.
     pub lead: usize,
     /// A request is for several lines of a row.
@@ -46,6 +48,7 @@ impl Gait {
             height,
             streams,
             lead,
+            is_fed: false,
             bursts: false,
             crowded: false,
             collides: false,
@@ -67,6 +70,7 @@ impl Gait {
 /// in the source. Strides are in bytes, innermost first.
 #[derive(Clone, Copy)]
 pub struct Panel<'d> {
+    /// Of a source that is computed, only its place in a line matters.
     pub from: *const u8,
     pub to: *mut u8,
     pub size: usize,
@@ -92,24 +96,56 @@ impl Panel<'_> {
             && self.down.iter().all(|dim| dim.extent == 1 || dim.to % LINE as isize == 0)
     }
 
-    /// The columns before the first whole line of a row and after the last, if the rows are in step.
-    pub fn margins(&self) -> (usize, usize) {
-        let (bytes, head) = (volume(self.across) * self.size, self.to.addr().wrapping_neg() % LINE);
-        if self.is_in_step() {
-            (head / self.size, (bytes - head) % LINE / self.size)
-        } else {
-            (0, 0)
+    pub(super) fn margins(&self) -> Margins {
+        let (size, row) = (self.size, self.across.len());
+        let (bytes, head) = (volume(self.across) * size, self.to.addr().wrapping_neg() % LINE);
+        let (head, tail) = if self.is_in_step() { (head, (bytes - head) % LINE) } else { (0, 0) };
+        let meets = |&axis: &usize| {
+            let successors = volume(self.down) - volume(&self.down[..axis]);
+            head > 0
+                && head + tail == LINE
+                && self.down[axis].to == bytes as isize
+                && successors * size >= LINE
+        };
+        Margins {
+            head: head / size,
+            tail: tail / size,
+            row,
+            seam: (0..self.down.len()).find(meets),
         }
     }
+}
 
+/// The columns before the first whole line of a row and after the last, if the rows are in step.
+#[derive(Clone, Copy)]
+pub struct Margins {
+    pub(super) head: usize,
+    pub(super) tail: usize,
     /// The axis of `down` along which each row ends where the next begins. The line that two such
     /// rows share is swept too.
-    pub fn seam(&self) -> Option<usize> {
-        let (bytes, height) = (volume(self.across) * self.size, volume(self.down) * self.size);
-        let meets = |dim: &Dim| dim.to == bytes as isize && height >= dim.from as usize + LINE;
-        self.down.iter().position(meets).filter(|_| {
-            let (head, tail) = self.margins();
-            head > 0 && (head + tail) * self.size == LINE
-        })
+    pub(super) seam: Option<usize>,
+    /// How many axes a row has.
+    row: usize,
+}
+
+impl Margins {
+    /// Visits the boxes that a sweep leaves of a panel with these `dims`, each with its offsets on both sides.
+    pub fn for_each(self, dims: &[Dim], visit: &mut dyn FnMut(isize, isize, &[Dim])) {
+        if self.head + self.tail == 0 {
+            return;
+        }
+        let (dims, mut last) = (&mut dims.iter().copied().collect::<Dims>(), (0, 0));
+        // Across a seam, only the first row's head and the last row's tail are left.
+        for axis in (0..self.row).chain(self.seam.map(|axis| self.row + axis)) {
+            let Dim { extent, from, to } = dims[axis];
+            let steps = (extent - if axis == 0 { self.tail } else { 1 }) as isize;
+            (last, dims[axis].extent) = ((last.0 + steps * from, last.1 + steps * to), 1);
+        }
+        for ((from, to), columns) in [((0, 0), self.head), (last, self.tail)] {
+            dims[0].extent = columns;
+            if columns > 0 {
+                visit(from, to, dims);
+            }
+        }
     }
 }

@@ -44,11 +44,17 @@ impl Blocks {
         Self { first: 0, count, skew: skew as isize, bounds: (0, last as isize) }
     }
 
-    /// Some of those of a whole row.
+    /// Some of them.
     pub fn part(self, numbers: Range<usize>) -> Self {
         let passed = (numbers.start * LINE) as isize;
-        let bounds = (-passed, self.start(numbers.end.saturating_sub(1)) - passed);
-        Self { first: numbers.start, count: numbers.len(), bounds, ..self }
+        let bounds = (self.bounds.0 - passed, self.start(numbers.end.saturating_sub(1)) - passed);
+        Self { first: self.first + numbers.start, count: numbers.len(), bounds, ..self }
+    }
+
+    /// What they cover of the whole row.
+    pub fn bytes(self) -> Range<usize> {
+        let at = |start| (self.first * LINE).wrapping_add_signed(start);
+        at(self.start(0))..at(self.bounds.1) + LINE
     }
 
     /// Numbers past the last give its start.

@@ -1,4 +1,4 @@
-//! Transposes a [`Panel`] straight past the cache: a share of its target rows at a time, and each share a
+//! Transposes a [`Panel`] from registers straight to its target: a share of its target rows at a time, and each share a
 //! [`Strip`] at a time.
 //!
 //! Streaming stores cost about the same wherever they go, and reads are fast only in long runs. So the
@@ -7,7 +7,8 @@
 use core::{mem::swap, ops::Range};
 
 use super::{
-    Panel, Prefetcher,
+    Margins, Panel, Prefetcher,
+    feed::{Feed, Feeder},
     odometer::Odometer,
     sources::{BURST, Blocks, DEEPEST, Ring, Sources},
     strip::{Carried, SKIP, Strip, piece_bytes},
@@ -19,6 +20,9 @@ use crate::{
 
 /// The bytes of close source rows that are fetched during the work on as many before them.
 const WINDOW: usize = 128 << 10;
+
+/// The most blocks that are fed at a time.
+const PATCH: usize = 8;
 
 /// Which target rows a strip writes.
 #[derive(Clone, Copy)]
@@ -38,8 +42,7 @@ struct Sweep<'s> {
     ring: usize,
     buffers: *mut u8,
     carries: Option<*mut u8>,
-    margins: (usize, usize),
-    seam: Option<usize>,
+    margins: Margins,
     /// The source rows of each strip but the last.
     width: usize,
 }
@@ -56,38 +59,49 @@ impl Panel<'_> {
         )
     }
 
-    fn has_room(&self, ring: usize, scratch: usize) -> bool {
+    fn least(&self, ring: usize) -> usize {
         let (fixed, each) = self.needs(ring);
-        fixed + BURST * each <= scratch
+        fixed + BURST * each
     }
 
     /// Whether both sides have a line, and `scratch` bytes are enough to work in.
     pub fn can_be_swept(&self, scratch: usize) -> bool {
+        let buffer = if self.gait.is_fed { self.gait.width * Feeder::pitch(1) } else { 0 };
         Self::takes(self.size)
             && volume(self.across).min(volume(self.down)) * self.size >= LINE
-            && self.has_room(0, scratch)
+            && self.least(0) + buffer <= scratch
     }
 
-    /// Writes all of the panel but its margins, and the margins that meet at its seam.
+    /// Writes all of the panel but the margins that it gives.
     ///
     /// # Safety
     ///
     /// It must be [fit](Self::can_be_swept), and its elements valid on both sides, without padding and
     /// apart. Nothing may touch the target before a [`store_fence`](crate::simd::store_fence).
-    /// The scratch must be a buffer of those bytes, in whole lines.
+    /// The scratch must be a buffer of those bytes, in whole lines. There must be a `feed` exactly if it is fed.
     pub unsafe fn sweep(
         &self,
         isa: Supported,
-        (buffers, room): (*mut u8, usize),
+        (buffers, mut room): (*mut u8, usize),
+        feed: Option<&mut dyn Feed>,
         ahead: &mut Prefetcher,
-    ) {
-        let (width, tall) = (self.gait.width, LINE / self.size);
+    ) -> Margins {
+        let (width, tall, margins) = (self.gait.width, LINE / self.size, self.margins());
+        let feeder = &mut feed.map(|feed| {
+            // Carries need some of the room too.
+            let most = (room / 8 * if self.is_in_step() { 6 } else { 5 }).min(room - self.least(0));
+            let blocks = ((most / width / LINE).saturating_sub(1) & !1).clamp(1, PATCH);
+            room -= width * Feeder::pitch(blocks);
+            let wraps =
+                (volume(self.across), margins.seam.map_or(0, |axis| volume(&self.down[..axis])));
+            Feeder { feed, buffer: buffers.wrapping_add(room), blocks, wraps }
+        });
         let rings: &[usize] = match self.gait.collides && self.is_in_step() {
             true => &[DEEPEST, BURST, 1],
             false if self.gait.crowded => &[1],
             false => &[],
         };
-        let ring = rings.iter().copied().find(|&ring| self.has_room(ring, room)).unwrap_or(0);
+        let ring = rings.iter().copied().find(|&ring| self.least(ring) <= room).unwrap_or(0);
 
         // Shares are even, and whole bursts.
         let ((fixed, each), count) = (self.needs(ring), self.blocks(volume(self.down)).count);
@@ -102,18 +116,18 @@ impl Panel<'_> {
         };
         let carries =
             buffers.wrapping_add(Ring::bytes(width, ring) + piece_bytes(width, self.size));
-        let (carries, margins) = ((!self.is_in_step()).then_some(carries), self.margins());
+        let carries = (!self.is_in_step()).then_some(carries);
         let lines = volume(self.across).div_ceil(tall);
         let width = lines.div_ceil(lines.div_ceil(width / tall)) * tall;
-        let sweep =
-            Sweep { panel: self, isa, ring, buffers, carries, margins, seam: self.seam(), width };
+        let sweep = Sweep { panel: self, isa, ring, buffers, carries, margins, width };
         for first in (0..count).step_by(share) {
             let end = count.min(first + share);
             let later = self.from.wrapping_add(end * LINE);
             let next = if end < count { self.next.and(Some(later)) } else { self.next };
             // SAFETY: the caller's contract, for some of the blocks.
-            unsafe { sweep.share((first..end, next), (columns, targets), ahead) };
+            unsafe { sweep.share((first..end, next), (columns, targets), feeder, ahead) };
         }
+        margins
     }
 
     /// The blocks of the first so many target `rows`.
@@ -180,11 +194,11 @@ impl Sweep<'_> {
     /// Sets `columns` to those from `first` on, and gives their number. The line across the seam follows a
     /// row's own. It has a strip to itself if rows without a successor are all over the panel.
     fn columns(&self, walk: &mut Odometer<'_>, first: usize, columns: &mut [isize]) -> usize {
-        let (Panel { across, down, .. }, (head, tail)) = (*self.panel, self.margins);
-        let end = volume(across) - tail;
-        let width = self.width;
+        let (Panel { across, down, .. }, Margins { head, tail, seam, .. }) =
+            (*self.panel, self.margins);
+        let (end, width) = (volume(across) - tail, self.width);
         let mut count = walk.take(0, &mut columns[..width.min(end.saturating_sub(first))]);
-        if let Some(axis) = self.seam
+        if let Some(axis) = seam
             && first + count == end
             && (count == 0 || (count < width && volume(&down[axis + 1..]) == 1))
         {
@@ -203,9 +217,11 @@ impl Sweep<'_> {
         &self,
         (numbers, next): (Range<usize>, Option<*const u8>),
         (columns, table): (&mut [isize], &mut [isize]),
+        feeder: &mut Option<Feeder<'_>>,
         ahead: &mut Prefetcher,
     ) {
-        let (panel @ &Panel { size, gait, .. }, (head, tail)) = (self.panel, self.margins);
+        let (panel @ &Panel { size, gait, .. }, Margins { head, tail, seam, .. }) =
+            (self.panel, self.margins);
         let (from, end) =
             (panel.from.wrapping_add(numbers.start * LINE), volume(panel.across) - tail);
         let (mut columns, mut coming) = columns.split_at_mut(gait.width);
@@ -235,28 +251,43 @@ impl Sweep<'_> {
                 is_first: first == 0,
                 is_last: more == 0,
             });
+            let mut after = (first + count..first + count + more, blocks.bytes().start / size);
+            if let Some(feeder) = feeder {
+                let pitch = Feeder::pitch(feeder.blocks);
+                (0..)
+                    .zip(&mut *columns)
+                    .for_each(|(k, it)| *it = (k.min(count - 1) * pitch) as isize);
+                if more == 0 {
+                    after = (head..head + fetched, blocks.bytes().end / size);
+                }
+            }
             let mut strip = |(blocks, targets): (Blocks, &[isize]), count, next| {
                 if blocks.count > 0 && count > 0 {
                     let from = panel.from.wrapping_add(blocks.first * LINE);
                     let sources = Sources { from, offsets: columns, count };
                     let (to, Self { ring, buffers, .. }) =
                         (panel.to.wrapping_add(first * size), *self);
+                    let gait = &panel.gait;
+                    let strip = Strip {
+                        gait,
+                        sources,
+                        next,
+                        to,
+                        targets,
+                        blocks,
+                        carried,
+                        ring,
+                        size,
+                        buffers,
+                        ahead,
+                    };
                     // SAFETY: the caller's contract. In step, the columns make whole lines of the rows, or
                     // of a row and its successor.
                     unsafe {
-                        self.isa.run(Strip {
-                            gait: &panel.gait,
-                            sources,
-                            next,
-                            to,
-                            targets,
-                            blocks,
-                            carried,
-                            ring,
-                            size,
-                            buffers,
-                            ahead,
-                        })
+                        match feeder {
+                            Some(feeder) => feeder.run(self.isa, strip, first, after.clone()),
+                            None => self.isa.run(strip),
+                        }
                     };
                 }
             };
@@ -265,7 +296,7 @@ impl Sweep<'_> {
                 (numbers.end * LINE / size)
                     > volume(&panel.down[..=axis]) - volume(&panel.down[..axis])
             };
-            match self.seam.filter(|_| first + count > end).filter(has_last) {
+            match seam.filter(|_| first + count > end).filter(has_last) {
                 Some(axis) => {
                     strip(
                         (self.targets(numbers.clone(), Rows::Seamed(axis), table), table),

@@ -33,6 +33,9 @@ pub const LONE_ROW: usize = 16 * LINE;
 /// The fewest lines by which requests lead the reads of a wide strip.
 pub const LEAD: usize = 6;
 
+/// A formula of more inputs reads too many rows at a time to feed a sweep.
+pub const FED_INPUTS: usize = 2;
+
 /// An input that is repeated this often stays in the cache, and its traffic does not count.
 pub const REPEATS: usize = 16;
 

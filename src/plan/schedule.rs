@@ -8,7 +8,7 @@ use super::{
     },
     shares::shares_of,
     staging::{Staging, has_rows, natural},
-    step::{Edge, Pass, Source, Step, Work},
+    step::{Edge, Pass, Step, Work},
     streams::{self, Streams},
     sweep,
     tiling::{Tiling, collides, heavy, lined_axis},
@@ -22,7 +22,7 @@ use crate::{
 };
 
 /// How a tile reaches the destination.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Store {
     /// By ordinary stores.
     Cached,
@@ -33,8 +33,8 @@ pub enum Store {
 }
 
 impl Store {
-    pub fn streams(self) -> bool {
-        self == Self::Streamed || matches!(self, Self::Swept(sides) if sides.gait.streams)
+    pub fn streams(&self) -> bool {
+        *self == Self::Streamed || matches!(self, Self::Swept(sides) if sides.gait.streams)
     }
 }
 
@@ -108,13 +108,7 @@ impl Schedule {
         }
         let (target, updates) = (&streams[0], pass.updates());
         let streamed = !updates && can_stream(target, tuning);
-        if !updates
-            && target.format.plain
-            && inline.is_none()
-            && !matches!(pass.source, Source::Destination(_))
-            && pass.held.is_empty()
-            && let Some((tile, sides)) = sweep::panel(streams, (streamed, shares), tuning)
-        {
+        if let Some((tile, sides)) = sweep::panel(pass, streams, (streamed, shares), tuning) {
             return Self::bare(Tiling::with_tile(streams, tile), Store::Swept(sides), Fetch::Ahead);
         }
         if streamed {

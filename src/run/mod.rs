@@ -9,6 +9,7 @@ mod calls;
 #[cfg(all(feature = "mmap", any(feature = "npy", feature = "safetensors")))]
 pub(crate) mod cutter;
 mod exchange;
+mod feed;
 mod formula;
 mod gather;
 mod kinds;
@@ -23,6 +24,7 @@ mod stream;
 mod sweep;
 #[cfg(feature = "rayon")]
 mod threads;
+mod turn;
 mod window;
 mod worker;
 mod write;

@@ -61,7 +61,7 @@ impl Job<'_> {
         let report = Report::default();
         let mut worker =
             Worker { tuning, report, failure: None, memory, mover, ahead, writer, regions, held };
-        if let Store::Swept(sides) = schedule.store {
+        if let Store::Swept(sides) = &schedule.store {
             // SAFETY: the caller's contract.
             unsafe {
                 worker.sweep(

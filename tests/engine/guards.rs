@@ -274,51 +274,6 @@ fn triples<T: Sample + bytemuck::Pod>() {
     rig.assert_took(&[], &[Path::Transposed]);
 }
 
-/// Sweeps of several shares and strips, whose rows are carried, collide, or meet at a seam along the
-/// inner or the outer axis of a column.
-fn sweeps<T: Sample + bytemuck::Pod>() {
-    let line = 64 / size_of::<T>();
-    let rig = Rig::sweep::<u32>(|rig, extra| {
-        let dice = &mut Dice::new(extra as u64);
-        let (row, column) = ((3 + dice.below(4)) * line, 66 * line + dice.below(line));
-        let short = (2 + extra % 2) * line + extra;
-        let cases: [(&[usize], &[usize]); 6] = [
-            (&[3 * line, 64 * line], &[1, 0]),
-            (&[row.min(192), column], &[1, 0]),
-            (&[16 * line + 1 + extra, 9 * line + extra], &[1, 0]),
-            (&[row, 2 + extra % 3, short], &[2, 1, 0]),
-            (&[2, row, 5, short], &[2, 0, 3, 1]),
-            (&[row, 9 * line + extra, 2], &[2, 1, 0]),
-        ];
-        for (shape, order) in cases {
-            let (model, axes) = (Model::<T>::random(shape, 1), signed(order));
-            let expected = model.permute(order);
-            let count = expected.data.len();
-            let mut buffer = vec![T::zeroed(); count + line];
-            for (k, tuning) in tunings().into_iter().enumerate() {
-                let upper = (k / 4 + extra) % 2 == 0;
-                let source = rig.from.slice(count, upper);
-                source.copy_from_slice(&model.data);
-                let source = DynView::from_slice(shape, source).unwrap();
-                let first = dice.below(line);
-                buffer.fill(T::zeroed());
-                let target = &mut buffer[first..first + count];
-                let mut target = DynViewMut::from_slice(&expected.shape, target).unwrap();
-                let (isa, report) = tuning.scope(|| {
-                    target.assign(source.permute(&axes).unwrap());
-                    Isa::active()
-                });
-                let mut wanted = vec![T::zeroed(); count + line];
-                wanted[first..first + count].copy_from_slice(&expected.data);
-                let bytes = bytemuck::cast_slice::<T, u8>;
-                assert!(bytes(&buffer) == bytes(&wanted), "{shape:?} from {first}, {tuning:?}");
-                rig.taken.extend(report.took(Path::Swept).then_some((isa, Path::Swept)));
-            }
-        }
-    });
-    rig.assert_took(&[], &[Path::Swept]);
-}
-
 macro_rules! tests {
     ($($name:ident: $run:expr;)*) => {$(
         #[test]
@@ -334,11 +289,6 @@ tests! {
     moves_of_4_bytes: moves::<u32>(&[Path::Transposed, Path::Shuffled, Path::Swept]);
     moves_of_8_bytes: moves::<u64>(&[Path::Transposed, Path::Swept]);
     moves_of_16_bytes: moves::<u128>(&[Path::Transposed, Path::Swept]);
-    sweeps_of_1_byte: sweeps::<u8>();
-    sweeps_of_2_bytes: sweeps::<u16>();
-    sweeps_of_4_bytes: sweeps::<u32>();
-    sweeps_of_8_bytes: sweeps::<u64>();
-    sweeps_of_16_bytes: sweeps::<u128>();
     triples_of_bytes: triples::<u8>();
     triples_of_2_bytes: triples::<u16>();
     folds_of_1_byte: folds::<u8>();

@@ -22,3 +22,5 @@ mod pinned_sums;
 mod plans;
 mod prepared;
 mod semantics;
+#[cfg(target_os = "linux")]
+mod sweeps;

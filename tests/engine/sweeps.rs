@@ -1,0 +1,159 @@
+//! Sweeps of several shares and strips, whose rows are carried, collide, or meet at a seam along the inner
+//! or the outer axis of a column. Sources lie against pages that fault, and targets anywhere in a line.
+
+use axisfuse::{
+    prelude::*,
+    tuning::{Isa, Path, Tuning},
+};
+use bytemuck::Pod;
+
+use crate::{common::*, guards::Fenced};
+
+/// Narrow and wide strips, in small shares and in large ones.
+fn sweeping() -> impl Iterator<Item = Tuning> {
+    let bases = Isa::available().filter(|&isa| isa != Isa::Portable);
+    bases.flat_map(|isa| {
+        [2048, 4096, usize::MAX]
+            .map(|tile| Tuning::default().isa(isa).tile_bytes(tile).stream_from(0))
+    })
+}
+
+/// Checks `assign`, which is given the source and an order for it, against `function` of each element.
+fn sweeps<T: Sample + Pod, U: Sample + Pod>(
+    assign: impl Fn(DynViewMut<'_, U>, DynView<'_, T>, &[isize]),
+    function: impl Fn(T) -> U,
+) {
+    let (line, mut memory, mut swept) = (64 / size_of::<U>(), Fenced::new(8 << 20), [0; 6]);
+    for extra in thinned(0..8) {
+        let dice = &mut Dice::new(extra as u64);
+        let (row, short) = ((3 + dice.below(4)) * line, (4 + extra % 2) * line + extra);
+        let cases: [(&[usize], &[usize]); 6] = [
+            (&[3 * line, 64 * line], &[1, 0]),
+            (&[row.min(192), 66 * line + dice.below(line)], &[1, 0]),
+            (&[16 * line + 1 + extra, 9 * line + extra], &[1, 0]),
+            (&[row, 2 + extra % 3, short], &[2, 1, 0]),
+            (&[2, row, 5, short], &[2, 0, 3, 1]),
+            (&[row, 9 * line + extra, 2], &[2, 1, 0]),
+        ];
+        for ((shape, order), swept) in cases.into_iter().zip(&mut swept) {
+            let model = Model::<T>::random(shape, 1);
+            let expected = model.permute(order).map(&function);
+            let count = expected.data.len();
+            for tuning in sweeping() {
+                // The same elements, with the first axis forwards or backwards in memory.
+                let (source, flips) = (memory.slice(count, dice.one_in(2)), dice.one_in(3));
+                let slabs = source.chunks_mut(count / shape[0]).enumerate();
+                for (k, slab) in slabs {
+                    let k = if flips { shape[0] - 1 - k } else { k };
+                    slab.copy_from_slice(&model.data[k * slab.len()..][..slab.len()]);
+                }
+                let source = DynView::from_slice(shape, source).unwrap();
+                let source = if flips { source.flip::<0>().into_view().unwrap() } else { source };
+                let (first, mut buffer) = (dice.below(line), vec![U::zeroed(); count + line]);
+                let mut wanted = buffer.clone();
+                wanted[first..first + count].copy_from_slice(&expected.data);
+                let target =
+                    DynViewMut::from_slice(&expected.shape, &mut buffer[first..first + count]);
+                let ((), report) = tuning.scope(|| assign(target.unwrap(), source, &signed(order)));
+                let bytes = bytemuck::cast_slice::<U, u8>;
+                assert!(bytes(&buffer) == bytes(&wanted), "{shape:?} from {first}, {tuning:?}");
+                *swept += usize::from(report.took(Path::Swept));
+            }
+        }
+    }
+    assert!(!swept.contains(&0) || sweeping().count() == 0, "{swept:?}");
+}
+
+fn copies<T: Sample + Pod>() {
+    sweeps::<T, T>(|mut dst, src, order| dst.assign(src.permute(order).unwrap()), |x| x);
+}
+
+#[test]
+fn copies_of_1_byte() {
+    copies::<u8>();
+}
+
+#[test]
+fn copies_of_wider_elements() {
+    copies::<u16>();
+    copies::<u32>();
+    copies::<u64>();
+    copies::<u128>();
+}
+
+#[test]
+fn formulas_above_and_beneath_the_move() {
+    sweeps(
+        |mut dst, src, order| dst.assign(src.permute(order).unwrap() * 3),
+        |x: u32| x.wrapping_mul(3),
+    );
+    sweeps(
+        |mut dst, src, order| dst.assign((src * src).permute(order).unwrap()),
+        |x: u64| x.wrapping_mul(x),
+    );
+}
+
+#[test]
+fn formulas_that_change_the_size() {
+    sweeps(
+        |mut dst, src, order| dst.assign(src.permute(order).unwrap().cast::<f64>()),
+        |x: u8| f64::from(x),
+    );
+    sweeps(
+        |mut dst, src, order| dst.assign(src.permute(order).unwrap().cast::<u16>()),
+        |x: u32| x as u16,
+    );
+}
+
+#[test]
+fn formulas_of_several_calls() {
+    sweeps(
+        |mut dst, src, order| {
+            let x = src.permute(order).unwrap().cast::<f32>();
+            dst.assign((x * 0.0).exp() + x);
+        },
+        |x: u16| 1.0 + f32::from(x),
+    );
+}
+
+#[test]
+fn inputs_that_lie_differently_across_the_rows() {
+    let (a, b) = (Model::<u32>::random(&[80, 3, 200], 1), Model::<u32>::random(&[3, 80, 200], 2));
+    let expected = a.permute(&[2, 1, 0]).zip(&b.permute(&[2, 0, 1]), u32::wrapping_sub);
+    let mut swept = 0;
+    for tuning in sweeping() {
+        let difference = a.view().transpose() - b.view().permute(&[2, 0, 1]).unwrap();
+        let (result, report) = tuning.scope(|| difference.to_tensor());
+        assert!(result.view() == expected.view(), "{tuning:?}");
+        swept += usize::from(report.took(Path::Swept));
+    }
+    assert!(swept > 0 || sweeping().count() == 0);
+}
+
+/// A sweep computes some elements twice, which a closure would notice.
+#[test]
+fn a_closure_is_called_once_for_each_element() {
+    let source = Model::<u32>::random(&[80, 601], 1);
+    for tuning in sweeping() {
+        let calls = std::cell::Cell::new(0);
+        let counted = source.view().transpose().map(|_| calls.replace(calls.get() + 1u32));
+        _ = tuning.scope(|| counted.to_tensor());
+        assert_eq!(calls.get(), 80 * 601);
+    }
+}
+
+/// Those are swept by ordinary stores where strips are wide.
+#[test]
+fn cached_copies_of_small_elements_and_of_crowded_rows() {
+    fn check<T: Sample>(shape: &[usize]) {
+        let source = Model::<T>::random(shape, 1);
+        for tuning in sweeping().map(|tuning| tuning.stream_from(usize::MAX)) {
+            let (result, report) = tuning.scope(|| source.view().transpose().to_tensor());
+            assert!(result.view() == source.permute(&[1, 0]).view(), "{shape:?} {tuning:?}");
+            assert!(!report.took(Path::Streamed) && !report.took(Path::Swept), "{report:?}");
+        }
+    }
+    check::<u8>(&[192, 333]);
+    check::<u16>(&[160, 259]);
+    check::<u32>(&[512, 77]);
+}
