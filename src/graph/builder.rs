@@ -72,10 +72,10 @@ impl<T> Value<'_, Input<T>> {
 }
 
 impl<'g, F: Formula> Value<'g, F> {
-    /// Ends the formula here.
+    /// Ends the formula here. If it gets no loop, each of its functions runs alone.
     #[inline(always)]
     fn ended(self) -> Untyped<'g> {
-        if const { F::APPLIES } {
+        if const { F::APPLIES && F::MIX.fuses() } {
             self.node.expect("a function has a node").fused.set(Some(kernel::<F>));
         }
         Untyped(self.node, self.shape)

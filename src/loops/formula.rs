@@ -5,6 +5,7 @@
 
 use core::{any::TypeId, hint::black_box, marker::PhantomData, mem::MaybeUninit, slice};
 
+use super::mix::{Mix, Pace};
 use crate::{
     Element,
     sealed::Sealed,
@@ -17,7 +18,8 @@ pub trait Operation: Sealed + Copy {
     const LABEL: &'static str;
     /// For an element of a built-in type, in additions.
     const COST: u8 = 1;
-    /// It may panic on integers.
+    const PACE: Pace = Pace::Vector;
+    /// It may panic on integers, and branches on those and on complex numbers.
     const DIVIDES: bool = false;
     /// The same function on a GPU. One that has a size gets the number in its identity as a last argument.
     const DEVICE: Form = Form::Absent;
@@ -114,6 +116,7 @@ pub trait Formula: Sealed {
     const BRANCHES: bool = false;
     /// That function is a long chain of steps, each of which waits for the one before.
     const IS_LONG: bool = false;
+    const MIX: Mix = Mix::NONE;
 
     /// Takes its arguments from `lanes`.
     ///
@@ -263,6 +266,7 @@ impl<Op: UnaryOp<F::Elem>, F: Formula> Formula for Apply1<Op, F> {
     const APPLIES: bool = true;
     const BRANCHES: bool = Op::BRANCHES;
     const IS_LONG: bool = Op::Ending::ENDS;
+    const MIX: Mix = F::MIX.and(Mix::of(Op::PACE, Op::COST));
 
     #[inline(always)]
     unsafe fn bind(lanes: &mut *const Lane) -> Self::Bound {
@@ -311,6 +315,11 @@ impl<Op: BinaryOp<L::Elem, R::Elem>, L: Formula, R: Formula> Formula for Apply2<
     type Bound = (L::Bound, R::Bound, Op);
     type Cut = Input<Op::Output>;
     const APPLIES: bool = true;
+    const MIX: Mix = {
+        let halts =
+            Op::DIVIDES && matches!(Op::Output::TAG.as_bytes(), [b'i' | b'u', ..] | [.., b'>']);
+        L::MIX.and(R::MIX).and(Mix::of(if halts { Pace::Halting } else { Op::PACE }, Op::COST))
+    };
 
     #[inline(always)]
     unsafe fn bind(lanes: &mut *const Lane) -> Self::Bound {

@@ -9,6 +9,7 @@ mod indices;
 pub(crate) mod lanes;
 mod lift;
 mod marks;
+mod mix;
 #[cfg(feature = "matrixmultiply")]
 pub(crate) mod product;
 mod routine;
@@ -23,5 +24,6 @@ pub(crate) use formula::{
 pub(crate) use generate::{Elements, Generate, Run};
 pub(crate) use indices::{Adder, Adding, IndexList, position};
 pub(crate) use marks::Marks;
+pub(crate) use mix::Pace;
 pub(crate) use routine::{Engine, Routine, TypedRoutine};
 pub(crate) use window::{Merger, Pooler, STRIP};

@@ -3,7 +3,7 @@
 use crate::{
     Element,
     expr::{BinaryOp, Expr, Unary, UnaryOp},
-    loops::{GoesOn, Operation},
+    loops::{GoesOn, Operation, Pace},
     sealed::Sealed,
 };
 
@@ -22,6 +22,7 @@ impl<F> Sealed for Closure<F> {}
 impl<F: Copy> Operation for Closure<F> {
     const LABEL: &'static str = "closure";
     const COST: u8 = 4;
+    const PACE: Pace = Pace::Unknown;
 
     #[inline(always)]
     fn identity(&self) -> Option<(core::any::TypeId, usize)> {
@@ -51,7 +52,8 @@ impl<L, R, U: Element, F: Fn(L, R) -> U + Copy> BinaryOp<L, R> for Closure<F> {
 pub trait MapExt: Expr {
     /// Applies `function` to each element.
     ///
-    /// It is inlined into the fused loop and vectorised with it. It sees only real elements, once
+    /// It is inlined into the fused loop and vectorised with it. Beside a costly function such as `exp` it
+    /// has a loop of its own, in case it does not vectorise. It sees only real elements, once
     /// for each element of the destination, in no fixed order. Pass a closure that owns data by
     /// reference, as in `.map(&closure)`.
     ///

@@ -245,6 +245,10 @@ impl<'a> Small<'a> {
         if size_of::<Op>() > 0 {
             self.parameter(op)?;
         }
+        // A plan would give each function a loop, which soon pays for it.
+        if const { !G::MIX.fuses() } && part.shape.iter().product::<usize>() > self.tuning.small {
+            return None;
+        }
         let traps = const { Op::DIVIDES && matches!(G::Elem::TAG.as_bytes(), [b'i' | b'u', ..]) };
         part.impure |= op.identity().is_none() || traps;
         Some(part.retyped())

@@ -10,7 +10,7 @@ use super::{
 };
 use crate::{
     expr::{Expr, Unary, UnaryOp},
-    loops::{GoesOn, Operation},
+    loops::{GoesOn, Operation, Pace},
     sealed::Sealed,
     simd::math::{self, Exact, Form},
 };
@@ -81,6 +81,7 @@ impl Sealed for Powi {}
 impl Operation for Powi {
     const LABEL: &'static str = "powi";
     const COST: u8 = 6;
+    const PACE: Pace = Pace::Halting;
     const DEVICE: Form = Form::Text(
         "decltype(widen(a)) base = widen(a), result = 1;
         for (u32 n = (i32)b < 0 ? 0 - (u32)b : (u32)b; n != 0; n >>= 1, base *= base) if (n & 1) result *= base;

@@ -5,7 +5,7 @@ use core::fmt;
 use crate::{
     Element,
     expr::{Binary, BinaryOp, Both, Expr, Operand, Ternary, Threefold, check_operand, ternary},
-    loops::Operation,
+    loops::{Operation, Pace},
     ops::Closure,
     sealed::Sealed,
 };
@@ -76,6 +76,7 @@ impl<F> Sealed for Closure3<F> {}
 impl<F: Copy> Operation for Closure3<F> {
     const LABEL: &'static str = "closure";
     const COST: u8 = 4;
+    const PACE: Pace = Pace::Unknown;
 
     #[inline(always)]
     fn identity(&self) -> Option<(core::any::TypeId, usize)> {

@@ -1,0 +1,74 @@
+//! Whether the functions of a formula are better in one loop or each in its own.
+//!
+//! One function that stays scalar keeps the whole loop scalar, and a costly function beside it then takes
+//! ten or more times as long.
+
+/// How far a function can be relied on to vectorise.
+#[derive(Clone, Copy)]
+pub enum Pace {
+    Vector,
+    /// A closure, which may call anything.
+    Unknown,
+    /// It branches or loops, so it vectorises in a very small loop or not at all.
+    Halting,
+}
+
+/// A function of this cost is many instructions, and only fast in vectors.
+const COSTLY: u8 = 14;
+
+/// The cost of the functions that may share a loop with a halting one.
+const FEW: u8 = 4;
+
+/// The functions of a formula.
+#[derive(Clone, Copy)]
+pub struct Mix {
+    /// Of those that vectorise: in all, and of the costliest.
+    cost: u8,
+    most: u8,
+    halting: u8,
+    unknown: bool,
+}
+
+impl Mix {
+    pub const NONE: Self = Self { cost: 0, most: 0, halting: 0, unknown: false };
+
+    pub const fn of(pace: Pace, cost: u8) -> Self {
+        match pace {
+            Pace::Vector => Self { cost, most: cost, ..Self::NONE },
+            Pace::Unknown => Self { unknown: true, ..Self::NONE },
+            Pace::Halting => Self { halting: 1, ..Self::NONE },
+        }
+    }
+
+    pub const fn and(self, other: Self) -> Self {
+        Self {
+            cost: self.cost.saturating_add(other.cost),
+            most: if self.most > other.most { self.most } else { other.most },
+            halting: self.halting.saturating_add(other.halting),
+            unknown: self.unknown || other.unknown,
+        }
+    }
+
+    pub const fn fuses(self) -> bool {
+        (self.halting == 0 || (self.halting == 1 && self.cost <= FEW))
+            && !(self.unknown && self.most >= COSTLY)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::{loops::Formula, prelude::*};
+
+    fn fuses<E: Expr>(_: E) -> bool {
+        <E::Formula as Formula>::MIX.fuses()
+    }
+
+    #[test]
+    fn only_functions_that_hold_others_back_are_parted() {
+        let (x, n) = (&Tensor::from([1.0f32]), &Tensor::from([1i32]));
+        assert!(fuses(x.powf(x) / x + x.powf(2.0)) && fuses((x - 1.0).powi(2) * 0.5 + x));
+        assert!(fuses(x.map(|it| it) * x / x + x * x - x) && fuses((n + n) / 7));
+        assert!(!fuses(x.powf(0.7).powi(2)) && !fuses(x.powi(2) + x.powi(3)));
+        assert!(!fuses(x.map(f32::atan).powf(x)) && !fuses((n / 7).cast::<f32>().powf(x)));
+    }
+}
