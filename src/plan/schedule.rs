@@ -104,6 +104,11 @@ impl Schedule {
             let mut tile: AxisVec<usize> = pass.dims.iter().map(|_| 1).collect();
             tile[0] = (SHORT_RUN / streams[0].format.size.max(1)).clamp(1, pass.dims[0].extent);
             tile[axis] = pass.dims[axis].extent;
+            for (k, dim) in pass.dims.iter().enumerate() {
+                // Short rows come several at a time, or tiles would be mostly starting.
+                let bytes = tile.iter().product::<usize>() * streams[0].format.size.max(1);
+                tile[k] = dim.extent.min(tile[k] * (tuning.tile_bytes / bytes).max(1));
+            }
             return Self::bare(whole(tile), Store::Cached, Fetch::Never);
         }
         let (target, updates) = (&streams[0], pass.updates());

@@ -7,6 +7,7 @@ use super::{
 };
 use crate::{
     arena::{Arena, Fits, Stop, reserved},
+    element::Format,
     graph::Kind,
     kernel::{Call, Listed},
     layout::{AxisVec, Dim, Dims, Span, for_each_step, volume},
@@ -19,6 +20,7 @@ use crate::{
         Argument, Edge, Source, Step, Work,
         limits::{ENTRIES, SHORT_RUN, VECTOR, WIDE_SLICE},
     },
+    simd::LANE,
     tuning::Path,
 };
 
@@ -111,7 +113,7 @@ impl Worker<'_> {
             // SAFETY: the indices are within the axis, so each slice lies in the operand.
             unsafe {
                 match memory {
-                    Some(from) => self.copy_listed(from, entries, (located, size), out),
+                    Some(from) => self.copy_listed(from, entries, (located, source.format()), out),
                     None => self.gather(arena.lend(), source, entries, slice, out.at),
                 }
             }
@@ -170,10 +172,31 @@ impl Worker<'_> {
         &mut self,
         from: *const u8,
         offsets: &[Entry],
-        (slice, size): (&[Dim], usize),
+        (slice, format): (&[Dim], Format),
         out: Out,
     ) {
-        let (count, bytes) = shared_run(slice, size);
+        let (count, bytes) = shared_run(slice, format.size);
+        let has_row =
+            |side: fn(&Dim) -> isize| slice.iter().any(|it| side(it).unsigned_abs() == format.size);
+        if bytes < LANE
+            && volume(slice) >= WIDE_SLICE
+            && has_row(|it| it.from)
+            && has_row(|it| it.to)
+        {
+            // Such a slice is reversed or transposed within itself, which vectors can do.
+            for &(source, target) in offsets {
+                // SAFETY: the caller's contract. Runs this short are not streamed.
+                unsafe {
+                    self.copy(
+                        from.wrapping_offset(source),
+                        out.at.wrapping_offset(target),
+                        slice,
+                        format,
+                    )
+                };
+            }
+            return;
+        }
         let (&outer, rest) = slice[count..]
             .split_first()
             .filter(|_| !out.streams)
@@ -233,7 +256,12 @@ impl Worker<'_> {
                     .map(|dim| Dim { from: dim.from * size as isize, ..*dim })
                     .collect();
                 entries.iter_mut().for_each(|entry| entry.0 *= size as isize);
-                return self.copy_listed(from, entries, (&slice, size), Out::cached(out));
+                return self.copy_listed(
+                    from,
+                    entries,
+                    (&slice, source.format()),
+                    Out::cached(out),
+                );
             }
             if let Some(step) = inline.filter(|_| entries.len() > 1 && volume(slice) < WIDE_SLICE) {
                 match self.pass_down(arena.lend(), step, entries, slice, out) {
@@ -411,7 +439,7 @@ impl Worker<'_> {
                 bytes *= each.extent as isize;
             }
             entries.iter_mut().zip(0..).for_each(|(entry, i)| entry.0 = i * bytes);
-            self.copy_listed(result, entries, (dims, format.size), Out::cached(out));
+            self.copy_listed(result, entries, (dims, format), Out::cached(out));
         }
         Ok(())
     }
