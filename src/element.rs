@@ -2,6 +2,8 @@
 
 #[cfg(feature = "num-complex")]
 mod complex;
+#[cfg(feature = "half")]
+pub(crate) mod half;
 
 /// The device's form of `complex`. Kernels of real numbers call some of it too.
 #[cfg(feature = "cuda")]
@@ -139,7 +141,7 @@ pub(crate) fn is_built_in(id: TypeId) -> bool {
         ($($T:ty),*) => { [$(TypeId::of::<$T>()),*].contains(&id) };
     }
     #[cfg(feature = "half")]
-    if among!(half::f16, half::bf16) {
+    if among!(::half::f16, ::half::bf16) {
         return true;
     }
     #[cfg(feature = "num-complex")]
@@ -175,8 +177,6 @@ macro_rules! plain {
 }
 
 plain!(f32, f64, bool, char);
-#[cfg(feature = "half")]
-plain!(half::f16, half::bf16);
 
 #[cfg(feature = "num-complex")]
 macro_rules! complex {
@@ -198,6 +198,25 @@ macro_rules! complex {
 }
 #[cfg(feature = "num-complex")]
 complex!(num_complex::Complex<f32>, num_complex::Complex<f64>);
+
+/// `a / b` for integers of so many `bits`, if floats can give it. x86 and NEON divide no vectors of integers.
+///
+/// `(a + 0.5) / b` is further from any whole number than it can be rounded by, so half less rounds to its floor.
+#[inline(always)]
+fn quotient(a: u32, b: u32, bits: u32) -> Option<u32> {
+    match bits {
+        _ if b == 0 || !cfg!(any(target_arch = "x86_64", target_arch = "aarch64")) => None,
+        ..=16 => {
+            let rounded = (a as i32 as f32 + 0.5) / b as i32 as f32 - 0.5 + 12_582_912.0;
+            Some(rounded.to_bits() & 0x3f_ffff)
+        }
+        32 => {
+            Some(((f64::from(a) + 0.5) / f64::from(b) - 0.5 + 6_755_399_441_055_744.0).to_bits()
+                as u32)
+        }
+        _ => None,
+    }
+}
 
 // Integers wrap in every build: an overflow check would stop vectorisation, and would make debug
 // and release builds disagree.
@@ -221,7 +240,11 @@ macro_rules! integer {
             }
             #[inline(always)]
             fn element_div(a: Self, b: Self) -> Self {
-                a.wrapping_div(b)
+                match quotient(a.abs_diff(0) as u32, b.abs_diff(0) as u32, Self::BITS) {
+                    Some(it) if (a ^ b).leading_zeros() == 0 && Self::MIN != 0 => it.wrapping_neg() as Self,
+                    Some(it) => it as Self,
+                    None => a.wrapping_div(b),
+                }
             }
             #[inline(always)]
             fn element_neg(a: Self) -> Self {

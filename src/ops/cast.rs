@@ -88,8 +88,8 @@ mod halves {
 
     use crate::{
         Element,
-        element::{same_tag, same_type},
-        simd::convert::{self, half::*},
+        element::{half::*, same_tag, same_type},
+        simd::convert,
     };
 
     #[inline(always)]

@@ -1,4 +1,4 @@
-//! Conversions that give what `as` and the `half` crate give, written so that loops over them vectorise.
+//! Conversions that give what `as` gives, written so that loops over them vectorise.
 
 /// Defines `x as Int` for a float `x`. The compiler's own saturating conversion goes one element at
 /// a time on x86, while clamping first leaves it a conversion that it can vectorise.
@@ -30,81 +30,3 @@ truncate!(
     f32_to_u8: f32 => u8, f32_to_i8: f32 => i8, f32_to_u16: f32 => u16, f32_to_i16: f32 => i16, f32_to_i32: f32 => i32,
     f64_to_u8: f64 => u8, f64_to_i8: f64 => i8, f64_to_u16: f64 => u16, f64_to_i16: f64 => i16, f64_to_i32: f64 => i32
 );
-
-/// The 16-bit float formats, without branches.
-#[cfg(feature = "half")]
-pub mod half {
-    /// The difference between the exponent biases of f32 and f16, in an f32's exponent field.
-    const REBIAS: u32 = (127 - 15) << 23;
-    const INFINITY: u32 = 0xff << 23;
-    const QUIET: u32 = 1 << 22;
-
-    #[inline(always)]
-    pub fn f16_to_f32(bits: u16) -> f32 {
-        let magnitude = u32::from(bits & 0x7fff);
-        let subnormal = (magnitude as i32 as f32 * (1.0 / 16_777_216.0)).to_bits();
-        let widened = match magnitude {
-            ..0x400 => subnormal,
-            0x400..0x7c00 => (magnitude << 13) + REBIAS,
-            _ => magnitude << 13 | INFINITY | if magnitude > 0x7c00 { QUIET } else { 0 },
-        };
-        f32::from_bits(widened | u32::from(bits & 0x8000) << 16)
-    }
-
-    #[inline(always)]
-    pub fn f32_to_f16(x: f32) -> u16 {
-        let magnitude = x.abs().to_bits();
-        // Between 0.5 and 1 an f32's last place is an f16's smallest step, so the addition rounds.
-        let subnormal = (x.abs() + 0.5).to_bits().wrapping_sub(0.5f32.to_bits());
-        let normal = (magnitude.wrapping_sub(REBIAS).wrapping_add(0xfff + (magnitude >> 13 & 1))
-            >> 13)
-            .min(0x7c00);
-        let finite = if magnitude < REBIAS + (1 << 23) { subnormal } else { normal };
-        let narrowed = if magnitude > INFINITY { 0x7e00 | magnitude >> 13 & 0x3ff } else { finite };
-        (narrowed | x.to_bits() >> 16 & 0x8000) as u16
-    }
-
-    #[inline(always)]
-    pub fn bf16_to_f32(bits: u16) -> f32 {
-        let widened = u32::from(bits) << 16;
-        f32::from_bits(if widened << 1 > INFINITY << 1 { widened | QUIET } else { widened })
-    }
-
-    #[inline(always)]
-    pub fn f32_to_bf16(x: f32) -> u16 {
-        let bits = x.to_bits();
-        let rounded =
-            if x.is_nan() { bits | QUIET } else { bits.wrapping_add(0x7fff + (bits >> 16 & 1)) };
-        (rounded >> 16) as u16
-    }
-
-    /// Narrows towards zero and sets the last bit if anything was lost. Rounding that to a 16-bit
-    /// float gives what rounding `x` directly would.
-    #[inline(always)]
-    pub fn f64_to_odd_f32(x: f64) -> f32 {
-        let near = x as f32;
-        let (bits, back) = (near.to_bits(), f64::from(near).abs());
-        let (over, under) = (back > x.abs(), back < x.abs());
-        f32::from_bits((bits - u32::from(over)) | u32::from(over | under))
-    }
-
-    /// The same for an integer too wide for an f64.
-    #[inline]
-    pub fn u128_to_odd_f32(x: u128) -> f32 {
-        let lost = (u128::BITS - x.leading_zeros()).saturating_sub(f32::MANTISSA_DIGITS);
-        (((x >> lost) | u128::from(x.trailing_zeros() < lost)) << lost) as f32
-    }
-
-    /// `x * factor + addend`, rounded in the same way. The product is exact in an f64.
-    #[inline(always)]
-    pub fn mul_add_to_odd_f32(x: f32, factor: f32, addend: f32) -> f32 {
-        let (product, addend) = (f64::from(x) * f64::from(factor), f64::from(addend));
-        let sum = product + addend;
-        // Knuth's two-sum: exactly what the addition lost, or NaN if the sum is not finite.
-        let kept = sum - product;
-        let lost = (product - (sum - kept)) + (addend - kept);
-        let inexact = lost.abs() > 0.0;
-        let over = inexact & ((lost < 0.0) != (sum < 0.0));
-        f64_to_odd_f32(f64::from_bits((sum.to_bits() - u64::from(over)) | u64::from(inexact)))
-    }
-}

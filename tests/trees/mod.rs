@@ -5,6 +5,7 @@
 
 mod erased;
 mod grower;
+mod mixes;
 mod moves;
 mod nodes;
 #[cfg(feature = "matrixmultiply")]

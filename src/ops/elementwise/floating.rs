@@ -41,7 +41,7 @@ macro_rules! halves {
 
             #[inline(always)]
             fn fused_key(x: f32, factor: f32, addend: f32) -> f32 {
-                crate::simd::convert::half::mul_add_to_odd_f32(x, factor, addend)
+                crate::element::half::mul_add_to_odd_f32(x, factor, addend)
             }
         }
     )*};

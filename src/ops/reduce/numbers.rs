@@ -189,7 +189,7 @@ mod halves {
     use half::{bf16, f16};
 
     use super::*;
-    use crate::simd::convert::half::{bf16_to_f32, f16_to_f32, f32_to_bf16, f32_to_f16};
+    use crate::element::half::{bf16_to_f32, f16_to_f32, f32_to_bf16, f32_to_f16};
 
     float!(f16: f32, |x: f16| f16_to_f32(x.to_bits()), |x| f16::from_bits(f32_to_f16(x)));
     float!(bf16: f32, |x: bf16| bf16_to_f32(x.to_bits()), |x| bf16::from_bits(f32_to_bf16(x)));

@@ -77,3 +77,23 @@ fn scatter_add_rounds_once() {
     let sums = ones.cast::<f16>().scatter_add::<0>(&bins, 2).to_tensor();
     assert_eq!(sums.as_slice(), [1000.0, 4000.0].map(f16::from_f32));
 }
+
+#[test]
+fn arithmetic_is_that_of_the_half_crate() {
+    macro_rules! check {
+        ($T:ident: $($operator:tt)*) => {$(
+            let all = &Tensor::from_fn([1 << 16], |[i]| $T::from_bits(i as u16));
+            let others = &all.map(|x| $T::from_bits(x.to_bits().wrapping_mul(40503) >> 1)).to_tensor();
+            for isa in Isa::available() {
+                let result = Tuning::default().isa(isa).scope(|| (all $operator others).to_tensor()).0;
+                for ((&a, &b), actual) in all.iter().zip(others.iter()).zip(result.iter()) {
+                    let expected = a $operator b;
+                    let both_nan = actual.is_nan() && expected.is_nan();
+                    assert!(actual.to_bits() == expected.to_bits() || both_nan, "{a} and {b}");
+                }
+            }
+        )*};
+    }
+    check!(f16: + - * /);
+    check!(bf16: + - * /);
+}

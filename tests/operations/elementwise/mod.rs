@@ -4,6 +4,7 @@ mod accuracy;
 mod by_lane;
 #[cfg(feature = "num-complex")]
 mod complex;
+mod division;
 mod double;
 mod functions;
 #[cfg(feature = "half")]

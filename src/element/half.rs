@@ -1,0 +1,97 @@
+//! The 16-bit float formats, without branches or calls. All gives what the `half` crate does, in loops that vectorise.
+
+use half::{bf16, f16};
+
+use super::{Element, Padding};
+
+/// The difference between the exponent biases of f32 and f16, in an f32's exponent field.
+const REBIAS: u32 = (127 - 15) << 23;
+const INFINITY: u32 = 0xff << 23;
+const QUIET: u32 = 1 << 22;
+
+#[inline(always)]
+pub fn f16_to_f32(bits: u16) -> f32 {
+    let magnitude = u32::from(bits & 0x7fff);
+    let subnormal = (magnitude as i32 as f32 * (1.0 / 16_777_216.0)).to_bits();
+    let widened = match magnitude {
+        ..0x400 => subnormal,
+        0x400..0x7c00 => (magnitude << 13) + REBIAS,
+        _ => magnitude << 13 | INFINITY | if magnitude > 0x7c00 { QUIET } else { 0 },
+    };
+    f32::from_bits(widened | u32::from(bits & 0x8000) << 16)
+}
+
+#[inline(always)]
+pub fn f32_to_f16(x: f32) -> u16 {
+    let magnitude = x.abs().to_bits();
+    // Between 0.5 and 1 an f32's last place is an f16's smallest step, so the addition rounds.
+    let subnormal = (x.abs() + 0.5).to_bits().wrapping_sub(0.5f32.to_bits());
+    let normal = (magnitude.wrapping_sub(REBIAS).wrapping_add(0xfff + (magnitude >> 13 & 1)) >> 13)
+        .min(0x7c00);
+    let finite = if magnitude < REBIAS + (1 << 23) { subnormal } else { normal };
+    let narrowed = if magnitude > INFINITY { 0x7e00 | magnitude >> 13 & 0x3ff } else { finite };
+    (narrowed | x.to_bits() >> 16 & 0x8000) as u16
+}
+
+#[inline(always)]
+pub fn bf16_to_f32(bits: u16) -> f32 {
+    let widened = u32::from(bits) << 16;
+    f32::from_bits(if widened << 1 > INFINITY << 1 { widened | QUIET } else { widened })
+}
+
+#[inline(always)]
+pub fn f32_to_bf16(x: f32) -> u16 {
+    let bits = x.to_bits();
+    let rounded =
+        if x.is_nan() { bits | QUIET } else { bits.wrapping_add(0x7fff + (bits >> 16 & 1)) };
+    (rounded >> 16) as u16
+}
+
+/// Narrows towards zero and sets the last bit if anything was lost. Rounding that to a 16-bit
+/// float gives what rounding `x` directly would.
+#[inline(always)]
+pub fn f64_to_odd_f32(x: f64) -> f32 {
+    let near = x as f32;
+    let (bits, back) = (near.to_bits(), f64::from(near).abs());
+    let (over, under) = (back > x.abs(), back < x.abs());
+    f32::from_bits((bits - u32::from(over)) | u32::from(over | under))
+}
+
+/// The same for an integer too wide for an f64.
+#[inline]
+pub fn u128_to_odd_f32(x: u128) -> f32 {
+    let lost = (u128::BITS - x.leading_zeros()).saturating_sub(f32::MANTISSA_DIGITS);
+    (((x >> lost) | u128::from(x.trailing_zeros() < lost)) << lost) as f32
+}
+
+/// `x * factor + addend`, rounded in the same way. The product is exact in an f64.
+#[inline(always)]
+pub fn mul_add_to_odd_f32(x: f32, factor: f32, addend: f32) -> f32 {
+    let (product, addend) = (f64::from(x) * f64::from(factor), f64::from(addend));
+    let sum = product + addend;
+    // Knuth's two-sum: exactly what the addition lost, or NaN if the sum is not finite.
+    let kept = sum - product;
+    let lost = (product - (sum - kept)) + (addend - kept);
+    let inexact = lost.abs() > 0.0;
+    let over = inexact & ((lost < 0.0) != (sum < 0.0));
+    f64_to_odd_f32(f64::from_bits((sum.to_bits() - u64::from(over)) | u64::from(inexact)))
+}
+
+macro_rules! elements {
+    ($($T:ident $tag:literal $widen:ident $narrow:ident),*) => {$(
+        impl Element for $T {
+            const PADDING: Padding<Self> = Padding::NONE;
+            const TAG: &'static str = $tag;
+
+            elements!($widen $narrow: element_add +, element_sub -, element_mul *, element_div /);
+        }
+    )*};
+    ($widen:ident $narrow:ident: $($name:ident $operator:tt),*) => {$(
+        #[inline(always)]
+        fn $name(a: Self, b: Self) -> Self {
+            Self::from_bits($narrow($widen(a.to_bits()) $operator $widen(b.to_bits())))
+        }
+    )*};
+}
+
+elements!(f16 "half::f16" f16_to_f32 f32_to_f16, bf16 "half::bf16" bf16_to_f32 f32_to_bf16);
