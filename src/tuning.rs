@@ -246,7 +246,7 @@ paths! {
     Evaluated,
     /// The destination was written past the cache.
     Streamed,
-    /// A permutation went from registers past the cache, with no buffer between.
+    /// A transposition followed a few source rows from end to end, and wrote a few lines of each target row.
     Swept,
     /// A tile was computed in an input's order, and its result transposed past the cache.
     Turned,

@@ -10,11 +10,13 @@
     reason = "iterator adaptors are not reliably inlined into `target_feature` functions"
 )]
 
+mod drain;
 mod feed;
 mod mover;
 mod nest;
 mod odometer;
 mod panel;
+mod patch;
 mod prefetch;
 mod registers;
 mod runs;
@@ -27,11 +29,10 @@ mod table;
 mod transpose;
 mod triples;
 
-pub(crate) use feed::{Feed, Patch};
 pub(crate) use mover::{Method, Mover};
 pub(crate) use nest::Call;
-pub(crate) use odometer::Odometer;
 pub(crate) use panel::{Gait, Margins, Panel};
+pub(crate) use patch::{Arithmetic, Patch, Side};
 pub(crate) use prefetch::Prefetcher;
 pub(crate) use runs::{Listed, copy_small};
 pub(crate) use stream::{Block, CARRIES, Carry, Streamer};

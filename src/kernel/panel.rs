@@ -1,6 +1,6 @@
 //! The geometry of a transposition that goes from registers straight to its target.
 
-use super::odometer::Odometer;
+use super::{odometer::Odometer, patch::Side};
 use crate::{
     layout::{Dim, Dims, volume},
     simd::{LANE, LINE, crowded},
@@ -18,8 +18,8 @@ pub struct Gait {
     pub height: usize,
     /// Rows that are in step go past the cache. Others always do.
     pub streams: bool,
-    /// The source is computed, by a [`Feed`](super::Feed).
-    pub is_fed: bool,
+    /// That of its arithmetic, if it has any.
+    pub side: Option<Side>,
     /// The lines by which requests lead the reads.
     pub lead: usize,
     /// A request is for several lines of a row.
@@ -48,7 +48,7 @@ impl Gait {
             height,
             streams,
             lead,
-            is_fed: false,
+            side: None,
             bursts: false,
             crowded: false,
             collides: false,

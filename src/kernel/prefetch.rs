@@ -146,6 +146,16 @@ impl Prefetcher {
         self.close_batch(first, run, lines * LINE);
     }
 
+    /// [`queue`](Self::queue) for a few short rows of `bytes`, with no search for a better order.
+    pub fn queue_rows(&mut self, start: *const u8, bytes: usize, (rows, pitch): (usize, isize)) {
+        let first = self.starts.len();
+        if pitch != 0 && !self.is_full() {
+            self.starts.push(start.addr() as isize);
+            self.starts.repeat(first, rows, pitch);
+            self.close_batch(first, bytes, LINE);
+        }
+    }
+
     fn close_batch(&mut self, first: usize, bytes: usize, step: usize) {
         // The bits of all the runs' places in their lines bound the latest of them.
         let skew = self.starts[first..].iter().fold(0, |bits, start| bits | start) as usize % LINE;

@@ -28,6 +28,8 @@ pub struct Carried {
     pub is_last: bool,
 }
 
+type Drain<'a> = &'a mut dyn FnMut(usize, &mut Prefetcher);
+
 /// The `j`th element that the blocks have of source row `i` goes to element `i` of the target row at
 /// `to + targets[j]`. Unless those are `carried`, they must start on lines and get whole ones.
 /// `buffers` must be aligned to a line, and have room for the ring and for any pieces.
@@ -45,6 +47,8 @@ pub struct Strip<'a> {
     pub size: usize,
     pub buffers: *mut u8,
     pub ahead: &'a mut Prefetcher,
+    /// It is called after each block, with its number. All blocks then have the targets of the first.
+    pub drain: Option<Drain<'a>>,
 }
 
 impl Task for Strip<'_> {
@@ -90,7 +94,18 @@ impl Strip<'_> {
     #[inline(always)]
     unsafe fn blocks<V: Vector, const SIZE: usize, const K: usize>(self) {
         let Self {
-            sources, next, to, targets, blocks, carried, ring, gait, buffers, ahead, ..
+            sources,
+            next,
+            to,
+            targets,
+            blocks,
+            carried,
+            ring,
+            gait,
+            buffers,
+            ahead,
+            mut drain,
+            ..
         } = self;
         let (tall, bytes, count) = (LINE / SIZE, sources.count * SIZE, blocks.count);
         let (lines, pitch) = (bytes.div_ceil(LINE), LINE + gait.width * SIZE);
@@ -98,7 +113,7 @@ impl Strip<'_> {
         let (lead, in_bursts) =
             (gait.lead.min(count), if gait.bursts { count / BURST * BURST } else { 0 });
         let (ring_asks, paces, streams) =
-            (ring > 1 && ahead.follows_runs, ahead.is_busy(), gait.streams);
+            (ring > 1 && ahead.follows_runs, ahead.is_busy() || drain.is_some(), gait.streams);
         let (mut targets, mut carries) = (targets.as_ptr(), carried.map_or(buffers, |it| it.lines));
         // SAFETY: the type's contract. Each block lies in the strip, and has its targets.
         unsafe {
@@ -165,6 +180,10 @@ impl Strip<'_> {
                 while requests.left > 0 {
                     requests.next();
                 }
+                if let Some(drain) = &mut drain {
+                    drain(number, ahead);
+                    targets = targets.sub(tall);
+                }
             }
         }
         if !paces {
@@ -179,7 +198,7 @@ impl Strip<'_> {
 ///
 /// That of [`Strip`]. Only the last strip may end within a line of its pieces.
 #[inline(always)]
-unsafe fn write_carried<V: Vector>(
+pub unsafe fn write_carried<V: Vector>(
     (pieces, pitch): (*mut u8, usize),
     (to, rows): (*mut u8, &[isize]),
     bytes: usize,
@@ -187,8 +206,8 @@ unsafe fn write_carried<V: Vector>(
 ) {
     // SAFETY: the caller's contract. What is streamed is a whole line of a row.
     unsafe {
-        if !is_first {
-            for k in 0..rows.len() {
+        for k in 0..if is_first { 0 } else { rows.len() } {
+            if rows[k] != SKIP {
                 move_line::<V, false>(lines.add(k * LINE), pieces.add(k * pitch));
             }
         }

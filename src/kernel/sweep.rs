@@ -7,9 +7,9 @@
 use core::{mem::swap, ops::Range};
 
 use super::{
-    Margins, Panel, Prefetcher,
-    feed::{Feed, Feeder},
+    Margins, Panel, Prefetcher, drain, feed,
     odometer::Odometer,
+    patch::{Arithmetic, Patches, Side},
     sources::{BURST, Blocks, DEEPEST, Ring, Sources},
     strip::{Carried, SKIP, Strip, piece_bytes},
 };
@@ -64,12 +64,20 @@ impl Panel<'_> {
         fixed + BURST * each
     }
 
+    /// The bytes for arithmetic on patches of so many `blocks`.
+    fn patch_bytes(&self, blocks: usize) -> usize {
+        match self.gait.side {
+            None => 0,
+            Some(Side::Before) => self.gait.width * feed::pitch(blocks),
+            Some(_) => drain::bytes(self.gait.width, self.size),
+        }
+    }
+
     /// Whether both sides have a line, and `scratch` bytes are enough to work in.
     pub fn can_be_swept(&self, scratch: usize) -> bool {
-        let buffer = if self.gait.is_fed { self.gait.width * Feeder::pitch(1) } else { 0 };
         Self::takes(self.size)
             && volume(self.across).min(volume(self.down)) * self.size >= LINE
-            && self.least(0) + buffer <= scratch
+            && self.least(0) + self.patch_bytes(1) <= scratch
     }
 
     /// Writes all of the panel but the margins that it gives.
@@ -78,23 +86,23 @@ impl Panel<'_> {
     ///
     /// It must be [fit](Self::can_be_swept), and its elements valid on both sides, without padding and
     /// apart. Nothing may touch the target before a [`store_fence`](crate::simd::store_fence).
-    /// The scratch must be a buffer of those bytes, in whole lines. There must be a `feed` exactly if it is fed.
+    /// The scratch must be a buffer of those bytes, in whole lines. There must be `arithmetic` exactly if it has a side.
     pub unsafe fn sweep(
         &self,
         isa: Supported,
         (buffers, mut room): (*mut u8, usize),
-        feed: Option<&mut dyn Feed>,
+        arithmetic: Option<&mut dyn Arithmetic>,
         ahead: &mut Prefetcher,
     ) -> Margins {
         let (width, tall, margins) = (self.gait.width, LINE / self.size, self.margins());
-        let feeder = &mut feed.map(|feed| {
+        let patches = &mut arithmetic.map(|arithmetic| {
             // Carries need some of the room too.
             let most = (room / 8 * if self.is_in_step() { 6 } else { 5 }).min(room - self.least(0));
             let blocks = ((most / width / LINE).saturating_sub(1) & !1).clamp(1, PATCH);
-            room -= width * Feeder::pitch(blocks);
+            room -= self.patch_bytes(blocks);
             let wraps =
                 (volume(self.across), margins.seam.map_or(0, |axis| volume(&self.down[..axis])));
-            Feeder { feed, buffer: buffers.wrapping_add(room), blocks, wraps }
+            Patches { arithmetic, buffer: buffers.wrapping_add(room), blocks, wraps }
         });
         let rings: &[usize] = match self.gait.collides && self.is_in_step() {
             true => &[DEEPEST, BURST, 1],
@@ -125,7 +133,7 @@ impl Panel<'_> {
             let later = self.from.wrapping_add(end * LINE);
             let next = if end < count { self.next.and(Some(later)) } else { self.next };
             // SAFETY: the caller's contract, for some of the blocks.
-            unsafe { sweep.share((first..end, next), (columns, targets), feeder, ahead) };
+            unsafe { sweep.share((first..end, next), (columns, targets), patches, ahead) };
         }
         margins
     }
@@ -217,7 +225,7 @@ impl Sweep<'_> {
         &self,
         (numbers, next): (Range<usize>, Option<*const u8>),
         (columns, table): (&mut [isize], &mut [isize]),
-        feeder: &mut Option<Feeder<'_>>,
+        patches: &mut Option<Patches<'_>>,
         ahead: &mut Prefetcher,
     ) {
         let (panel @ &Panel { size, gait, .. }, Margins { head, tail, seam, .. }) =
@@ -251,15 +259,15 @@ impl Sweep<'_> {
                 is_first: first == 0,
                 is_last: more == 0,
             });
-            let mut after = (first + count..first + count + more, blocks.bytes().start / size);
-            if let Some(feeder) = feeder {
-                let pitch = Feeder::pitch(feeder.blocks);
+            let course = match more {
+                0 => (first, head..head + fetched, blocks.bytes().end / size),
+                _ => (first, first + count..first + count + more, blocks.bytes().start / size),
+            };
+            if let Some(patches) = patches.as_ref().filter(|_| gait.side == Some(Side::Before)) {
+                let pitch = feed::pitch(patches.blocks);
                 (0..)
                     .zip(&mut *columns)
                     .for_each(|(k, it)| *it = (k.min(count - 1) * pitch) as isize);
-                if more == 0 {
-                    after = (head..head + fetched, blocks.bytes().end / size);
-                }
             }
             let mut strip = |(blocks, targets): (Blocks, &[isize]), count, next| {
                 if blocks.count > 0 && count > 0 {
@@ -280,12 +288,16 @@ impl Sweep<'_> {
                         size,
                         buffers,
                         ahead,
+                        drain: None,
                     };
                     // SAFETY: the caller's contract. In step, the columns make whole lines of the rows, or
                     // of a row and its successor.
                     unsafe {
-                        match feeder {
-                            Some(feeder) => feeder.run(self.isa, strip, first, after.clone()),
+                        match patches {
+                            Some(it) if gait.side == Some(Side::Before) => {
+                                feed::run(self.isa, strip, it, course.clone())
+                            }
+                            Some(it) => drain::run(self.isa, strip, it, course.clone()),
                             None => self.isa.run(strip),
                         }
                     };

@@ -3,7 +3,7 @@
 use arrayvec::ArrayVec;
 
 use super::{
-    limits::{DIRECTIONS, FOLLOWED_RUNS, LONG_RUN, SHORT_AXIS},
+    limits::{DIRECTIONS, DRAINED_SIDE, FOLLOWED_RUNS, LONG_RUN, SHORT_AXIS},
     step::Keep,
     tiling::{collides, is_heavy},
     usage::Usage,
@@ -11,7 +11,8 @@ use super::{
 use crate::{
     arena::Fits,
     graph::{Kind, Node, for_each_input},
-    layout::{Access, Layout, Mode},
+    layout::{Access, Layout, Mode, Space},
+    simd::LINE,
     tuning::Tuning,
 };
 
@@ -45,6 +46,20 @@ struct Survey {
     starved: bool,
     /// It only moves one of them, and so may be swept if it goes first.
     copies: bool,
+    /// A sweep can transpose one of them on the way to arithmetic with the others, and gives that one's pitch in bytes.
+    drained: Option<usize>,
+}
+
+/// That pitch, if `access` is a tensor with long sides that lies across the rows.
+fn drained_pitch(access: &Access, tuning: &Tuning) -> Option<usize> {
+    let (mut layout, size) = (access.layout.clone(), access.format.size);
+    layout.coalesce();
+    let modes = &layout.modes;
+    let is_long = |mode: &&Mode| mode.extent * size >= DRAINED_SIDE;
+    let is_large = access.layout.count().saturating_mul(size) >= tuning.stream_from;
+    modes.iter().filter(is_long).find(|mode| mode.stride == 1)?;
+    let across = modes.first().filter(is_long).filter(|_| is_large && tuning.wide_strips)?;
+    Some(across.stride.unsigned_abs() * size)
 }
 
 /// Whether an input is slow to read in tiles that must also give long runs to the destination's rows:
@@ -59,7 +74,14 @@ fn is_starved(access: &Access, tuning: &Tuning) -> bool {
 
 fn survey<'g>(node: &'g Node<'g>, destination: &Layout, tuning: &Tuning) -> Fits<Survey> {
     let (mut found, mut starved) = (Directions::new(), false);
-    let copies = for_each_input(node, &mut |_| Ok(0), &mut |_, access| {
+    let (mut across, mut pitch) = (0, None);
+    let copies = for_each_input(node, &mut |_| Ok(0), &mut |input, access| {
+        let is_tensor = access.space == Space::Memory;
+        if !(matches!(input.kind, Kind::Scalar { .. } | Kind::Old)
+            || (is_tensor && access.layout.modes.first().is_some_and(|it| it.stride == 1)))
+        {
+            (across, pitch) = (across + 1, drained_pitch(access, tuning).filter(|_| is_tensor));
+        }
         if is_heavy(access) {
             add_direction(&access.layout, &mut found);
             starved |= is_starved(access, tuning);
@@ -68,7 +90,7 @@ fn survey<'g>(node: &'g Node<'g>, destination: &Layout, tuning: &Tuning) -> Fits
     })?;
     let own = found.len();
     add_direction(destination, &mut found);
-    Ok(Survey { all: found.len(), own, starved, copies })
+    Ok(Survey { all: found.len(), own, starved, copies, drained: pitch.filter(|_| across == 1) })
 }
 
 /// Joins all the arithmetic beneath `node` into one step. Steps of their own would only take buffers
@@ -97,7 +119,8 @@ pub fn separate<'g>(
     let is_alike = |node: &Node<'_>| (node.element.id)() == (root.element.id)();
     let mut node = root;
     loop {
-        let Survey { all, own, starved, .. } = survey(node, destination, tuning)?;
+        let Survey { all, own, starved, drained, .. } = survey(node, destination, tuning)?;
+        let starved = starved && drained.is_none_or(|pitch| tuning.exceeds_ways(LINE, pitch));
         if own == 1 && all > 1 {
             join(node, usage);
         }
@@ -120,8 +143,12 @@ pub fn separate<'g>(
             for &operand in node.operands.iter().filter(|operand| operand.shape == node.shape) {
                 counted.push((survey(operand, destination, tuning)?, operand));
             }
+            // A plain transposition is swept if it goes first, unless it can be as well later.
+            let is_first = |lie: &Survey| {
+                lie.copies != counted.iter().any(|(it, _)| it.copies && it.drained.is_some())
+            };
             let widest =
-                counted.iter().rev().max_by_key(|(lie, it)| (lie.all, is_alike(it), lie.copies));
+                counted.iter().rev().max_by_key(|(lie, it)| (lie.all, is_alike(it), is_first(lie)));
             let Some(&(lie, widest)) = widest else { break };
             let turning = counted.iter().filter(|(lie, _)| lie.all > 1).count();
             (widest, if all > DIRECTIONS { turning == 2 } else { turning == 1 && lie.own == 1 })

@@ -36,6 +36,10 @@ pub const LEAD: usize = 6;
 /// A formula of more inputs reads too many rows at a time to feed a sweep.
 pub const FED_INPUTS: usize = 2;
 
+/// The same for one that drains it, and the least bytes along either side of its panel.
+pub const DRAINED_INPUTS: usize = 4;
+pub const DRAINED_SIDE: usize = 8 * LINE;
+
 /// An input that is repeated this often stays in the cache, and its traffic does not count.
 pub const REPEATS: usize = 16;
 

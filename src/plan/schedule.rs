@@ -112,11 +112,11 @@ impl Schedule {
             return Self::bare(whole(tile), Store::Cached, Fetch::Never);
         }
         let (target, updates) = (&streams[0], pass.updates());
-        let streamed = !updates && can_stream(target, tuning);
-        if let Some((tile, sides)) = sweep::panel(pass, streams, (streamed, shares), tuning) {
+        let is_large = can_stream(target, tuning);
+        if let Some((tile, sides)) = sweep::panel(pass, streams, (is_large, shares), tuning) {
             return Self::bare(Tiling::with_tile(streams, tile), Store::Swept(sides), Fetch::Ahead);
         }
-        if streamed {
+        if is_large && !updates {
             let schedule = Self::storing(Store::Streamed, pass, streams, (scratch, shares), tuning);
             let computing =
                 inline.filter(|step| matches!(step.work, Work::Formula(_) | Work::Reduce(_)));

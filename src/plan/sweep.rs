@@ -1,12 +1,12 @@
 //! Large transpositions, as panels that go from registers straight to the destination.
 
 use super::{
-    limits::{FED_INPUTS, LEAD, LONE_ROW, LONG_RUN, READING_WEIGHT},
-    step::{Pass, Place, Source, Step, Work},
+    limits::{DRAINED_INPUTS, DRAINED_SIDE, FED_INPUTS, LEAD, LONE_ROW, LONG_RUN, READING_WEIGHT},
+    step::{Edge, Pass, Place, Source, Step, Work},
 };
 use crate::{
-    kernel::{Gait, Panel},
-    layout::{Access, AxisVec, Dim, Dims, Mode, Space},
+    kernel::{Gait, Panel, Side},
+    layout::{Access, AxisVec, Dim, Dims, Mode},
     node::request::{Cuboid, Loop},
     simd::{Isa, LINE, PAGE},
     tuning::Tuning,
@@ -19,59 +19,109 @@ pub struct Sides {
     pub row: usize,
     /// The axes down a column, innermost first.
     pub down: AxisVec<u8>,
+    /// The edge of a formula that is transposed, or any if all are.
+    pub lead: usize,
     pub gait: Gait,
+}
+
+/// The arithmetic of a sweep.
+#[derive(Clone, Copy)]
+struct Formula<'f> {
+    step: &'f Step<'f>,
+    /// The pass, in the step's shape.
+    cuboid: &'f Cuboid,
+    side: Side,
+    lead: usize,
 }
 
 /// What a pass would sweep.
 struct Transposition<'t> {
     to: &'t [Mode],
-    from: &'t [Mode],
-    /// The bytes of an element of the tensor.
+    /// The strides of what is transposed.
+    from: &'t [isize],
+    /// The bytes of an element of the destination.
     each: usize,
     unit: usize,
-    /// The formula that feeds the sweep, and the pass as a cuboid of that.
-    fed: Option<(&'t Step<'t>, &'t Cuboid)>,
+    formula: Option<Formula<'t>>,
     tuning: &'t Tuning,
 }
 
-/// Whether a sweep can compute `step` for itself. It computes some elements twice, and cannot stop halfway.
-fn can_feed(step: &Step<'_>) -> bool {
-    let is_in_memory = |source| match source {
-        Source::Step(step) => matches!(step.place.get(), Place::Stored(_)),
-        _ => true,
-    };
-    matches!(step.work, Work::Formula(_))
-        && !(step.each || step.fallible)
-        && step.edges.len() <= FED_INPUTS
-        && step.edges.iter().all(|edge| is_in_memory(edge.source))
+impl<'f> Formula<'f> {
+    /// A sweep may compute some elements twice, and cannot stop halfway.
+    fn of(pass: &Pass<'f>, step: &'f Step<'f>, cuboid: &'f mut Cuboid) -> Option<Self> {
+        let Work::Formula(calls) = step.work else { return None };
+        let is_in_memory = |edge: &Edge<'_>| {
+            edge.source.step().is_none_or(|step| matches!(step.place.get(), Place::Stored(_)))
+        };
+        if step.each
+            || step.fallible
+            || !step.edges.iter().all(is_in_memory)
+            || !cuboid.fit(step.shape, pass.request())
+        {
+            return None;
+        }
+        let mut it = Self { step, cuboid, side: Side::Before, lead: 0 };
+        let mut turned = (0..step.edges.len()).filter(|&k| it.stride(k, 0) != 1);
+        let (first, others) = (turned.next()?, turned.count());
+        let (lead, format) = (step.edges[first].source, step.node.format());
+        let is_alike = lead.format().plain
+            && lead.format().size == format.size
+            && !matches!(lead, Source::Destination(_));
+        if others == 0
+            && is_alike
+            && step.edges.len() <= DRAINED_INPUTS
+            && (step.edges.len() > 1 || pass.updates())
+        {
+            (it.side, it.lead) = (if calls.updates { Side::InPlace } else { Side::After }, first);
+        } else if pass.updates() || step.edges.len() > FED_INPUTS {
+            return None;
+        }
+        Some(it)
+    }
+
+    /// That of an edge, along a dim of the pass.
+    fn stride(&self, edge: usize, dim: usize) -> isize {
+        let Loop { axis, step, .. } = self.cuboid.loops[dim];
+        if step == 0 { 0 } else { step * self.step.edges[edge].strides[axis] }
+    }
+
+    /// Whether the inputs that lie `down` the columns, or else along the rows, all have this `stride` along `dim`.
+    fn continues(&self, down: bool, dim: usize, stride: isize) -> bool {
+        let lies_down = |k: usize| self.side == Side::Before || k == self.lead;
+        (0..self.step.edges.len()).all(|k| lies_down(k) != down || self.stride(k, dim) == stride)
+    }
 }
 
-/// The panel of a pass that `streams` or not, if it is to be swept, of which there are to be `shares`.
+/// The panel of a pass, if it is to be swept, of which there are to be `shares`. One that `is_large` is streamed
+/// unless it updates.
 #[inline(never)]
-pub fn panel(
-    pass: &Pass<'_>,
+pub fn panel<'g>(
+    pass: &Pass<'g>,
     accesses: &[Access],
-    (streams, shares): (bool, usize),
+    (is_large, shares): (bool, usize),
     tuning: &Tuning,
 ) -> Option<(AxisVec<usize>, Sides)> {
-    let (target, source, step) = (&accesses[0], accesses.get(1)?, pass.source.inline());
-    let (to, from) = (&target.layout.modes[..], &source.layout.modes[..]);
-    let usable = tuning.isa.isa() != Isa::Portable && source.space == Space::Memory && to.len() > 1;
-    if !usable || !target.format.plain || !pass.held.is_empty() || pass.updates() {
+    let (target, cuboid) = (&accesses[0], &mut Cuboid::default());
+    let (to, each, streams) =
+        (&target.layout.modes[..], target.format.size, is_large && !pass.updates());
+    if tuning.isa.isa() == Isa::Portable
+        || to.len() < 2
+        || !target.format.plain
+        || !pass.held.is_empty()
+    {
         return None;
     }
-    let cuboid = &mut Cuboid::default();
-    if step.is_some_and(|step| {
-        !(streams && tuning.wide_strips && can_feed(step) && cuboid.fit(step.shape, pass.request()))
-    }) {
-        return None;
-    }
-    let unit =
-        usize::from(step.is_none() && to.len() > 2 && [to[0].stride, from[0].stride] == [1, 1]);
-    let (each, fed) = (target.format.size, step.zip(Some(&*cuboid)));
-    let it = Transposition { to, from, each, unit, fed, tuning };
-    let turns = Panel::takes(it.size()) && from[unit].stride != it.shared() as isize;
-    if !turns || !(streams || it.beats_tiles(target.layout.count())) {
+    let formula = match pass.source.inline() {
+        Some(step) if is_large && tuning.wide_strips => Some(Formula::of(pass, step, cuboid)?),
+        None if !pass.updates() => None,
+        _ => return None,
+    };
+    let stride = |dim: usize| formula.map_or(pass.dims[dim].from, |it| it.stride(it.lead, dim));
+    let from = &(0..to.len()).map(stride).collect::<AxisVec<_>>();
+    let unit = usize::from(formula.is_none() && to.len() > 2 && [to[0].stride, from[0]] == [1, 1]);
+    let it = Transposition { to, from, each, unit, formula, tuning };
+    let turns = Panel::takes(it.size()) && from[unit] != it.shared() as isize;
+    if !turns || !(is_large || it.beats_tiles(target.layout.count())) {
         return None;
     }
 
@@ -80,16 +130,15 @@ pub fn panel(
     let in_step = reads_first.flatten().or_else(|| it.grow(true, 4));
     let is_in_step = in_step.is_some();
     // Rows that are not in step have no seams, and so two ends of ordinary stores.
-    let (mut tile, row, down) = in_step.or_else(|| it.grow(false, 1).filter(|_| streams))?;
+    let (mut tile, row, down) = in_step.or_else(|| it.grow(false, 1).filter(|_| is_large))?;
 
     // Both sides are cut only so that there are panels enough for threads to share.
     let (last, panels) =
         (usize::from(*down.last()?), target.layout.count().div_ceil(tile.iter().product()));
     tile[last] = to[last].extent.min(tile[last] * (panels / shares).max(1));
-    let column =
-        |axis: usize| Dim { extent: tile[axis], from: from[axis].stride * each as isize, to: 0 };
+    let column = |axis: usize| Dim { extent: tile[axis], from: from[axis] * each as isize, to: 0 };
     let gait = it.gait(&(unit..row).map(column).collect::<Dims>(), (streams, is_in_step), collides);
-    Some((tile, Sides { unit, row, down, gait }))
+    Some((tile, Sides { unit, row, down, lead: formula.map_or(0, |it| it.lead), gait }))
 }
 
 impl Transposition<'_> {
@@ -104,7 +153,7 @@ impl Transposition<'_> {
 
     /// The bytes from one source row to the next.
     fn pitch(&self) -> usize {
-        self.from[self.unit].stride.unsigned_abs().wrapping_mul(self.each)
+        self.from[self.unit].unsigned_abs().wrapping_mul(self.each)
     }
 
     /// The most target rows of a share. Their pages should stay in the TLB, and small elements need the most.
@@ -115,21 +164,12 @@ impl Transposition<'_> {
     /// Whether a copy of `count` elements that stays in the last level of cache is better swept. A tile of
     /// small elements has too many rows for the first level, as has one whose target rows share two sets.
     fn beats_tiles(&self, count: usize) -> bool {
-        let down = self.from.iter().position(|mode| mode.stride == self.shared() as isize);
+        let down = self.from.iter().position(|&stride| stride == self.shared() as isize);
         let is_crowded =
             |axis: usize| (self.to[axis].stride as usize * self.each).is_multiple_of(PAGE / 2);
         self.tuning.wide_strips
             && count * self.each >= 2 * self.tuning.block_bytes
             && (self.size() < 4 || (self.size() == 4 && down.is_some_and(is_crowded)))
-    }
-
-    /// Whether every input has this `stride` along `axis`.
-    fn continues(&self, axis: usize, stride: isize) -> bool {
-        self.from[axis].stride == stride
-            && self.fed.is_none_or(|(step, cuboid)| {
-                let Loop { axis, step: by, .. } = cuboid.loops[axis];
-                step.edges.iter().all(|edge| by * edge.strides[axis] == stride)
-            })
     }
 
     /// A tile, the end of the axes along its rows, and those down its columns.
@@ -146,9 +186,11 @@ impl Transposition<'_> {
         while open != [false, false] {
             let side = usize::from(!open[0] || (open[1] && lens[1] < lens[0] * weight / 4));
             let is_lined = |axis: usize| (to[axis].stride as usize * each).is_multiple_of(LINE);
-            let fits = |axis: usize| match side {
-                0 => to[axis].stride == lens[0] as isize,
-                _ => self.continues(axis, lens[1] as isize) && (!in_step || is_lined(axis)),
+            let stride = lens[side] as isize;
+            let fits = |axis: usize| {
+                [to[axis].stride, self.from[axis]][side] == stride
+                    && (side == 0 || !in_step || is_lined(axis))
+                    && self.formula.is_none_or(|it| it.continues(side == 1, axis, stride))
             };
             let next = (0..tile.len()).find(|&axis| tile[axis] == 1 && fits(axis));
             open[side] = false;
@@ -168,9 +210,13 @@ impl Transposition<'_> {
             _ => LONE_ROW,
         };
         // A formula takes longer to start on, and on its margins.
-        let (lines, half_tiles) = if self.fed.is_some() { (4, 8) } else { (2, 1) };
+        let (least, column, half_tiles) = match self.formula.map(|it| it.side) {
+            None => (least, 2 * LINE, 1),
+            Some(Side::Before) => (least, 4 * LINE, 8),
+            Some(_) => (least.max(DRAINED_SIDE), DRAINED_SIDE, 8),
+        };
         let fits = lens[0] * each >= least
-            && lens[1] * each >= lines * LINE
+            && lens[1] * each >= column
             && lens[0] * lens[1] * each >= half_tiles * (tuning.tile_bytes / 2) * shared;
         fits.then_some((tile, row, down))
     }
@@ -181,8 +227,20 @@ impl Transposition<'_> {
         let wide = |lines: usize| {
             Gait::new((lines * LINE / size).min(Gait::WIDEST), self.height().min(PAGE / size))
         };
-        if self.fed.is_some() {
-            Gait { is_fed: true, ..wide(4) }
+        let side = self.formula.map(|it| it.side);
+        if side == Some(Side::Before) {
+            Gait { side, ..wide(4) }
+        } else if side.is_some() {
+            // The other inputs take pages of their own in the TLB.
+            let gait = wide(4).reading(across);
+            Gait {
+                side,
+                streams,
+                lead: gait.lead.max(LEAD),
+                bursts: true,
+                height: gait.height.min(PAGE / 4 / size),
+                ..gait
+            }
         } else if tuning.wide_strips {
             // Only small elements gain by deep rings, since their strips have the most rows.
             let collides = size < 4 && tuning.exceeds_ways(2 * Gait::WIDEST, self.pitch());

@@ -9,7 +9,6 @@ mod calls;
 #[cfg(all(feature = "mmap", any(feature = "npy", feature = "safetensors")))]
 pub(crate) mod cutter;
 mod exchange;
-mod feed;
 mod formula;
 mod gather;
 mod kinds;
@@ -22,6 +21,7 @@ mod routine;
 mod small;
 mod stream;
 mod sweep;
+mod swept;
 #[cfg(feature = "rayon")]
 mod threads;
 mod turn;

@@ -1,11 +1,11 @@
 //! Runs a pass that is swept: a large transposition of a tensor, or of a formula.
 
-use core::ops::Range;
+use core::{ops::Range, ptr};
 
 use super::worker::{Out, Worker};
 use crate::{
     arena::Arena,
-    kernel::{Feed, Gait, Margins, Panel},
+    kernel::{Arithmetic, Margins, Panel, Side},
     layout::{Dim, Dims, volume},
     node::request::Request,
     plan::{Pass, Sides, Source, Tile, Tiling, for_each_tile},
@@ -25,7 +25,7 @@ impl Worker<'_> {
         mut arena: Arena<'_>,
         request: &dyn Fn(&Tile, &mut Dims) -> (isize, *mut u8),
         (pass, tiling): (&Pass<'_>, &Tiling),
-        &Sides { unit, row, ref down, gait }: &Sides,
+        sides @ &Sides { unit, row, ref down, .. }: &Sides,
         steps: Range<usize>,
     ) {
         let (whole, dims) = (&mut Dims::new(), &mut Dims::new());
@@ -34,16 +34,15 @@ impl Worker<'_> {
             if next.is_some() {
                 self.report.add(Path::Tiled);
             }
-            let (next, (start, to)) =
-                (request(next.unwrap_or(tile), whole).0, request(tile, whole));
+            let (next, (start, to)) = (request(next.unwrap_or(tile), whole), request(tile, whole));
             dims.clear();
             dims.extend(
                 (unit..row).chain(down.iter().map(|&axis| axis.into())).map(|axis| whole[axis]),
             );
-            let panel = (Request { start, dims }, row - unit, next);
+            let panel = (Request { start, dims }, to);
             // SAFETY: the tile is the panel, and what is left is a part of it.
             unsafe {
-                let swept = self.sweep_tile(arena.lend(), pass.source, panel, (to, size, gait));
+                let swept = self.sweep_tile(arena.lend(), (pass.source, sides, size), panel, next);
                 let mut fill = |offset, target, dims: &[Dim]| {
                     let dims = &whole[..unit].iter().chain(dims).copied().collect::<Dims>();
                     let (request, out) =
@@ -60,8 +59,8 @@ impl Worker<'_> {
         store_fence();
     }
 
-    /// Sweeps `request`, whose first `row` dims lie along a target row, unless it is too thin or there is no room.
-    /// The `next` starts at that position.
+    /// Sweeps a `tile` in elements of `size` bytes, unless it is too thin or there is no room. Its first target is `to`, and
+    /// the `next` has that position and target.
     ///
     /// # Safety
     ///
@@ -70,26 +69,33 @@ impl Worker<'_> {
     unsafe fn sweep_tile<'a>(
         &mut self,
         mut arena: Arena<'a>,
-        source: Source<'a>,
-        tile @ (request, row, next): (Request<'_>, usize, isize),
-        (to, size, gait): (*mut u8, usize, Gait),
+        (source, sides, size): (Source<'a>, &Sides, usize),
+        tile @ (request, to): (Request<'_>, *mut u8),
+        next: (isize, *mut u8),
     ) -> Option<Margins> {
-        let mut feed =
-            source.inline().map(|step| self.feed(step, tile, &mut arena)).transpose().ok()?;
-        let (each, first) =
-            (source.format().size as isize, self.memory.of(source).unwrap_or_default());
-        let [from, next] =
-            [request.start, next].map(|start| first.wrapping_offset(start * each).cast_const());
-        let from = feed.as_ref().map_or(from, |feed| feed.lined(size));
-        let dims = request.dims.iter().map(|dim| Dim { from: dim.from * each, ..*dim });
-        let (dims, room) = (dims.collect::<Dims>(), (arena.left() / LINE).saturating_sub(1) * LINE);
-        let (across, down) = dims.split_at(row);
-        let panel = &Panel { from, to, size, across, down, next: Some(next), gait };
-        panel.can_be_swept(room).then(|| {
-            if gait.streams {
-                self.report.add(Path::Swept);
+        let formula = source.inline().map(|step| self.swept((step, sides), tile, next, &mut arena));
+        let (mut formula, gait) = (formula.transpose().ok()?, sides.gait);
+        let (dims, [from, next]) = match formula.as_ref().map(|it| &it.operands[sides.lead]) {
+            // Blocks follow the lines of an input only if its elements are as wide.
+            Some(lead) => {
+                (lead.dims, if lead.size == size { lead.firsts } else { [ptr::null(); 2] })
             }
-            if gait.is_fed {
+            None => {
+                let (each, first) = (source.format().size as isize, self.memory.of(source)?);
+                let dims = arena
+                    .collect(request.dims.iter().map(|dim| Dim { from: dim.from * each, ..*dim }));
+                (
+                    &*dims.ok()?,
+                    [request.start, next.0].map(|it| first.wrapping_offset(it * each).cast_const()),
+                )
+            }
+        };
+        let (across, down) = dims.split_at(sides.row - sides.unit);
+        let panel = &Panel { from, to, size, across, down, next: Some(next), gait };
+        let room = (arena.left() / LINE).saturating_sub(1) * LINE;
+        panel.can_be_swept(room).then(|| {
+            self.report.add(Path::Swept);
+            if gait.side == Some(Side::Before) {
                 self.report.add(Path::Turned);
             }
             // SAFETY: the caller's contract.
@@ -97,7 +103,7 @@ impl Worker<'_> {
                 self.sweep_panel(
                     panel,
                     (arena.buffer(room, LINE), room),
-                    feed.as_mut().map(|it| it as _),
+                    formula.as_mut().map(|it| it as _),
                 )
             }
         })
@@ -110,13 +116,13 @@ impl Worker<'_> {
         &mut self,
         panel: &Panel<'_>,
         scratch: (*mut u8, usize),
-        feed: Option<&mut dyn Feed>,
+        arithmetic: Option<&mut dyn Arithmetic>,
     ) -> Margins {
         self.report.add(Path::Transposed);
-        if panel.gait.streams || !panel.is_in_step() {
+        if panel.gait.streams || (panel.gait.side.is_none() && !panel.is_in_step()) {
             self.report.add(Path::Streamed);
         }
         // SAFETY: the caller's contract.
-        unsafe { panel.sweep(self.tuning.isa, scratch, feed, self.ahead) }
+        unsafe { panel.sweep(self.tuning.isa, scratch, arithmetic, self.ahead) }
     }
 }

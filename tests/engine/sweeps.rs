@@ -23,13 +23,25 @@ fn sweeps<T: Sample + Pod, U: Sample + Pod>(
     assign: impl Fn(DynViewMut<'_, U>, DynView<'_, T>, &[isize]),
     function: impl Fn(T) -> U,
 ) {
+    beside(0, |dst, src, order, _| assign(dst, src, order), |x, _, _| function(x));
+}
+
+/// The same with sides of so many `more` lines, for a `function` of the source, of a tensor that lies as the
+/// target does, and of what that held.
+fn beside<T: Sample + Pod, U: Sample + Pod>(
+    more: usize,
+    assign: impl Fn(DynViewMut<'_, U>, DynView<'_, T>, &[isize], DynView<'_, U>),
+    function: impl Fn(T, U, U) -> U,
+) {
     let (line, mut memory, mut swept) = (64 / size_of::<U>(), Fenced::new(8 << 20), [0; 6]);
+    let mut fenced = Fenced::new(8 << 20);
     for extra in thinned(0..8) {
         let dice = &mut Dice::new(extra as u64);
-        let (row, short) = ((3 + dice.below(4)) * line, (4 + extra % 2) * line + extra);
+        let (row, short) =
+            ((more + 3 + dice.below(4)) * line, (more + 4 + extra % 2) * line + extra);
         let cases: [(&[usize], &[usize]); 6] = [
-            (&[3 * line, 64 * line], &[1, 0]),
-            (&[row.min(192), 66 * line + dice.below(line)], &[1, 0]),
+            (&[(more + 3) * line, 64 * line], &[1, 0]),
+            (&[row.min(192 + more * line), 66 * line + dice.below(line)], &[1, 0]),
             (&[16 * line + 1 + extra, 9 * line + extra], &[1, 0]),
             (&[row, 2 + extra % 3, short], &[2, 1, 0]),
             (&[2, row, 5, short], &[2, 0, 3, 1]),
@@ -37,8 +49,14 @@ fn sweeps<T: Sample + Pod, U: Sample + Pod>(
         ];
         for ((shape, order), swept) in cases.into_iter().zip(&mut swept) {
             let model = Model::<T>::random(shape, 1);
-            let expected = model.permute(order).map(&function);
+            let permuted = model.permute(order);
+            let [other, old] = [2, 3].map(|seed| Model::<U>::random(&permuted.shape, seed));
+            let expected =
+                permuted.zip(&other, |x, y| (x, y)).zip(&old, |(x, y), z| function(x, y, z));
             let count = expected.data.len();
+            let elements = fenced.slice(count, extra % 2 == 0);
+            elements.copy_from_slice(&other.data);
+            let other = DynView::from_slice(&other.shape, elements).unwrap();
             for tuning in sweeping() {
                 // The same elements, with the first axis forwards or backwards in memory.
                 let (source, flips) = (memory.slice(count, dice.one_in(2)), dice.one_in(3));
@@ -51,10 +69,12 @@ fn sweeps<T: Sample + Pod, U: Sample + Pod>(
                 let source = if flips { source.flip::<0>().into_view().unwrap() } else { source };
                 let (first, mut buffer) = (dice.below(line), vec![U::zeroed(); count + line]);
                 let mut wanted = buffer.clone();
+                buffer[first..first + count].copy_from_slice(&old.data);
                 wanted[first..first + count].copy_from_slice(&expected.data);
                 let target =
                     DynViewMut::from_slice(&expected.shape, &mut buffer[first..first + count]);
-                let ((), report) = tuning.scope(|| assign(target.unwrap(), source, &signed(order)));
+                let ((), report) =
+                    tuning.scope(|| assign(target.unwrap(), source, &signed(order), other));
                 let bytes = bytemuck::cast_slice::<U, u8>;
                 assert!(bytes(&buffer) == bytes(&wanted), "{shape:?} from {first}, {tuning:?}");
                 *swept += usize::from(report.took(Path::Swept));
@@ -117,6 +137,55 @@ fn formulas_of_several_calls() {
 }
 
 #[test]
+fn formulas_of_a_transposed_input_and_others() {
+    beside(
+        5,
+        |mut dst, src, order, other| dst.assign(other * 3 - src.permute(order).unwrap()),
+        |x: u32, y: u32, _| y.wrapping_mul(3).wrapping_sub(x),
+    );
+    beside(
+        5,
+        |mut dst, src, order, other| {
+            let x = src.permute(order).unwrap();
+            dst.assign(((x & 0).cast::<f32>().exp().cast::<u16>() + other) ^ x);
+        },
+        |x: u16, y: u16, _| y.wrapping_add(1) ^ x,
+    );
+}
+
+#[test]
+fn compound_assignments_apply_once() {
+    beside(
+        5,
+        |mut dst, src, order, _| dst += src.permute(order).unwrap(),
+        |x: u32, _, old: u32| old.wrapping_add(x),
+    );
+    beside(
+        5,
+        |mut dst, src, order, other| dst -= src.permute(order).unwrap() * other,
+        |x: u128, y, old: u128| old.wrapping_sub(x.wrapping_mul(y)),
+    );
+}
+
+#[test]
+fn a_bias_and_a_second_direction() {
+    let [a, b] = [[160, 130, 144], [144, 160, 130]].map(|shape| Model::<u32>::random(&shape, 1));
+    let bias = Model::<u32>::random(&[1, 1, 160], 2);
+    let turned = a.permute(&[2, 1, 0]);
+    let biased =
+        Model::from_fn(&turned.shape, |at| turned.at(at).wrapping_add(bias.at(&[0, 0, at[2]])));
+    let crossed = turned.zip(&b.permute(&[0, 2, 1]), u32::wrapping_sub);
+    for tuning in thinned(sweeping()) {
+        let (a, b) = (a.view().transpose(), b.view().permute(&[0, 2, 1]).unwrap());
+        assert!(
+            tuning.scope(|| (a + bias.view()).to_tensor()).0.view() == biased.view(),
+            "{tuning:?}"
+        );
+        assert!(tuning.scope(|| (a - b).to_tensor()).0.view() == crossed.view(), "{tuning:?}");
+    }
+}
+
+#[test]
 fn inputs_that_lie_differently_across_the_rows() {
     let (a, b) = (Model::<u32>::random(&[80, 3, 200], 1), Model::<u32>::random(&[3, 80, 200], 2));
     let expected = a.permute(&[2, 1, 0]).zip(&b.permute(&[2, 0, 1]), u32::wrapping_sub);
@@ -146,12 +215,14 @@ fn a_closure_is_called_once_for_each_element() {
 #[test]
 fn cached_copies_of_small_elements_and_of_crowded_rows() {
     fn check<T: Sample>(shape: &[usize]) {
-        let source = Model::<T>::random(shape, 1);
+        let (source, mut swept) = (Model::<T>::random(shape, 1), false);
         for tuning in sweeping().map(|tuning| tuning.stream_from(usize::MAX)) {
             let (result, report) = tuning.scope(|| source.view().transpose().to_tensor());
             assert!(result.view() == source.permute(&[1, 0]).view(), "{shape:?} {tuning:?}");
-            assert!(!report.took(Path::Streamed) && !report.took(Path::Swept), "{report:?}");
+            assert!(!report.took(Path::Streamed), "{report:?}");
+            swept |= report.took(Path::Swept);
         }
+        assert!(swept || sweeping().count() == 0, "{shape:?}");
     }
     check::<u8>(&[192, 333]);
     check::<u16>(&[160, 259]);
