@@ -134,6 +134,11 @@ impl Tuning {
         self.follows_runs && self.exceeds_ways(rows, pitch)
     }
 
+    /// Whether so many `bytes` may be better swept than tiled, even if they stay in the last level of cache.
+    pub(crate) fn sweeps_cached(&self, bytes: usize) -> bool {
+        self.wide_strips && bytes >= 2 * self.block_bytes
+    }
+
     /// Uses `isa`.
     ///
     /// # Panics

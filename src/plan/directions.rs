@@ -120,7 +120,8 @@ pub fn separate<'g>(
     let mut node = root;
     loop {
         let Survey { all, own, starved, drained, .. } = survey(node, destination, tuning)?;
-        let starved = starved && drained.is_none_or(|pitch| tuning.exceeds_ways(LINE, pitch));
+        let rows = 4 * LINE / node.format().size.max(1);
+        let starved = starved && drained.is_none_or(|pitch| tuning.exceeds_ways(rows, pitch));
         if own == 1 && all > 1 {
             join(node, usage);
         }

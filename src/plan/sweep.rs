@@ -112,7 +112,10 @@ pub fn panel<'g>(
         return None;
     }
     let formula = match pass.source.inline() {
-        Some(step) if is_large && tuning.wide_strips => Some(Formula::of(pass, step, cuboid)?),
+        _ if !is_large && !tuning.sweeps_cached(target.layout.count().saturating_mul(each)) => {
+            return None;
+        }
+        Some(step) if tuning.wide_strips => Some(Formula::of(pass, step, cuboid)?),
         None if !pass.updates() => None,
         _ => return None,
     };
@@ -121,7 +124,7 @@ pub fn panel<'g>(
     let unit = usize::from(formula.is_none() && to.len() > 2 && [to[0].stride, from[0]] == [1, 1]);
     let it = Transposition { to, from, each, unit, formula, tuning };
     let turns = Panel::takes(it.size()) && from[unit] != it.shared() as isize;
-    if !turns || !(is_large || it.beats_tiles(target.layout.count())) {
+    if !turns || !(is_large || it.beats_tiles()) {
         return None;
     }
 
@@ -161,15 +164,19 @@ impl Transposition<'_> {
         (self.tuning.tile_bytes / if self.size() < 4 { 16 } else { 32 }).max(LINE)
     }
 
-    /// Whether a copy of `count` elements that stays in the last level of cache is better swept. A tile of
+    /// Whether a pass that stays in the last level of cache is better swept. A tile of
     /// small elements has too many rows for the first level, as has one whose target rows share two sets.
-    fn beats_tiles(&self, count: usize) -> bool {
+    fn beats_tiles(&self) -> bool {
         let down = self.from.iter().position(|&stride| stride == self.shared() as isize);
         let is_crowded =
             |axis: usize| (self.to[axis].stride as usize * self.each).is_multiple_of(PAGE / 2);
-        self.tuning.wide_strips
-            && count * self.each >= 2 * self.tuning.block_bytes
-            && (self.size() < 4 || (self.size() == 4 && down.is_some_and(is_crowded)))
+        let is_light = |it: Formula<'_>| {
+            it.side == Side::Before && it.step.edges[0].source.format().size >= self.each
+        };
+        self.size() < 4
+            || (self.size() == 4
+                && down.is_some_and(is_crowded)
+                && self.formula.is_none_or(is_light))
     }
 
     /// A tile, the end of the axes along its rows, and those down its columns.
@@ -229,7 +236,7 @@ impl Transposition<'_> {
         };
         let side = self.formula.map(|it| it.side);
         if side == Some(Side::Before) {
-            Gait { side, ..wide(4) }
+            Gait { side, streams, ..wide(4) }
         } else if side.is_some() {
             // The other inputs take pages of their own in the TLB.
             let gait = wide(4).reading(across);
