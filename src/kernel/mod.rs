@@ -12,6 +12,7 @@
 
 mod drain;
 mod feed;
+mod gaps;
 mod mover;
 mod nest;
 mod odometer;

@@ -2,6 +2,7 @@
 
 use super::{
     Prefetcher,
+    gaps::Gaps,
     nest::{Call, Loop, Nest, Offsets},
     runs::{Repeat, Runs, copy_small},
     shuffle::{Pattern, shuffle},
@@ -72,7 +73,18 @@ impl Mover {
             None if unsafe { copy_rows((from, to), dims, format, isa, ahead) } => {
                 return Method::Runs;
             }
-            None => self.plan(dims, format, isa),
+            None => match Gaps::find(dims, format.size).filter(|_| has_vectors(format, isa)) {
+                Some(gaps) => {
+                    // SAFETY: the caller's contract. What is left of each part has no gaps.
+                    unsafe {
+                        gaps.copy((from, to), (dims, format.size), &mut |ends, dims| {
+                            self.copy(ends, dims, format, (isa, small), ahead);
+                        })
+                    };
+                    return Method::Shuffle;
+                }
+                None => self.plan(dims, format, isa),
+            },
         };
         let Plan { nest, offsets, .. } =
             if method == Method::Shuffle { &self.shuffling } else { &self.other };
@@ -97,8 +109,7 @@ impl Mover {
     fn plan(&mut self, dims: &[Dim], format: Format, isa: Supported) -> Method {
         let mut nest = Nest::default();
         nest.set(dims, format.size);
-        // Without vector instructions, moving each element once beats emulating shuffles.
-        let vectors = format.plain && isa.isa() != Isa::Portable;
+        let vectors = has_vectors(format, isa);
         let method = if format.plain && is_repeat(&nest) {
             Method::Repeat(nest.loops.remove(0).extent)
         } else if vectors && self.matrix.plan(&mut nest, isa.lanes(), 2 * LANE) {
@@ -118,6 +129,11 @@ impl Mover {
         (plan.made_for, plan.method, plan.nest) = (Some((format, isa)), method, nest);
         method
     }
+}
+
+/// Without vector instructions, moving each element once beats emulating shuffles.
+fn has_vectors(format: Format, isa: Supported) -> bool {
+    format.plain && isa.isa() != Isa::Portable
 }
 
 fn is_repeat(nest: &Nest) -> bool {

@@ -274,6 +274,23 @@ fn triples<T: Sample + bytemuck::Pod>() {
     rig.assert_took(&[], &[Path::Transposed]);
 }
 
+/// Some of the channels of each pixel, to planes and back. Nothing follows the last pixel's.
+fn gaps<T: Sample + bytemuck::Pod>() {
+    let plain = Placement::default();
+    let rig = Rig::sweep::<u32>(|rig, extra| {
+        let shape = [[64, 67, 1100][extra % 3] + extra, 2 + extra % (15 / size_of::<T>() - 1)];
+        let pixels = Model::<T>::random(&shape, 1);
+        let spaced =
+            Placement { pads: vec![1 + extra % 4; 2], flips: extra as u32 % 2, ..plain.clone() };
+        let (gapped, planar) = ((&pixels, &spaced), (&pixels.permute(&[1, 0]), &plain));
+        for (from, to) in [(gapped, planar), (planar, gapped)] {
+            rig.check(from, to, &|mut dst, src| dst.assign(src.transpose()));
+            rig.check(from, to, &|mut dst, src| dst.assign(src.transpose().map(|x| x)));
+        }
+    });
+    rig.assert_took(&[], &[Path::Shuffled]);
+}
+
 macro_rules! tests {
     ($($name:ident: $run:expr;)*) => {$(
         #[test]
@@ -289,6 +306,9 @@ tests! {
     moves_of_4_bytes: moves::<u32>(&[Path::Transposed, Path::Shuffled, Path::Swept]);
     moves_of_8_bytes: moves::<u64>(&[Path::Transposed, Path::Swept]);
     moves_of_16_bytes: moves::<u128>(&[Path::Transposed, Path::Swept]);
+    gaps_in_bytes: gaps::<u8>();
+    gaps_in_2_bytes: gaps::<u16>();
+    gaps_in_4_bytes: gaps::<u32>();
     triples_of_bytes: triples::<u8>();
     triples_of_2_bytes: triples::<u16>();
     folds_of_1_byte: folds::<u8>();
