@@ -135,10 +135,12 @@ pub fn panel<'g>(
     // Rows that are not in step have no seams, and so two ends of ordinary stores.
     let (mut tile, row, down) = in_step.or_else(|| it.grow(false, 1).filter(|_| is_large))?;
 
-    // Both sides are cut only so that there are panels enough for threads to share.
+    // Columns are as long as leaves panels enough for threads to share.
     let (last, panels) =
         (usize::from(*down.last()?), target.layout.count().div_ceil(tile.iter().product()));
-    tile[last] = to[last].extent.min(tile[last] * (panels / shares).max(1));
+    let inner: usize = down[..down.len() - 1].iter().map(|&axis| tile[usize::from(axis)]).product();
+    let least = tile[last].min((LONE_ROW / it.size()).div_ceil(inner));
+    tile[last] = (tile[last] * panels / shares).clamp(least, to[last].extent);
     let column = |axis: usize| Dim { extent: tile[axis], from: from[axis] * each as isize, to: 0 };
     let gait = it.gait(&(unit..row).map(column).collect::<Dims>(), (streams, is_in_step), collides);
     Some((tile, Sides { unit, row, down, lead: formula.map_or(0, |it| it.lead), gait }))
