@@ -30,8 +30,14 @@ impl Gaps {
                 dims.iter().position(|dim| sides(dim).0 == size as isize && dim.extent > 1)?;
             let row =
                 dims.iter().position(|dim| sides(dim).1 == size as isize && dim.extent >= LINE)?;
-            let bytes = dims[run].extent * size;
-            (bytes < LANE && sides(&dims[row]).0.unsigned_abs() > bytes).then_some(Self {
+            let (bytes, pitch) = (dims[run].extent * size, sides(&dims[row]).0.unsigned_abs());
+            // Where another dim leads to nearer runs, the gaps are not between these.
+            let is_nearer = |k: usize| {
+                k != run
+                    && dims[k].extent > 1
+                    && (1..pitch).contains(&sides(&dims[k]).0.unsigned_abs())
+            };
+            (bytes < LANE && pitch > bytes && !(0..dims.len()).any(is_nearer)).then_some(Self {
                 run,
                 row,
                 in_source,

@@ -170,8 +170,10 @@ impl Transposition<'_> {
     /// small elements has too many rows for the first level, as has one whose target rows share two sets.
     fn beats_tiles(&self) -> bool {
         let down = self.from.iter().position(|&stride| stride == self.shared() as isize);
-        let is_crowded =
-            |axis: usize| (self.to[axis].stride as usize * self.each).is_multiple_of(PAGE / 2);
+        let is_crowded = |axis: usize| {
+            self.to[axis].extent >= LINE / 4
+                && (self.to[axis].stride as usize * self.each).is_multiple_of(PAGE / 2)
+        };
         let is_light = |it: Formula<'_>| {
             it.side == Side::Before && it.step.edges[0].source.format().size >= self.each
         };

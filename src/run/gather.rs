@@ -264,6 +264,18 @@ impl Worker<'_> {
                 );
             }
             if let Some(step) = inline.filter(|_| entries.len() > 1 && volume(slice) < WIDE_SLICE) {
+                // Pieces take only slices that go forwards.
+                if matches!(step.node.kind, Kind::Pieces(_)) && slice.iter().any(|dim| dim.from < 0)
+                {
+                    let (forwards, mut out) = (&mut slice.iter().copied().collect::<Dims>(), out);
+                    for dim in forwards.iter_mut().filter(|dim| dim.from < 0) {
+                        let last = dim.extent as isize - 1;
+                        entries.iter_mut().for_each(|entry| entry.0 += last * dim.from);
+                        (out, dim.from, dim.to) =
+                            (out.wrapping_offset(last * dim.to), -dim.from, -dim.to);
+                    }
+                    return self.gather(arena, source, entries, forwards, out);
+                }
                 match self.pass_down(arena.lend(), step, entries, slice, out) {
                     Ok(true) => return,
                     Ok(false) => {}
