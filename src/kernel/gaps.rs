@@ -13,6 +13,9 @@ use crate::{
 
 const BUFFER: usize = 32 * LINE;
 
+/// Where a box starts in the source and in the destination.
+type Corners = (*const u8, *mut u8);
+
 /// The dims of a box that has such runs on one side, and long rows across them on the other.
 #[derive(Clone, Copy)]
 pub struct Gaps {
@@ -51,9 +54,9 @@ impl Gaps {
     #[inline(never)]
     pub unsafe fn copy(
         self,
-        (from, to): (*const u8, *mut u8),
+        (from, to): Corners,
         (dims, size): (&[Dim], usize),
-        shuffle: &mut dyn FnMut((*const u8, *mut u8), &[Dim]),
+        shuffle: &mut dyn FnMut(Corners, &[Dim]),
     ) {
         let mut buffer = [MaybeUninit::<u8>::uninit(); BUFFER];
         let (buffer, run, row) = (buffer.as_mut_ptr().cast::<u8>(), dims[self.run], dims[self.row]);
