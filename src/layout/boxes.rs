@@ -24,6 +24,15 @@ impl Dim {
         let extent = self.extent as isize;
         self.from.wrapping_mul(extent) == outer.from && self.to.wrapping_mul(extent) == outer.to
     }
+
+    /// Makes it run the other way. It gives how far that moves the start, on both sides.
+    #[inline]
+    pub fn reverse(&mut self) -> (isize, isize) {
+        let Self { extent, from, to } = *self;
+        (self.from, self.to) = (-from, -to);
+        let last = extent as isize - 1;
+        (last * from, last * to)
+    }
 }
 
 /// How many elements `dims` visit.

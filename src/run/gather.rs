@@ -269,10 +269,9 @@ impl Worker<'_> {
                 {
                     let (forwards, mut out) = (&mut slice.iter().copied().collect::<Dims>(), out);
                     for dim in forwards.iter_mut().filter(|dim| dim.from < 0) {
-                        let last = dim.extent as isize - 1;
-                        entries.iter_mut().for_each(|entry| entry.0 += last * dim.from);
-                        (out, dim.from, dim.to) =
-                            (out.wrapping_offset(last * dim.to), -dim.from, -dim.to);
+                        let (from, to) = dim.reverse();
+                        entries.iter_mut().for_each(|entry| entry.0 += from);
+                        out = out.wrapping_offset(to);
                     }
                     return self.gather(arena, source, entries, forwards, out);
                 }

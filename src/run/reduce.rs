@@ -109,9 +109,8 @@ impl Worker<'_> {
         let (source, group) = (step.edges[0].source, &mut Dims::new());
         let (format, lanes) = (source.format(), volume(order.main.lanes));
         for dim in kept.iter_mut().filter(|dim| dim.from < 0) {
-            let last = dim.extent as isize - 1;
-            (start, out) = (start + last * dim.from, out.wrapping_offset(last * dim.to));
-            (dim.from, dim.to) = (-dim.from, -dim.to);
+            let (from, to) = dim.reverse();
+            (start, out) = (start + from, out.wrapping_offset(to));
         }
         kept.order_by(|dim| pace(dim.from));
 

@@ -123,9 +123,8 @@ pub const DENSE: usize = usize::MAX;
 pub fn sort_by_target(dims: &mut [Dim]) -> (isize, isize) {
     let mut moved = (0, 0);
     for dim in dims.iter_mut().filter(|dim| dim.to < 0) {
-        let last = dim.extent as isize - 1;
-        moved = (moved.0 + last * dim.from, moved.1 + last * dim.to);
-        (dim.from, dim.to) = (-dim.from, -dim.to);
+        let (from, to) = dim.reverse();
+        moved = (moved.0 + from, moved.1 + to);
     }
     dims.order_by(|dim| dim.to);
     moved
