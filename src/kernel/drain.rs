@@ -6,21 +6,16 @@ use super::{
     patch::{Course, Patch, Patches, Side},
     registers::move_line,
     runs::copy_long,
-    strip::{Carried, SKIP, Strip, write_carried},
+    strip::{Carried, SKIP, Strip, piece_pitch, write_carried},
 };
 use crate::simd::{LINE, Supported, Task, Vector};
 
 /// The blocks by which requests lead the arithmetic.
 const LEAD: usize = 2;
 
-/// The bytes of a row of the buffers, which begins with room for its carry.
-fn pitch(width: usize, size: usize) -> usize {
-    LINE + width * size
-}
-
 /// The bytes for a block, and for its results.
 pub fn bytes(width: usize, size: usize) -> usize {
-    2 * (LINE / size) * pitch(width, size)
+    2 * (LINE / size) * piece_pitch(width, size)
 }
 
 /// # Safety
@@ -33,7 +28,7 @@ pub unsafe fn run(
     (first, across, down): Course,
 ) {
     let Strip { sources, blocks, size, to, targets, carried, gait, .. } = strip;
-    let (pitch, tall, bytes) = (pitch(gait.width, size), LINE / size, sources.count * size);
+    let (pitch, tall, bytes) = (piece_pitch(gait.width, size), LINE / size, sources.count * size);
     let (turned, results) =
         (patches.buffer.wrapping_add(LINE), patches.buffer.wrapping_add(tall * pitch));
     let (own, shift) = (first..first + sources.count, size.ilog2());
@@ -62,8 +57,7 @@ pub unsafe fn run(
         let passes = 1 + usize::from(gait.side == Some(Side::After));
         patches.expect(Patch { across, down: top..top + tall }, passes * tall * bytes, ahead);
         if gait.side == Some(Side::After) {
-            let carried = carried
-                .map(|it| Carried { lines: it.lines.wrapping_add(number * tall * LINE), ..it });
+            let carried = carried.map(|it| it.after(number * tall));
             // SAFETY: the caller's contract, and the rows that are not skipped have their results.
             unsafe {
                 isa.run(Put {

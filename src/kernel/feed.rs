@@ -3,7 +3,7 @@
 use super::{
     patch::{Course, Patch, Patches},
     sources::Sources,
-    strip::{Carried, Strip},
+    strip::Strip,
 };
 use crate::simd::{LINE, Supported};
 
@@ -47,8 +47,7 @@ pub unsafe fn run(
             }
             patches.expect(coming, blocks.count * tall * sources.count * size, ahead);
             let from = patches.buffer.wrapping_offset(-blocks.start(0));
-            let carried =
-                strip.carried.map(|it| Carried { lines: it.lines.add(number * tall * LINE), ..it });
+            let carried = strip.carried.map(|it| it.after(number * tall));
             let (sources, targets) = (Sources { from, ..sources }, &strip.targets[number * tall..]);
             isa.run(Strip {
                 sources,

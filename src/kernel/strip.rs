@@ -14,9 +14,14 @@ use crate::simd::{LANE, LINE, Task, Vector};
 /// The offset of a target row that is not to be written.
 pub const SKIP: isize = isize::MIN;
 
+/// The bytes of a target row in a buffer, which begins with room for its carry.
+pub const fn piece_pitch(width: usize, size: usize) -> usize {
+    LINE + width * size
+}
+
 /// The bytes of the pieces of carried rows, which come after the ring.
 pub const fn piece_bytes(width: usize, size: usize) -> usize {
-    LANE / size * (LINE + width * size)
+    LANE / size * piece_pitch(width, size)
 }
 
 /// For target rows that start anywhere in a line.
@@ -26,6 +31,13 @@ pub struct Carried {
     pub lines: *mut u8,
     pub is_first: bool,
     pub is_last: bool,
+}
+
+impl Carried {
+    /// For the targets after so many `rows`.
+    pub fn after(self, rows: usize) -> Self {
+        Self { lines: self.lines.wrapping_add(rows * LINE), ..self }
+    }
 }
 
 type Drain<'a> = &'a mut dyn FnMut(usize, &mut Prefetcher);
@@ -108,7 +120,7 @@ impl Strip<'_> {
             ..
         } = self;
         let (tall, bytes, count) = (LINE / SIZE, sources.count * SIZE, blocks.count);
-        let (lines, pitch) = (bytes.div_ceil(LINE), LINE + gait.width * SIZE);
+        let (lines, pitch) = (bytes.div_ceil(LINE), piece_pitch(gait.width, SIZE));
         let pieces = buffers.wrapping_add(Ring::bytes(gait.width, ring));
         let (lead, in_bursts) =
             (gait.lead.min(count), if gait.bursts { count / BURST * BURST } else { 0 });
