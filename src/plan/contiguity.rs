@@ -51,6 +51,14 @@ pub fn is_read_across(
     (node, own): (&Node<'_>, isize),
     (operand, theirs): (&Node<'_>, isize),
 ) -> bool {
+    if let Kind::Move(how) = node.kind
+        && matches!(operand.kind, Kind::Reduce { .. } | Kind::Pool { .. })
+        && let Some((axis, _)) = axis_of(operand.shape, theirs)
+        && how.walks.iter().any(|it| it.axes.contains(axis) && it.extent > 1 && it.step.abs() > 1)
+    {
+        // A fold fills its vectors only with results that are neighbours.
+        return true;
+    }
     if !is_turned(theirs) {
         // A reduction writes its results one by one, in the order of its operand.
         return matches!(operand.kind, Kind::Reduce { .. })

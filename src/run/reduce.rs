@@ -137,8 +137,12 @@ impl Worker<'_> {
             let rows = if order.crossed || order.narrow { 2 * LONG_RUN } else { ROWS };
             let length = order.main.run.extent.min(order.block.unwrap_or(rows));
             let partials = (spare - (room - order.room) * format.size).min(2 * PARTIAL_BYTES) / 2;
-            (whole, piece) =
-                choose_group(order, kept, (partials / each).min(room / length / lanes));
+            // An operand that strides express has the gaps of its memory, and not of its numbering.
+            let located = &mut kept.clone();
+            let is_in_memory = self.locate(source, start + order.main.start.0, located).is_ok()
+                && located.first().is_some_and(|row| row.from == format.size as isize);
+            let most = (partials / each).min(room / length / lanes);
+            (whole, piece) = choose_group(order, if is_in_memory { located } else { kept }, most);
             Panels::Staged(arena.buffer(room * format.size, format.align), room)
         });
         set_group(group, kept, whole, piece);
