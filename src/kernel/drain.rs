@@ -3,7 +3,7 @@
 
 use super::{
     Gait, Prefetcher,
-    patch::{Course, Patch, Patches, Side},
+    patch::{Course, Drain, Patch, Patches},
     registers::move_line,
     runs::copy_long,
     strip::{Carried, SKIP, Strip, piece_pitch, write_carried},
@@ -18,6 +18,8 @@ pub fn bytes(width: usize, size: usize) -> usize {
     2 * (LINE / size) * piece_pitch(width, size)
 }
 
+/// With each block, `besides` may queue more to fetch.
+///
 /// # Safety
 ///
 /// That of [`Strip`]. The buffer must have those [`bytes`].
@@ -26,6 +28,7 @@ pub unsafe fn run(
     strip: Strip<'_>,
     patches: &mut Patches<'_>,
     (first, across, down): Course,
+    besides: &dyn Fn(usize, &mut Prefetcher),
 ) {
     let Strip { sources, blocks, size, to, targets, carried, gait, .. } = strip;
     let (pitch, tall, bytes) = (piece_pitch(gait.width, size), LINE / size, sources.count * size);
@@ -54,9 +57,12 @@ pub unsafe fn run(
             Some(beyond) => (across.clone(), down + beyond * tall),
             None => (own.clone(), start(number + LEAD)),
         };
-        let passes = 1 + usize::from(gait.side == Some(Side::After));
-        patches.expect(Patch { across, down: top..top + tall }, passes * tall * bytes, ahead);
-        if gait.side == Some(Side::After) {
+        let passes = 1 + usize::from(gait.drain == Some(Drain::Beside));
+        ahead.clear();
+        patches.queue(Patch { across, down: top..top + tall }, ahead);
+        besides(number, ahead);
+        ahead.pace(passes * tall * bytes);
+        if gait.drain == Some(Drain::Beside) {
             let carried = carried.map(|it| it.after(number * tall));
             // SAFETY: the caller's contract, and the rows that are not skipped have their results.
             unsafe {

@@ -1,6 +1,10 @@
-//! A strip whose source is computed into a buffer, while the memory for the next patch is fetched.
+//! A strip whose source is computed into a buffer. The memory of the next patch is fetched while that is
+//! transposed, and drained if it is.
+
+use core::ops::Range;
 
 use super::{
+    drain,
     patch::{Course, Patch, Patches},
     sources::Sources,
     strip::Strip,
@@ -18,7 +22,7 @@ pub fn pitch(blocks: usize) -> usize {
 pub unsafe fn run(
     isa: Supported,
     strip: Strip<'_>,
-    patches: &mut Patches<'_>,
+    (patches, mut drained): (&mut Patches<'_>, Option<&mut Patches<'_>>),
     (first, across, down): Course,
 ) {
     let Strip { sources, blocks, size, ahead, .. } = strip;
@@ -45,11 +49,10 @@ pub unsafe fn run(
                     pitch,
                 );
             }
-            patches.expect(coming, blocks.count * tall * sources.count * size, ahead);
             let from = patches.buffer.wrapping_offset(-blocks.start(0));
             let carried = strip.carried.map(|it| it.after(number * tall));
             let (sources, targets) = (Sources { from, ..sources }, &strip.targets[number * tall..]);
-            isa.run(Strip {
+            let strip = Strip {
                 sources,
                 next: None,
                 targets,
@@ -58,7 +61,27 @@ pub unsafe fn run(
                 ahead,
                 drain: None,
                 ..strip
-            });
+            };
+            if let Some(drained) = &mut drained {
+                let (Range { start, end }, rows) =
+                    (coming.across.clone(), coming.across.len().div_ceil(blocks.count));
+                drain::run(
+                    isa,
+                    strip,
+                    drained,
+                    (first, start..end, coming.down.start),
+                    &|number, ahead| {
+                        let across =
+                            end.min(start + number * rows)..end.min(start + (number + 1) * rows);
+                        patches.queue(Patch { across, ..coming.clone() }, ahead)
+                    },
+                );
+            } else {
+                strip.ahead.clear();
+                patches.queue(coming, strip.ahead);
+                strip.ahead.pace(blocks.count * tall * sources.count * size);
+                isa.run(strip);
+            }
         }
     }
 }

@@ -33,7 +33,7 @@ mod triples;
 pub(crate) use mover::{Method, Mover};
 pub(crate) use nest::Call;
 pub(crate) use panel::{Gait, Margins, Panel};
-pub(crate) use patch::{Arithmetic, Patch, Side};
+pub(crate) use patch::{Arithmetic, Drain, Patch};
 pub(crate) use prefetch::Prefetcher;
 pub(crate) use runs::{Listed, copy_small};
 pub(crate) use stream::{Block, CARRIES, Carry, Streamer};

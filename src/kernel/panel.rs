@@ -1,6 +1,6 @@
 //! The geometry of a transposition that goes from registers straight to its target.
 
-use super::{odometer::Odometer, patch::Side};
+use super::{odometer::Odometer, patch::Drain};
 use crate::{
     layout::{Dim, Dims, volume},
     simd::{LANE, LINE, crowded},
@@ -18,8 +18,9 @@ pub struct Gait {
     pub height: usize,
     /// Rows that are in step go past the cache. Others always do.
     pub streams: bool,
-    /// That of its arithmetic, if it has any.
-    pub side: Option<Side>,
+    /// It has arithmetic before the transposition, and after it.
+    pub is_fed: bool,
+    pub drain: Option<Drain>,
     /// The lines by which requests lead the reads.
     pub lead: usize,
     /// A request is for several lines of a row.
@@ -48,7 +49,8 @@ impl Gait {
             height,
             streams,
             lead,
-            side: None,
+            is_fed: false,
+            drain: None,
             bursts: false,
             crowded: false,
             collides: false,

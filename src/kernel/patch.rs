@@ -11,24 +11,22 @@ pub struct Patch {
     pub down: Range<usize>,
 }
 
-/// Where arithmetic comes in a sweep.
+/// Where arithmetic that comes after the transposition, along target rows, leaves its results.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Side {
-    /// Before the transposition, along source rows: the sweep is *fed*.
-    Before,
-    /// After it, along target rows: the sweep is *drained*.
-    After,
-    /// The same, but it writes the target itself.
+pub enum Drain {
+    /// In a buffer, from which the sweep writes them.
+    Beside,
+    /// In the target, which it updates.
     InPlace,
 }
 
 pub trait Arithmetic {
-    /// Computes the rows that `patch` has on its side, from transposed rows at `from` if that is after. In
-    /// both buffers they are `pitch` bytes apart.
+    /// Computes the source rows of `patch` if it feeds the sweep, and otherwise its target rows, from transposed ones
+    /// at `from`. In both buffers they are `pitch` bytes apart.
     ///
     /// # Safety
     ///
-    /// The patch must lie in the panel, and the buffers that its side uses must have room for it.
+    /// The patch must lie in the panel, and the buffers that it uses must have room for it.
     unsafe fn run(&mut self, patch: Patch, from: *const u8, to: *mut u8, pitch: usize);
 
     /// Queues the memory that it will read. A patch that starts below the panel is one of the next.
@@ -39,7 +37,7 @@ pub trait Arithmetic {
 pub struct Patches<'p> {
     pub arithmetic: &'p mut dyn Arithmetic,
     pub buffer: *mut u8,
-    /// The most blocks of a patch.
+    /// The most blocks of a patch that is fed.
     pub blocks: usize,
     /// The elements of a target row, and the rows from each to its successor.
     pub wraps: (usize, usize),
@@ -64,10 +62,8 @@ impl Patches<'_> {
         [(0, own), (before, beyond)].into_iter().filter(|(_, it)| !it.across.is_empty())
     }
 
-    /// Has `patch` fetched during the next `bytes` of progress.
-    pub fn expect(&self, patch: Patch, bytes: usize, ahead: &mut Prefetcher) {
-        ahead.clear();
+    /// Queues the memory that `patch` is computed from.
+    pub fn queue(&self, patch: Patch, ahead: &mut Prefetcher) {
         self.parts(patch).for_each(|(_, part)| self.arithmetic.queue(part, ahead));
-        ahead.pace(bytes);
     }
 }

@@ -40,7 +40,7 @@ impl Carried {
     }
 }
 
-type Drain<'a> = &'a mut dyn FnMut(usize, &mut Prefetcher);
+type Emptying<'a> = &'a mut dyn FnMut(usize, &mut Prefetcher);
 
 /// The `j`th element that the blocks have of source row `i` goes to element `i` of the target row at
 /// `to + targets[j]`. Unless those are `carried`, they must start on lines and get whole ones.
@@ -60,7 +60,7 @@ pub struct Strip<'a> {
     pub buffers: *mut u8,
     pub ahead: &'a mut Prefetcher,
     /// It is called after each block, with its number. All blocks then have the targets of the first.
-    pub drain: Option<Drain<'a>>,
+    pub drain: Option<Emptying<'a>>,
 }
 
 impl Task for Strip<'_> {

@@ -7,9 +7,9 @@
 use core::{mem::swap, ops::Range};
 
 use super::{
-    Margins, Panel, Prefetcher, drain, feed,
+    Gait, Margins, Panel, Prefetcher, drain, feed,
     odometer::Odometer,
-    patch::{Arithmetic, Patches, Side},
+    patch::{Arithmetic, Patches},
     sources::{BURST, Blocks, DEEPEST, Ring, Sources},
     strip::{Carried, SKIP, Strip, piece_bytes},
 };
@@ -64,20 +64,20 @@ impl Panel<'_> {
         fixed + BURST * each
     }
 
-    /// The bytes for arithmetic on patches of so many `blocks`.
-    fn patch_bytes(&self, blocks: usize) -> usize {
-        match self.gait.side {
-            None => 0,
-            Some(Side::Before) => self.gait.width * feed::pitch(blocks),
-            Some(_) => drain::bytes(self.gait.width, self.size),
-        }
+    /// The bytes for feeding it so many `blocks` at a time, and for draining it.
+    fn patch_bytes(&self, blocks: usize) -> [usize; 2] {
+        let Gait { width, is_fed, drain, .. } = self.gait;
+        [
+            if is_fed { width * feed::pitch(blocks) } else { 0 },
+            drain.map_or(0, |_| drain::bytes(width, self.size)),
+        ]
     }
 
     /// Whether both sides have a line, and `scratch` bytes are enough to work in.
     pub fn can_be_swept(&self, scratch: usize) -> bool {
         Self::takes(self.size)
             && volume(self.across).min(volume(self.down)) * self.size >= LINE
-            && self.least(0) + self.patch_bytes(1) <= scratch
+            && self.least(0) + self.patch_bytes(1).iter().sum::<usize>() <= scratch
     }
 
     /// Writes all of the panel but the margins that it gives.
@@ -86,23 +86,31 @@ impl Panel<'_> {
     ///
     /// It must be [fit](Self::can_be_swept), and its elements valid on both sides, without padding and
     /// apart. Nothing may touch the target before a [`store_fence`](crate::simd::store_fence).
-    /// The scratch must be a buffer of those bytes, in whole lines. There must be `arithmetic` exactly if it has a side.
+    /// The scratch must be a buffer of those bytes, in whole lines. There must be `arithmetic` to feed it and to drain
+    /// it, exactly as its gait says.
     pub unsafe fn sweep(
         &self,
         isa: Supported,
         (buffers, mut room): (*mut u8, usize),
-        arithmetic: Option<&mut dyn Arithmetic>,
+        arithmetic: [Option<&mut dyn Arithmetic>; 2],
         ahead: &mut Prefetcher,
     ) -> Margins {
         let (width, tall, margins) = (self.gait.width, LINE / self.size, self.margins());
+        // Carries need some of the room too.
+        let spare = room - self.patch_bytes(1)[1];
+        let most = (spare / 8 * if self.is_in_step() { 7 } else { 5 }).min(spare - self.least(0));
+        let blocks = ((most / width / LINE).saturating_sub(1) & !1).clamp(1, PATCH);
+        let wraps =
+            (volume(self.across), margins.seam.map_or(0, |axis| volume(&self.down[..axis])));
+        let mut sizes = self.patch_bytes(blocks).into_iter();
         let patches = &mut arithmetic.map(|arithmetic| {
-            // Carries need some of the room too.
-            let most = (room / 8 * if self.is_in_step() { 6 } else { 5 }).min(room - self.least(0));
-            let blocks = ((most / width / LINE).saturating_sub(1) & !1).clamp(1, PATCH);
-            room -= self.patch_bytes(blocks);
-            let wraps =
-                (volume(self.across), margins.seam.map_or(0, |axis| volume(&self.down[..axis])));
-            Patches { arithmetic, buffer: buffers.wrapping_add(room), blocks, wraps }
+            room -= sizes.next()?;
+            Some(Patches {
+                arithmetic: arithmetic?,
+                buffer: buffers.wrapping_add(room),
+                blocks,
+                wraps,
+            })
         });
         let rings: &[usize] = match self.gait.collides && self.is_in_step() {
             true => &[DEEPEST, BURST, 1],
@@ -225,7 +233,7 @@ impl Sweep<'_> {
         &self,
         (numbers, next): (Range<usize>, Option<*const u8>),
         (columns, table): (&mut [isize], &mut [isize]),
-        patches: &mut Option<Patches<'_>>,
+        [fed, drained]: &mut [Option<Patches<'_>>; 2],
         ahead: &mut Prefetcher,
     ) {
         let (panel @ &Panel { size, gait, .. }, Margins { head, tail, seam, .. }) =
@@ -263,7 +271,7 @@ impl Sweep<'_> {
                 0 => (first, head..head + fetched, blocks.bytes().end / size),
                 _ => (first, first + count..first + count + more, blocks.bytes().start / size),
             };
-            if let Some(patches) = patches.as_ref().filter(|_| gait.side == Some(Side::Before)) {
+            if let Some(patches) = fed {
                 let pitch = feed::pitch(patches.blocks);
                 (0..)
                     .zip(&mut *columns)
@@ -293,12 +301,14 @@ impl Sweep<'_> {
                     // SAFETY: the caller's contract. In step, the columns make whole lines of the rows, or
                     // of a row and its successor.
                     unsafe {
-                        match patches {
-                            Some(it) if gait.side == Some(Side::Before) => {
-                                feed::run(self.isa, strip, it, course.clone())
+                        match (fed.as_mut(), drained.as_mut()) {
+                            (Some(fed), it) => {
+                                feed::run(self.isa, strip, (fed, it), course.clone())
                             }
-                            Some(it) => drain::run(self.isa, strip, it, course.clone()),
-                            None => self.isa.run(strip),
+                            (None, Some(it)) => {
+                                drain::run(self.isa, strip, it, course.clone(), &|_, _| {})
+                            }
+                            (None, None) => self.isa.run(strip),
                         }
                     };
                 }

@@ -2,7 +2,7 @@
 //! at a time, with their halos.
 
 use super::{
-    limits::{BYTE_COST, GAIN, HALO, LONG_RUN, RUN_COST, SHORT_RUN, STEP_COST},
+    limits::{BYTE_COST, GAIN, HALO, LONG_RUN, RUN_COST, SHORT_RUN, SLIVER, STEP_COST},
     step::{Keep, Pass, Source, Step},
     trace::Regions,
     usage::{Usage, routine_cost},
@@ -74,11 +74,7 @@ impl<'g> Search<'_, 'g> {
         };
         regions.infer(self.pass, Request { start, dims }, &mut |source, request| {
             let ((run, count), size) = (runs(request.dims), source.format().size);
-            let large = match source {
-                Source::Memory(node) => node.count().saturating_mul(size) > self.cache,
-                _ => source.step().is_none_or(|step| step.bytes() > self.cache),
-            };
-            if large {
+            if source.bytes() > self.cache || matches!(source, Source::Destination(_)) {
                 sample.cost += traffic((run, count), size);
                 sample.read = sample.read.max(count.saturating_mul(size));
                 sample.ragged |= run < count && run * size < LONG_RUN / 2;
@@ -104,7 +100,10 @@ impl<'g> Search<'_, 'g> {
                 .held
                 .saturating_add(Arena::room(count.saturating_mul(format.size), format.align));
         }
-        sample.cramped |= starting > sample.cost;
+        let bytes = sample.held.saturating_add(volume(dims) * size);
+        let is_sliver =
+            bytes < self.cache / SLIVER && volume(dims) < volume(self.pass.dims) / SLIVER;
+        sample.cramped |= starting > sample.cost || is_sliver;
         Sample { cost: (starting + sample.cost) / volume(dims) as f64, ..sample }
     }
 

@@ -68,12 +68,13 @@ impl<'g> Builder<'_, 'g> {
 
     /// The pass that leaves a step's elements in the destination.
     pub fn earlier_pass(&mut self, step: &'g Step<'g>, arena: &mut Arena<'g>) -> Fits<Pass<'g>> {
-        // A copy of a tensor reads that directly, and so can be swept. But no step can be added now.
-        if step.copies() && matches!(step.edges[0].source, Source::Memory(_)) {
+        // A copy reads its source directly, and so can be swept. But no step can be added now.
+        if step.copies() {
             let (last, own) = (self.last, self.built[step.node.id].take());
             let pass = self.pass(step.node, Reach::Node, arena)?;
-            (self.last, self.built[step.node.id]) = (last, own);
-            if let Source::Memory(_) = pass.source {
+            let added = core::mem::replace(&mut self.last, last);
+            self.built[step.node.id] = own;
+            if added.map(|it| it.id) == last.map(|it| it.id) {
                 return Ok(Pass { writes: Some(step), ..pass });
             }
         }

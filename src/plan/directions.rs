@@ -3,7 +3,7 @@
 use arrayvec::ArrayVec;
 
 use super::{
-    limits::{DIRECTIONS, DRAINED_SIDE, FOLLOWED_RUNS, LONG_RUN, SHORT_AXIS},
+    limits::{DIRECTIONS, DRAINED_SIDE, FED_INPUTS, FOLLOWED_RUNS, LONG_RUN, SHORT_AXIS},
     step::Keep,
     tiling::{collides, is_heavy},
     usage::Usage,
@@ -46,11 +46,13 @@ struct Survey {
     starved: bool,
     /// It only moves one of them, and so may be swept if it goes first.
     copies: bool,
-    /// A sweep can transpose one of them on the way to arithmetic with the others, and gives that one's pitch in bytes.
-    drained: Option<usize>,
+    /// One lies across the rows, and a sweep can transpose it on the way to arithmetic with the others.
+    drained: bool,
+    /// Several do, and a formula of those can feed that sweep.
+    fed: bool,
 }
 
-/// That pitch, if `access` is a tensor with long sides that lies across the rows.
+/// The bytes between the rows of `access`, if it is a tensor with long sides that lies across the destination's.
 fn drained_pitch(access: &Access, tuning: &Tuning) -> Option<usize> {
     let (mut layout, size) = (access.layout.clone(), access.format.size);
     layout.coalesce();
@@ -74,13 +76,14 @@ fn is_starved(access: &Access, tuning: &Tuning) -> bool {
 
 fn survey<'g>(node: &'g Node<'g>, destination: &Layout, tuning: &Tuning) -> Fits<Survey> {
     let (mut found, mut starved) = (Directions::new(), false);
-    let (mut across, mut pitch) = (0, None);
+    let (mut across, mut long, mut pitch) = (0, 0, None);
     let copies = for_each_input(node, &mut |_| Ok(0), &mut |input, access| {
         let is_tensor = access.space == Space::Memory;
         if !(matches!(input.kind, Kind::Scalar { .. } | Kind::Old)
             || (is_tensor && access.layout.modes.first().is_some_and(|it| it.stride == 1)))
         {
             (across, pitch) = (across + 1, drained_pitch(access, tuning).filter(|_| is_tensor));
+            long += usize::from(pitch.is_some());
         }
         if is_heavy(access) {
             add_direction(&access.layout, &mut found);
@@ -90,7 +93,10 @@ fn survey<'g>(node: &'g Node<'g>, destination: &Layout, tuning: &Tuning) -> Fits
     })?;
     let own = found.len();
     add_direction(destination, &mut found);
-    Ok(Survey { all: found.len(), own, starved, copies, drained: pitch.filter(|_| across == 1) })
+    let rows = 4 * LINE / node.format().size.max(1);
+    let drained = across == 1 && pitch.is_some_and(|pitch| !tuning.exceeds_ways(rows, pitch));
+    let fed = long == across && (2..=FED_INPUTS).contains(&across);
+    Ok(Survey { all: found.len(), own, starved, copies, drained, fed })
 }
 
 /// Joins all the arithmetic beneath `node` into one step. Steps of their own would only take buffers
@@ -119,13 +125,11 @@ pub fn separate<'g>(
     let is_alike = |node: &Node<'_>| (node.element.id)() == (root.element.id)();
     let mut node = root;
     loop {
-        let Survey { all, own, starved, drained, .. } = survey(node, destination, tuning)?;
-        let rows = 4 * LINE / node.format().size.max(1);
-        let starved = starved && drained.is_none_or(|pitch| tuning.exceeds_ways(rows, pitch));
+        let Survey { all, own, starved, drained, fed, .. } = survey(node, destination, tuning)?;
         if own == 1 && all > 1 {
             join(node, usage);
         }
-        let is_mixed = starved && is_free && own > 1 && !node.is_move();
+        let is_mixed = starved && !drained && is_free && own > 1 && !node.is_move();
         if all <= DIRECTIONS && !is_mixed {
             break;
         }
@@ -145,9 +149,8 @@ pub fn separate<'g>(
                 counted.push((survey(operand, destination, tuning)?, operand));
             }
             // A plain transposition is swept if it goes first, unless it can be as well later.
-            let is_first = |lie: &Survey| {
-                lie.copies != counted.iter().any(|(it, _)| it.copies && it.drained.is_some())
-            };
+            let is_first =
+                |lie: &Survey| lie.copies != counted.iter().any(|(it, _)| it.copies && it.drained);
             let widest =
                 counted.iter().rev().max_by_key(|(lie, it)| (lie.all, is_alike(it), is_first(lie)));
             let Some(&(lie, widest)) = widest else { break };
@@ -159,7 +162,12 @@ pub fn separate<'g>(
         if own.keep != Keep::No || !own.may_keep() || !(is_free || allocates) {
             break;
         }
-        if goes_first && is_free && is_alike(part) {
+        if goes_first && fed && all <= DIRECTIONS && is_alike(part) {
+            if part.is_move() {
+                break;
+            }
+            own.keep = Keep::Apart;
+        } else if goes_first && is_free && is_alike(part) {
             own.keep = Keep::InDestination;
         } else if all <= DIRECTIONS {
             is_free &= !goes_first;

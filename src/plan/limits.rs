@@ -178,5 +178,8 @@ pub const RUN_COST: f64 = 1200.0;
 pub const BYTE_COST: f64 = 2.0;
 pub const STEP_COST: f64 = 10_000.0;
 
+/// A block so many times smaller than its pass, and than it may be, is mostly starting on the steps beneath.
+pub const SLIVER: usize = 32;
+
 /// A block stops growing when doubling it saves less than this share of the time.
 pub const GAIN: f64 = 0.02;

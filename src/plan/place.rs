@@ -196,7 +196,7 @@ impl<'g> Placer<'_, '_, 'g> {
     ) -> Fits<(&'g [Pass<'g>], usize)> {
         for step in self.steps {
             step.place.set(match step.keep.get() {
-                Keep::No => Place::Inline,
+                Keep::No | Keep::Apart => Place::Inline,
                 Keep::Worth | Keep::Once => UNDECIDED,
                 Keep::InDestination => Place::Destination,
                 Keep::Whole => Place::Stored(0),

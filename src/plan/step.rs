@@ -19,6 +19,8 @@ use crate::{
 pub enum Keep {
     #[default]
     No,
+    /// It is not kept, but has a step of its own, which can feed a sweep.
+    Apart,
     /// That would be faster.
     Worth,
     /// It gets a pass of its own, into the destination.
@@ -64,6 +66,14 @@ impl<'g> Source<'g> {
     #[inline]
     pub fn step(self) -> Option<&'g Step<'g>> {
         if let Self::Step(step) = self { Some(step) } else { None }
+    }
+
+    /// Those of all its elements, or 0 for the destination.
+    pub fn bytes(self) -> usize {
+        match self {
+            Self::Memory(node) => node.count().saturating_mul(node.format().size),
+            _ => self.step().map_or(0, Step::bytes),
+        }
     }
 
     /// Its step, if that is computed whenever it is asked for.

@@ -2,12 +2,12 @@
 
 use super::{
     limits::{DRAINED_INPUTS, DRAINED_SIDE, FED_INPUTS, LEAD, LONE_ROW, LONG_RUN, READING_WEIGHT},
-    step::{Edge, Pass, Place, Source, Step, Work},
+    step::{Edge, Pass, Source, Step, Work},
 };
 use crate::{
-    kernel::{Gait, Panel, Side},
+    kernel::{Drain, Gait, Panel},
     layout::{Access, AxisVec, Dim, Dims, Mode},
-    node::request::{Cuboid, Loop},
+    node::request::{Cuboid, Loop, Request},
     simd::{Isa, LINE, PAGE},
     tuning::Tuning,
 };
@@ -19,18 +19,25 @@ pub struct Sides {
     pub row: usize,
     /// The axes down a column, innermost first.
     pub down: AxisVec<u8>,
-    /// The edge of a formula that is transposed, or any if all are.
+    /// The transposed edge of a formula that drains it.
     pub lead: usize,
     pub gait: Gait,
 }
 
-/// The arithmetic of a sweep.
+/// Arithmetic on one side of a sweep.
 #[derive(Clone, Copy)]
 struct Formula<'f> {
     step: &'f Step<'f>,
     /// The pass, in the step's shape.
     cuboid: &'f Cuboid,
-    side: Side,
+}
+
+/// The formula that feeds a sweep, and the one that drains it.
+#[derive(Clone, Copy, Default)]
+struct Formulas<'f> {
+    feed: Option<Formula<'f>>,
+    drain: Option<Formula<'f>>,
+    /// The edge of that one which is transposed.
     lead: usize,
 }
 
@@ -42,41 +49,15 @@ struct Transposition<'t> {
     /// The bytes of an element of the destination.
     each: usize,
     unit: usize,
-    formula: Option<Formula<'t>>,
+    formulas: Formulas<'t>,
     tuning: &'t Tuning,
 }
 
 impl<'f> Formula<'f> {
     /// A sweep may compute some elements twice, and cannot stop halfway.
-    fn of(pass: &Pass<'f>, step: &'f Step<'f>, cuboid: &'f mut Cuboid) -> Option<Self> {
-        let Work::Formula(calls) = step.work else { return None };
-        let is_in_memory = |edge: &Edge<'_>| {
-            edge.source.step().is_none_or(|step| matches!(step.place.get(), Place::Stored(_)))
-        };
-        if step.each
-            || step.fallible
-            || !step.edges.iter().all(is_in_memory)
-            || !cuboid.fit(step.shape, pass.request())
-        {
-            return None;
-        }
-        let mut it = Self { step, cuboid, side: Side::Before, lead: 0 };
-        let mut turned = (0..step.edges.len()).filter(|&k| it.stride(k, 0) != 1);
-        let (first, others) = (turned.next()?, turned.count());
-        let (lead, format) = (step.edges[first].source, step.node.format());
-        let is_alike = lead.format().plain
-            && lead.format().size == format.size
-            && !matches!(lead, Source::Destination(_));
-        if others == 0
-            && is_alike
-            && step.edges.len() <= DRAINED_INPUTS
-            && (step.edges.len() > 1 || pass.updates())
-        {
-            (it.side, it.lead) = (if calls.updates { Side::InPlace } else { Side::After }, first);
-        } else if pass.updates() || step.edges.len() > FED_INPUTS {
-            return None;
-        }
-        Some(it)
+    fn of(step: &'f Step<'f>, request: Request<'_>, cuboid: &'f mut Cuboid) -> Option<Self> {
+        let is_pure = matches!(step.work, Work::Formula(_)) && !step.each && !step.fallible;
+        (is_pure && cuboid.fit(step.shape, request)).then_some(Self { step, cuboid })
     }
 
     /// That of an edge, along a dim of the pass.
@@ -85,10 +66,57 @@ impl<'f> Formula<'f> {
         if step == 0 { 0 } else { step * self.step.edges[edge].strides[axis] }
     }
 
+    /// The transposed edge, if all the others lie in memory along the destination's rows.
+    fn lead(&self, updates: bool) -> Option<usize> {
+        let (edges, size) = (self.step.edges, self.step.node.format().size);
+        let lies_along = |k: &usize| self.stride(*k, 0) == 1 && edges[*k].source.inline().is_none();
+        let mut others = (0..edges.len()).filter(|k| !lies_along(k));
+        others.next().filter(|&k| {
+            let source = edges[k].source;
+            others.next().is_none()
+                && (source.format().plain && source.format().size == size)
+                && !matches!(source, Source::Destination(_))
+                && (2 - usize::from(updates)..=DRAINED_INPUTS).contains(&edges.len())
+        })
+    }
+}
+
+impl<'f> Formulas<'f> {
+    /// For a pass that computes `step`.
+    fn of(pass: &Pass<'f>, step: &'f Step<'f>, [a, b]: &'f mut [Cuboid; 2]) -> Option<Self> {
+        let last = Formula::of(step, pass.request(), a)?;
+        let (feed, drain, lead) = match last.lead(pass.updates()) {
+            Some(lead) => {
+                let (edge, dims) = (&step.edges[lead], &mut Dims::new());
+                let start = edge.offset + last.cuboid.through(edge.strides, dims);
+                let feed = match edge.source.inline() {
+                    Some(first) => Some(Formula::of(first, Request { start, dims }, b)?),
+                    None => None,
+                };
+                (feed, Some(last), lead)
+            }
+            None if pass.updates() => return None,
+            None => (Some(last), None, 0),
+        };
+        let edges = feed.map_or(&[][..], |it| it.step.edges);
+        let is_tensor = |edge: &Edge<'_>| {
+            edge.source.inline().is_none() && !matches!(edge.source, Source::Destination(_))
+        };
+        (feed.is_none() || ((1..=FED_INPUTS).contains(&edges.len()) && edges.iter().all(is_tensor)))
+            .then_some(Self { feed, drain, lead })
+    }
+
+    /// That of what is transposed, along a dim of the pass, if there is any formula.
+    fn stride(&self, dim: usize) -> Option<isize> {
+        self.feed.map(|it| it.stride(0, dim)).or(self.drain.map(|it| it.stride(self.lead, dim)))
+    }
+
     /// Whether the inputs that lie `down` the columns, or else along the rows, all have this `stride` along `dim`.
-    fn continues(&self, down: bool, dim: usize, stride: isize) -> bool {
-        let lies_down = |k: usize| self.side == Side::Before || k == self.lead;
-        (0..self.step.edges.len()).all(|k| lies_down(k) != down || self.stride(k, dim) == stride)
+    fn continue_with(&self, down: bool, dim: usize, stride: isize) -> bool {
+        (if down { self.feed } else { self.drain }).is_none_or(|it| {
+            let mut inputs = (0..it.step.edges.len()).filter(|&k| down || k != self.lead);
+            inputs.all(|k| it.stride(k, dim) == stride)
+        })
     }
 }
 
@@ -101,7 +129,7 @@ pub fn panel<'g>(
     (is_large, shares): (bool, usize),
     tuning: &Tuning,
 ) -> Option<(AxisVec<usize>, Sides)> {
-    let (target, cuboid) = (&accesses[0], &mut Cuboid::default());
+    let (target, cuboids) = (&accesses[0], &mut Default::default());
     let (to, each, streams) =
         (&target.layout.modes[..], target.format.size, is_large && !pass.updates());
     if tuning.isa.isa() == Isa::Portable
@@ -111,19 +139,22 @@ pub fn panel<'g>(
     {
         return None;
     }
-    let formula = match pass.source.inline() {
+    let formulas = match pass.source.inline() {
         _ if !is_large && !tuning.sweeps_cached(target.layout.count().saturating_mul(each)) => {
             return None;
         }
-        Some(step) if tuning.wide_strips => Some(Formula::of(pass, step, cuboid)?),
-        None if !pass.updates() => None,
+        Some(step) if tuning.wide_strips => Formulas::of(pass, step, cuboids)?,
+        None if !pass.updates() => Formulas::default(),
         _ => return None,
     };
-    let stride = |dim: usize| formula.map_or(pass.dims[dim].from, |it| it.stride(it.lead, dim));
+    let stride = |dim: usize| formulas.stride(dim).unwrap_or(pass.dims[dim].from);
     let from = &(0..to.len()).map(stride).collect::<AxisVec<_>>();
-    let unit = usize::from(formula.is_none() && to.len() > 2 && [to[0].stride, from[0]] == [1, 1]);
-    let it = Transposition { to, from, each, unit, formula, tuning };
-    let turns = Panel::takes(it.size()) && from[unit] != it.shared() as isize;
+    let unit = usize::from(
+        pass.source.inline().is_none() && to.len() > 2 && [to[0].stride, from[0]] == [1, 1],
+    );
+    let it = Transposition { to, from, each, unit, formulas, tuning };
+    // What repeats along the rows has nothing to transpose.
+    let turns = Panel::takes(it.size()) && ![0, it.shared() as isize].contains(&from[unit]);
     if !turns || !(is_large || it.beats_tiles()) {
         return None;
     }
@@ -143,7 +174,7 @@ pub fn panel<'g>(
     tile[last] = (tile[last] * panels / shares).clamp(least, to[last].extent);
     let column = |axis: usize| Dim { extent: tile[axis], from: from[axis] * each as isize, to: 0 };
     let gait = it.gait(&(unit..row).map(column).collect::<Dims>(), (streams, is_in_step), collides);
-    Some((tile, Sides { unit, row, down, lead: formula.map_or(0, |it| it.lead), gait }))
+    Some((tile, Sides { unit, row, down, lead: formulas.lead, gait }))
 }
 
 impl Transposition<'_> {
@@ -174,13 +205,10 @@ impl Transposition<'_> {
             self.to[axis].extent >= LINE / 4
                 && (self.to[axis].stride as usize * self.each).is_multiple_of(PAGE / 2)
         };
-        let is_light = |it: Formula<'_>| {
-            it.side == Side::Before && it.step.edges[0].source.format().size >= self.each
-        };
-        self.size() < 4
-            || (self.size() == 4
-                && down.is_some_and(is_crowded)
-                && self.formula.is_none_or(is_light))
+        let Formulas { feed, drain, .. } = self.formulas;
+        let is_light = drain.is_none()
+            && feed.is_none_or(|it| it.step.edges[0].source.format().size >= self.each);
+        self.size() < 4 || (self.size() == 4 && down.is_some_and(is_crowded) && is_light)
     }
 
     /// A tile, the end of the axes along its rows, and those down its columns.
@@ -201,7 +229,7 @@ impl Transposition<'_> {
             let fits = |axis: usize| {
                 [to[axis].stride, self.from[axis]][side] == stride
                     && (side == 0 || !in_step || is_lined(axis))
-                    && self.formula.is_none_or(|it| it.continues(side == 1, axis, stride))
+                    && self.formulas.continue_with(side == 1, axis, stride)
             };
             let next = (0..tile.len()).find(|&axis| tile[axis] == 1 && fits(axis));
             open[side] = false;
@@ -221,10 +249,10 @@ impl Transposition<'_> {
             _ => LONE_ROW,
         };
         // A formula takes longer to start on, and on its margins.
-        let (least, column, half_tiles) = match self.formula.map(|it| it.side) {
-            None => (least, 2 * LINE, 1),
-            Some(Side::Before) => (least, 4 * LINE, 8),
-            Some(_) => (least.max(DRAINED_SIDE), DRAINED_SIDE, 8),
+        let (least, column, half_tiles) = match self.formulas {
+            Formulas { drain: Some(_), .. } => (least.max(DRAINED_SIDE), DRAINED_SIDE, 8),
+            Formulas { feed: Some(_), .. } => (least, 4 * LINE, 8),
+            _ => (least, 2 * LINE, 1),
         };
         let fits = lens[0] * each >= least
             && lens[1] * each >= column
@@ -238,20 +266,17 @@ impl Transposition<'_> {
         let wide = |lines: usize| {
             Gait::new((lines * LINE / size).min(Gait::WIDEST), self.height().min(PAGE / size))
         };
-        let side = self.formula.map(|it| it.side);
-        if side == Some(Side::Before) {
-            Gait { side, streams, ..wide(4) }
-        } else if side.is_some() {
+        let Formulas { feed, drain, .. } = self.formulas;
+        let updates =
+            |it: Formula<'_>| matches!(it.step.work, Work::Formula(calls) if calls.updates);
+        let drain = drain.map(|it| if updates(it) { Drain::InPlace } else { Drain::Beside });
+        if feed.is_some() {
+            Gait { is_fed: true, drain, streams, ..wide(4) }
+        } else if drain.is_some() {
             // The other inputs take pages of their own in the TLB.
             let gait = wide(4).reading(across);
-            Gait {
-                side,
-                streams,
-                lead: gait.lead.max(LEAD),
-                bursts: true,
-                height: gait.height.min(PAGE / 4 / size),
-                ..gait
-            }
+            let height = gait.height.min(PAGE / 4 / size);
+            Gait { drain, streams, lead: gait.lead.max(LEAD), bursts: true, height, ..gait }
         } else if tuning.wide_strips {
             // Only small elements gain by deep rings, since their strips have the most rows.
             let collides = size < 4 && tuning.exceeds_ways(2 * Gait::WIDEST, self.pitch());

@@ -23,6 +23,8 @@ pub struct Usage {
     pub cost: f64,
     /// The part of that which is within its formula.
     pub within: f64,
+    /// The bytes of an element of each input of its formula, together.
+    pub inputs: usize,
     /// The steps that a request for it starts, at a guess.
     pub starts: f64,
     /// Its [`direction`].
@@ -172,16 +174,17 @@ pub fn analyse(nodes: &[&Node<'_>], root: &Node<'_>, cached: usize, usage: &mut 
 /// Decides whether `node` is joined to its reader, and gives the nesting of its operands.
 ///
 /// A step of its own computes a value in its inputs' order and once for all its repeats, and then has
-/// only the result to rearrange. But it starts anew on each tile, and takes stack.
+/// only the result to rearrange, which may be smaller. But it starts anew on each tile, and takes stack.
 fn nest(node: &Node<'_>, own: &mut Usage, nodes: usize) -> Nesting {
     let above = if own.keep == Keep::No { own.nesting } else { Nesting::default() };
     let Nesting { depth, adjacent, alone } = above;
     match node.kind {
         Kind::Apply { .. } if own.demand.inner && own.keep == Keep::No => above,
         Kind::Apply { .. } => {
+            let saves = own.inputs > node.format().size || own.demand.reads > own.demand.distinct;
             own.joined = own.consumers == 1
                 && depth > 0
-                && (adjacent || alone || depth >= NESTED || nodes > CROWD);
+                && (adjacent || alone || !saves || depth >= NESTED || nodes > CROWD);
             if own.joined {
                 above
             } else {
@@ -235,6 +238,12 @@ fn made_from(node: &Node<'_>, usage: &[Usage]) -> Usage {
             let below = node.operands.iter().zip(inner).filter(|(_, inner)| *inner);
             own.within = below.fold(alone, |sum, (operand, _)| sum + usage[operand.id].within);
             own.cost += alone;
+            let bytes = |(operand, inner): (&&Node<'_>, bool)| match operand.kind {
+                Kind::Scalar { .. } => 0,
+                _ if inner => usage[operand.id].inputs,
+                _ => operand.format().size,
+            };
+            own.inputs = node.operands.iter().zip(inner).map(bytes).fold(0, usize::saturating_add);
             let mut whole = node.operands.iter().filter(|it| it.count() == node.count());
             if whole.any(|it| is_turned(usage[it.id].direction - own.direction)) {
                 (own.cost, own.within) = (own.cost + CROSSING_COST, own.within + CROSSING_COST);
@@ -304,7 +313,7 @@ fn is_better_in_bulk(node: &Node<'_>, usage: &Usage) -> bool {
 }
 
 fn keep(node: &Node<'_>, usage: &Usage) -> Keep {
-    let Demand { reads, distinct, repeated, listed, inner, .. } = usage.demand;
+    let Demand { reads, distinct, repeated, listed, pieced, inner, .. } = usage.demand;
     let is_broadcast = repeated && !listed && reads >= REPEATS as f64 * distinct && distinct > 1.0;
     let is_sparse =
         |node: &Node<'_>| (node.count() as f64) < LEAST_SHARE * node.operands[0].count() as f64;
@@ -332,10 +341,12 @@ fn keep(node: &Node<'_>, usage: &Usage) -> Keep {
         }
         _ if node.is_move() => Keep::No,
         Kind::Old => Keep::No,
-        // A tensor is put in order only for windows, which read it again and again, or if it has no runs.
+        // A tensor is put in order only for windows and borders, which read it again, or if it has no runs.
         Kind::Memory { modes, .. }
             if listed
-                || !(usage.in_bulk || modes.iter().all(|it| it.stride.unsigned_abs() > 1)) =>
+                || !(usage.in_bulk
+                    || (repeated && pieced)
+                    || modes.iter().all(|it| it.stride.unsigned_abs() > 1)) =>
         {
             Keep::No
         }

@@ -9,7 +9,7 @@ use crate::{
     layout::volume,
     node::request::Request,
     plan::{
-        Pass, Regions, Schedule, Source, Store, Tile,
+        Pass, Regions, Schedule, Store, Tile,
         limits::{SLAB, STREAMS},
     },
     simd::LINE,
@@ -45,15 +45,11 @@ impl Worker<'_> {
             let (Some(memory), size) = (self.memory.of(source), source.format().size) else {
                 return;
             };
-            let whole = match source {
-                Source::Memory(node) => node.count(),
-                _ => source.step().map_or(0, |step| step.count()),
-            };
             let from = memory.wrapping_offset(request.start * size as isize);
             let moving = || request.dims.iter().filter(|dim| dim.from != 0);
             let count = moving().fold(1usize, |count, dim| count.saturating_mul(dim.extent));
             // What is small stays in the cache.
-            if whole.saturating_mul(size) <= self.tuning.tile_bytes
+            if source.bytes() <= self.tuning.tile_bytes
                 || (count > most && count.saturating_mul(size) > slab)
                 || count * size <= LINE
             {

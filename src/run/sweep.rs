@@ -2,10 +2,13 @@
 
 use core::{ops::Range, ptr};
 
-use super::worker::{Out, Worker};
+use super::{
+    swept::Reading,
+    worker::{Out, Worker},
+};
 use crate::{
     arena::Arena,
-    kernel::{Arithmetic, Margins, Panel, Side},
+    kernel::{Arithmetic, Margins, Panel},
     layout::{Dim, Dims, volume},
     node::request::Request,
     plan::{Pass, Sides, Source, Tile, Tiling, for_each_tile},
@@ -70,42 +73,36 @@ impl Worker<'_> {
         &mut self,
         mut arena: Arena<'a>,
         (source, sides, size): (Source<'a>, &Sides, usize),
-        tile @ (request, to): (Request<'_>, *mut u8),
+        (request, to): (Request<'_>, *mut u8),
         next: (isize, *mut u8),
     ) -> Option<Margins> {
-        let formula = source.inline().map(|step| self.swept((step, sides), tile, next, &mut arena));
-        let (mut formula, gait) = (formula.transpose().ok()?, sides.gait);
-        let (dims, [from, next]) = match formula.as_ref().map(|it| &it.operands[sides.lead]) {
-            // Blocks follow the lines of an input only if its elements are as wide.
-            Some(lead) => {
-                (lead.dims, if lead.size == size { lead.firsts } else { [ptr::null(); 2] })
-            }
-            None => {
-                let (each, first) = (source.format().size as isize, self.memory.of(source)?);
-                let dims = arena
-                    .collect(request.dims.iter().map(|dim| Dim { from: dim.from * each, ..*dim }));
-                (
-                    &*dims.ok()?,
-                    [request.start, next.0].map(|it| first.wrapping_offset(it * each).cast_const()),
-                )
-            }
-        };
-        let (across, down) = dims.split_at(sides.row - sides.unit);
+        let (gait, axes, arena) = (sides.gait, sides.row - sides.unit, &mut arena);
+        let dims = arena.copy(request.dims).ok()?;
+        let mut reading = Reading { source, starts: [request.start, next.0], dims };
+        let [mut feed, mut drain] = [None, None];
+        if gait.drain.is_some() {
+            drain = Some(self.swept((reading, false), sides, [to, next.1], arena).ok()?);
+            reading = reading.beneath(sides.lead, arena).ok()?;
+        }
+        if gait.is_fed {
+            feed = Some(self.swept((reading, true), sides, [to, next.1], arena).ok()?);
+            reading = reading.beneath(0, arena).ok()?;
+        }
+        let lead = reading.locate(self.memory, arena).ok()?;
+        // Blocks follow the lines of an input only if its elements are as wide.
+        let [from, next] =
+            if gait.is_fed && lead.size != size { [ptr::null(); 2] } else { lead.firsts };
+        let (across, down) = lead.dims.split_at(axes);
         let panel = &Panel { from, to, size, across, down, next: Some(next), gait };
         let room = (arena.left() / LINE).saturating_sub(1) * LINE;
         panel.can_be_swept(room).then(|| {
             self.report.add(Path::Swept);
-            if gait.side == Some(Side::Before) {
+            if gait.is_fed {
                 self.report.add(Path::Turned);
             }
+            let formulas = [&mut feed, &mut drain].map(|it| it.as_mut().map(|it| it as _));
             // SAFETY: the caller's contract.
-            unsafe {
-                self.sweep_panel(
-                    panel,
-                    (arena.buffer(room, LINE), room),
-                    formula.as_mut().map(|it| it as _),
-                )
-            }
+            unsafe { self.sweep_panel(panel, (arena.buffer(room, LINE), room), formulas) }
         })
     }
 
@@ -116,10 +113,10 @@ impl Worker<'_> {
         &mut self,
         panel: &Panel<'_>,
         scratch: (*mut u8, usize),
-        arithmetic: Option<&mut dyn Arithmetic>,
+        arithmetic: [Option<&mut dyn Arithmetic>; 2],
     ) -> Margins {
         self.report.add(Path::Transposed);
-        if panel.gait.streams || (panel.gait.side.is_none() && !panel.is_in_step()) {
+        if panel.gait.streams || (panel.gait.drain.is_none() && !panel.is_in_step()) {
             self.report.add(Path::Streamed);
         }
         // SAFETY: the caller's contract.

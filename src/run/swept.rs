@@ -3,92 +3,113 @@
 
 use core::ops::Range;
 
-use super::{calls::Bound, worker::Worker};
+use super::{
+    calls::Bound,
+    worker::{Memory, Worker},
+};
 use crate::{
     arena::{Arena, Fits},
-    kernel::{Arithmetic, Patch, Prefetcher, Side},
+    kernel::{Arithmetic, Patch, Prefetcher},
     layout::{Dim, Dims, volume},
     node::request::{Cuboid, Request},
-    plan::{Argument, Calls, Sides, Step, Work},
+    plan::{Argument, Calls, Edge, Sides, Source, Step, Work},
     simd::Supported,
 };
 
-/// An input, or the target.
+/// A panel, as a request for some source.
+#[derive(Clone, Copy)]
+pub struct Reading<'a> {
+    pub source: Source<'a>,
+    /// Its first position, and that of the next panel.
+    pub starts: [isize; 2],
+    /// Along a target row, and then down a column.
+    pub dims: &'a [Dim],
+}
+
+/// The same in memory.
+#[derive(Clone, Copy)]
 pub struct Operand<'a> {
-    /// Its first element in this panel and in the next.
     pub firsts: [*const u8; 2],
     pub size: usize,
-    /// The panel's axes, along a target row and then down a column. Each `from` is its stride in bytes.
+    /// Each `from` is a stride in bytes.
     pub dims: &'a [Dim],
 }
 
 pub struct Formula<'a> {
     isa: Supported,
     bound: Bound<'a>,
-    side: Side,
-    /// One for each edge, and then the target if the formula updates that.
-    pub operands: &'a [Operand<'a>],
-    /// The edge that comes transposed, in a buffer.
-    turned: Option<usize>,
+    /// One for each edge but a transposed one, and then the target if the formula updates that.
+    operands: &'a [Option<Operand<'a>>],
+    /// How many of them are fetched.
+    fetched: usize,
+    feeds: bool,
     /// The axes that number its rows.
     numbering: Range<usize>,
     /// The target rows.
     height: usize,
 }
 
+impl<'a> Reading<'a> {
+    /// What an `edge` of its formula reads.
+    pub fn beneath(self, edge: usize, arena: &mut Arena<'a>) -> Fits<Self> {
+        let step = self.source.step().expect("it is a formula");
+        let (Edge { source, offset, strides, .. }, dims) = (step.edges[edge], &mut Dims::new());
+        let (request, cuboid) =
+            (Request { start: self.starts[0], dims: self.dims }, &mut Cuboid::default());
+        assert!(cuboid.fit(step.shape, request), "the whole pass fits");
+        let starts = self.starts.map(|start| {
+            cuboid.move_to(step.shape, start);
+            dims.clear();
+            offset + cuboid.through(strides, dims)
+        });
+        Ok(Self { source, starts, dims: arena.copy(dims)? })
+    }
+
+    pub fn locate(self, memory: Memory, arena: &mut Arena<'a>) -> Fits<Operand<'a>> {
+        let (first, size) =
+            (memory.of(self.source).expect("only memory is swept"), self.source.format().size);
+        let firsts = self.starts.map(|it| first.wrapping_offset(it * size as isize).cast_const());
+        let dims = self.dims.iter().map(|dim| Dim { from: dim.from * size as isize, ..*dim });
+        Ok(Operand { firsts, size, dims: arena.collect(dims)? })
+    }
+}
+
 impl Worker<'_> {
-    /// For the panel `request` of `step`. Its first target is `to`, and the `next` has that position and target.
+    /// The formula that `feeds` a sweep of these `sides`, or else drains it. This panel and the next have those `targets`.
     #[inline(never)]
     pub fn swept<'a>(
         &self,
-        (step, sides): (&Step<'a>, &Sides),
-        (request, to): (Request<'_>, *mut u8),
-        next: (isize, *mut u8),
+        (panel, feeds): (Reading<'a>, bool),
+        &Sides { unit, row, lead, gait, .. }: &Sides,
+        targets: [*mut u8; 2],
         arena: &mut Arena<'a>,
     ) -> Fits<Formula<'a>> {
-        let (Work::Formula(calls), Some(side)) = (step.work, sides.gait.side) else {
-            unreachable!("it is a formula, and has a side")
+        let Some(&Step { work: Work::Formula(calls), edges, .. }) = panel.source.step() else {
+            unreachable!("it is a formula")
         };
-        let (cuboid, dims) = (&mut Cuboid::default(), &mut Dims::new());
-        assert!(cuboid.fit(step.shape, request), "the whole pass fits");
-        let mut operands = arena.list(step.edges.len() + 1)?;
-        for edge in step.edges {
-            let (size, first) = (
-                edge.source.format().size,
-                self.memory.of(edge.source).expect("only memory is swept"),
-            );
-            let firsts = [request.start, next.0].map(|start| {
-                cuboid.move_to(step.shape, start);
-                dims.clear();
-                let start = edge.offset + cuboid.through(edge.strides, dims);
-                first.wrapping_offset(start * size as isize).cast_const()
-            });
-            let dims = arena
-                .collect(dims.iter().map(|dim| Dim { from: dim.from * size as isize, ..*dim }))?;
-            operands.push(Operand { firsts, size, dims })?;
+        let (mut operands, axes) = (arena.list(edges.len() + 1)?, row - unit);
+        for edge in 0..edges.len() {
+            let locate = || panel.beneath(edge, arena)?.locate(self.memory, arena);
+            operands.push((feeds || edge != lead).then(locate).transpose()?)?;
         }
-        if side == Side::InPlace {
-            let dims =
-                arena.collect(request.dims.iter().map(|dim| Dim { from: dim.to, ..*dim }))?;
-            operands.push(Operand {
-                firsts: [to, next.1].map(<*mut u8>::cast_const),
-                size: step.node.format().size,
-                dims,
-            })?;
+        if calls.updates {
+            let dims = arena.collect(panel.dims.iter().map(|dim| Dim { from: dim.to, ..*dim }))?;
+            let (firsts, size) = (targets.map(<*mut u8>::cast_const), panel.source.format().size);
+            operands.push(Some(Operand { firsts, size, dims }))?;
         }
-        let (row, all) = (sides.row - sides.unit, request.dims.len());
+        let room = (self.tuning.piece_bytes / 2 / calls.size.max(1)).max(1);
         Ok(Formula {
             isa: self.tuning.isa,
-            bound: Bound::new(
-                calls,
-                (self.tuning.piece_bytes / 2 / calls.size.max(1)).max(1),
-                arena,
-            )?,
-            side,
+            bound: Bound::new(calls, room, arena)?,
             operands: operands.into_items(),
-            turned: (side != Side::Before).then_some(sides.lead),
-            numbering: if side == Side::Before { 0..row } else { row..all },
-            height: volume(&request.dims[row..]),
+            fetched: match (gait.drain, edges[0].source.bytes() >= self.tuning.prefetch_from) {
+                (Some(_), _) => usize::MAX,
+                // A transposition alone has time for one input, and the processor follows the other.
+                (None, is_distant) => is_distant.into(),
+            },
+            feeds,
+            numbering: if feeds { 0..axes } else { axes..panel.dims.len() },
+            height: volume(&panel.dims[axes..]),
         })
     }
 }
@@ -96,7 +117,7 @@ impl Worker<'_> {
 impl Formula<'_> {
     /// The rows of `patch`, and the columns of each.
     fn split(&self, Patch { across, down }: Patch) -> (Range<usize>, Range<usize>) {
-        if self.side == Side::Before { (across, down) } else { (down, across) }
+        if self.feeds { (across, down) } else { (down, across) }
     }
 
     /// The address of an element of `operand` in this panel or the next, the bytes to the row after, and how many
@@ -123,7 +144,7 @@ impl Formula<'_> {
 
 impl Arithmetic for Formula<'_> {
     unsafe fn run(&mut self, patch: Patch, from: *const u8, to: *mut u8, pitch: usize) {
-        let (Calls { arguments, list, .. }, room) = (*self.bound.calls, self.bound.room);
+        let (Calls { arguments, list, updates, .. }, room) = (*self.bound.calls, self.bound.room);
         let ((rows, columns), size) = (self.split(patch), list[list.len() - 1].node.format().size);
         let (mut row, mut column) = (rows.start, columns.start);
         while row < rows.end {
@@ -132,25 +153,24 @@ impl Arithmetic for Formula<'_> {
                 count = (room / columns.len()).max(1);
             }
             let buffered = (row - rows.start) * pitch + (column - columns.start) * size;
-            let mut place = |this: &Self, k: usize| {
-                let (first, pitch, even) = this.locate(&this.operands[k], 0, row, column);
+            // With no operand, it is in a buffer.
+            let mut place = |this: &Self, operand: Option<Operand<'_>>, buffer: *const u8| {
+                let Some(operand) = operand else {
+                    return (buffer.wrapping_add(buffered), pitch as isize);
+                };
+                let (first, pitch, even) = this.locate(&operand, 0, row, column);
                 // The compiler's check that rows do not overlap fails for a negative pitch, and takes scalar code.
                 count = count.min(if pitch < 0 { 1 } else { even });
                 (first, pitch)
             };
             for (i, argument) in arguments.iter().enumerate() {
                 if let Argument::Edge(k) = *argument {
-                    let (row, pitch) = match self.turned == Some(k) {
-                        true => (from.wrapping_add(buffered), pitch as isize),
-                        false => place(self, k),
-                    };
-                    (self.bound.lanes[i].row, self.bound.lanes[i].pitch) = (row, pitch);
+                    (self.bound.lanes[i].row, self.bound.lanes[i].pitch) =
+                        place(self, self.operands[k], from);
                 }
             }
-            let (out, pitch) = match self.side {
-                Side::InPlace => place(self, self.operands.len() - 1),
-                _ => (to.wrapping_add(buffered).cast_const(), pitch as isize),
-            };
+            let target = self.operands[self.operands.len() - 1].filter(|_| updates);
+            let (out, pitch) = place(self, target, to);
             // SAFETY: a part of the caller's patch, for which the calls' buffers have room.
             unsafe { self.bound.run(self.isa, (out.cast_mut(), pitch), (count, width)) };
             column += width;
@@ -165,9 +185,7 @@ impl Arithmetic for Formula<'_> {
         let first = down.start - panel * self.height;
         let (rows, columns) =
             self.split(Patch { across, down: first..self.height.min(first + down.len()) });
-        for (_, operand) in
-            self.operands.iter().enumerate().filter(|&(k, _)| self.turned != Some(k))
-        {
+        for operand in self.operands.iter().flatten().take(self.fetched) {
             let mut row = rows.start;
             while row < rows.end && !columns.is_empty() {
                 let (from, pitch, even) = self.locate(operand, panel, row, columns.start);

@@ -116,7 +116,7 @@ impl Worker<'_> {
                 // SAFETY: a part of the caller's box. The pass's writer fences in the end.
                 unsafe {
                     let margins =
-                        self.sweep_panel(&Panel { from, to, ..panel }, (via, OUTLET), None);
+                        self.sweep_panel(&Panel { from, to, ..panel }, (via, OUTLET), [None, None]);
                     margins.for_each(dims, &mut |source, target, dims| {
                         self.copy(
                             from.wrapping_offset(source),

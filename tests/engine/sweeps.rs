@@ -168,6 +168,49 @@ fn compound_assignments_apply_once() {
 }
 
 #[test]
+fn formulas_on_both_sides_of_the_move() {
+    beside(
+        5,
+        |mut dst, src, order, other| dst.assign(other * 3 - (src * src).permute(order).unwrap()),
+        |x: u32, y: u32, _| y.wrapping_mul(3).wrapping_sub(x.wrapping_mul(x)),
+    );
+    beside(
+        5,
+        |mut dst, src, order, other| dst += src.cast::<u16>().permute(order).unwrap() ^ other,
+        |x: u64, y, old: u16| old.wrapping_add(x as u16 ^ y),
+    );
+}
+
+/// Rows of 256 collide in these small caches, so a lone input of that kind goes to the destination first.
+#[test]
+fn two_transposed_inputs_beside_a_third_that_lies_any_way() {
+    for shape in [[256, 3, 256], [131, 2, 300], [128, 128, 144]] {
+        let [a, b] = [1, 2].map(|seed| Model::<u32>::random(&shape, seed));
+        let sum = a.zip(&b, u32::wrapping_add).permute(&[2, 1, 0]);
+        let (a, b, mut swept) = (a.view(), b.view(), false);
+        for (order, back) in [([0, 1, 2], [0, 1, 2]), ([2, 0, 1], [1, 2, 0])] {
+            let c = Model::<u32>::random(&sum.shape, 3);
+            let (expected, c) = (sum.zip(&c, u32::wrapping_sub), c.permute(&order));
+            let c = c.view().permute(&back).unwrap();
+            for tuning in sweeping() {
+                let (results, report) = tuning.scope(|| {
+                    [
+                        ((a + b).transpose() - c).to_tensor(),
+                        (a.transpose() + b.transpose() - c).to_tensor(),
+                    ]
+                });
+                assert!(
+                    results.iter().all(|it| it.view() == expected.view()),
+                    "{shape:?} {tuning:?}"
+                );
+                swept |= report.took(Path::Swept);
+            }
+        }
+        assert!(swept || sweeping().count() == 0, "{shape:?}");
+    }
+}
+
+#[test]
 fn a_bias_and_a_second_direction() {
     let [a, b] = [[160, 130, 144], [144, 160, 130]].map(|shape| Model::<u32>::random(&shape, 1));
     let bias = Model::<u32>::random(&[1, 1, 160], 2);
@@ -197,6 +240,18 @@ fn inputs_that_lie_differently_across_the_rows() {
         swept += usize::from(report.took(Path::Swept));
     }
     assert!(swept > 0 || sweeping().count() == 0);
+}
+
+#[test]
+fn a_value_for_each_row_is_not_taken_for_a_transposed_input() {
+    let source = Tensor::from_fn([300, 512], |[i, j]| (i * 512 + j) as u32);
+    let each = Tensor::from_fn([300, 1], |[i, _]| i as u32);
+    for tuning in sweeping() {
+        let (mut result, report) = tuning.scope(|| (&source - &each).to_tensor());
+        let ((), update) = tuning.scope(|| result -= each.expand());
+        assert!(result == Tensor::from_fn([300, 512], |[i, j]| (i * 510 + j) as u32));
+        assert!(!report.took(Path::Swept) && !update.took(Path::Swept), "{tuning:?}");
+    }
 }
 
 /// A sweep computes some elements twice, which a closure would notice.
