@@ -110,7 +110,7 @@ impl Tuning {
             stream_from: streamed(near),
             stream_arithmetic_from: [
                 if caches.last_is_far { 2 * near } else { 4 * cached },
-                if caches.follows_runs { 2 * near } else { 4 * cached },
+                if caches.follows_runs || caches.runs_ahead { 2 * near } else { 4 * cached },
             ]
             .map(streamed),
             streams_slowly: caches.streams_slowly,

@@ -52,6 +52,8 @@ pub struct Prefetcher {
     /// The processor [follows runs](crate::simd::Caches::follows_runs), each page on its own. So a few long
     /// runs come faster in parts, and kernels do well to ask for the lines that they will store to.
     pub follows_runs: bool,
+    /// The bytes ahead at which inner loops ask for the long runs that they read, or 0 if they do not.
+    pub in_loops: usize,
     turn: usize,
     credit: isize,
     rate: isize,
@@ -69,6 +71,7 @@ impl Prefetcher {
             in_turn: false,
             is_late: false,
             follows_runs,
+            in_loops: 0,
             turn: 0,
             credit: 0,
             rate: 0,

@@ -14,7 +14,7 @@ use crate::{
     kernel::Prefetcher,
     layout::{Dim, for_each_step},
     node::order::{Needs, ROWS},
-    simd::{Supported, Task, Vector},
+    simd::{LINE, Supported, Task, Vector},
 };
 
 /// A reduction's [`Fold`] without its types.
@@ -188,7 +188,8 @@ impl<'m, T: Copy, F: Fold<T>> Cascade<'m, T, F> {
             // SAFETY: the caller's contract, for a row of the panel.
             unsafe { slice::from_raw_parts(first.offset(offset).cast::<T>(), len) }
         };
-        let mut done = 0;
+        let is_unbroken = columns == 1 || pitch as usize <= length * size_of::<T>() + LINE;
+        let (mut done, lead) = (0, if is_unbroken { ahead.in_loops } else { 0 });
         while done < length {
             self.open();
             let top =
@@ -198,20 +199,25 @@ impl<'m, T: Copy, F: Fold<T>> Cascade<'m, T, F> {
             let lift = Lift::<T, F, CENTRED> {
                 index: indices.first + visit * indices.leap + within * indices.step,
                 step: indices.step,
+                lead,
                 fold: PhantomData,
             };
 
             if let Some(block) = block {
                 let taken = block.min(length - done);
-                for (column, partial) in top.iter_mut().enumerate() {
-                    let run = &row(column as isize * pitch, length)[done..][..taken];
-                    ahead.advance(size_of_val(run));
-                    *partial = if F::INDEXED {
-                        lift.search(*partial, run)
-                    } else {
-                        let centre = if CENTRED { centres[column] } else { F::IDENTITY };
-                        F::merge(*partial, lift.along(run, centre))
-                    };
+                let mut run = core::convert::identity(
+                    #[inline(always)]
+                    |column: usize| {
+                        ahead.advance(taken * size_of::<T>());
+                        &row(column as isize * pitch, length)[done..][..taken]
+                    },
+                );
+                if F::INDEXED {
+                    for (column, partial) in top.iter_mut().enumerate() {
+                        *partial = lift.search(*partial, run(column));
+                    }
+                } else {
+                    lift.along(top, run, centres);
                 }
                 done += taken;
             } else if length - done >= ROWS {

@@ -9,7 +9,7 @@ use super::mix::{Mix, Pace};
 use crate::{
     Element,
     sealed::Sealed,
-    simd::{Supported, Task, Vector, math::Form},
+    simd::{LINE, Supported, Task, Vector, math::Form, prefetch_near},
 };
 
 /// What the planner knows of a function of elements.
@@ -347,6 +347,8 @@ pub struct Rows<'l> {
     pub pitch: isize,
     pub rows: usize,
     pub columns: usize,
+    /// Memory to ask for: so many more lines from here with each row.
+    pub fetched: (*const u8, usize),
 }
 
 /// [`kernel`] without its type.
@@ -364,11 +366,17 @@ pub unsafe fn kernel<F: Formula>(isa: Supported, rows: &Rows<'_>) {
     impl<F: Formula> Task for Loop<'_, F> {
         #[inline(always)]
         unsafe fn run<V: Vector>(self) {
-            let &Rows { lanes, mut out, pitch, mut rows, columns } = self.0;
+            let &Rows { lanes, mut out, pitch, mut rows, columns, fetched: (mut ahead, lines) } =
+                self.0;
             // SAFETY: the type's contract.
             unsafe {
                 let mut bound = F::bind(&mut lanes.as_ptr());
                 while rows > 0 {
+                    let end = ahead.wrapping_add(lines * LINE);
+                    while ahead < end {
+                        prefetch_near(ahead);
+                        ahead = ahead.wrapping_add(LINE);
+                    }
                     let row = slice::from_raw_parts_mut(out.cast(), columns);
                     if const { F::BRANCHES } {
                         F::drafted_row(&bound, row)

@@ -4,9 +4,14 @@
 use core::{hint::black_box, marker::PhantomData};
 
 use super::fold::Fold;
+use crate::simd::{LINE, prefetch_near};
 
 /// Partial results along a run, and columns worked on at once: enough to hide an addition's latency.
 const WIDTH: usize = 32;
+const NARROW: usize = WIDTH / 4;
+
+/// Runs that are finished together.
+const GROUP: usize = 8;
 
 /// Elements of a run that go to the same `WIDTH` partial results.
 const STRETCH: usize = 16 * WIDTH;
@@ -22,6 +27,8 @@ pub fn merge_into<T, F: Fold<T>>(partials: &mut [F::Partial], others: &[F::Parti
 pub struct Lift<T, F, const CENTRED: bool> {
     pub index: isize,
     pub step: isize,
+    /// See [`Prefetcher::in_loops`](crate::kernel::Prefetcher::in_loops).
+    pub lead: usize,
     pub fold: PhantomData<(T, F)>,
 }
 
@@ -56,14 +63,56 @@ impl<T: Copy, F: Fold<T>, const CENTRED: bool> Lift<T, F, CENTRED> {
         take(best, rest, chunks.len() * WIDTH)
     }
 
+    /// Merges into each of `partials` its own `run`. Those are equally long.
+    ///
+    /// A few go through each stage together, so that none waits for the end of the one before.
     #[inline(always)]
-    pub fn along(&self, run: &[T], centre: F::Partial) -> F::Partial {
-        const NARROW: usize = WIDTH / 4;
-        let (chunks, rest) = run.as_chunks::<WIDTH>();
+    pub fn along<'r>(
+        &self,
+        partials: &mut [F::Partial],
+        mut run: impl FnMut(usize) -> &'r [T],
+        centres: &[F::Partial],
+    ) where
+        T: 'r,
+    {
+        let (mut wides, mut narrows) =
+            ([[F::IDENTITY; WIDTH]; GROUP], [[F::IDENTITY; NARROW]; GROUP]);
+        let (mut rests, mut lasts) = ([&[][..]; GROUP], [F::IDENTITY; GROUP]);
+        for (first, partials) in (0..).step_by(GROUP).zip(partials.chunks_mut(GROUP)) {
+            let (centre, mut done) =
+                (|k: usize| if CENTRED { centres[first + k] } else { F::IDENTITY }, 0);
+            for k in 0..partials.len() {
+                let (chunks, rest) = run(first + k).as_chunks();
+                (wides[k], rests[k], done) =
+                    (self.widely(chunks, centre(k)), rest, chunks.len() * WIDTH);
+            }
+            // Hidden from the optimiser, a tree cannot make it choose narrow vectors for the loop before.
+            let wides = black_box(&wides);
+            for k in 0..partials.len() {
+                let (narrow, last) = self.narrowly(&wides[k], (rests[k], done), centre(k));
+                (narrows[k], lasts[k]) = (narrow, last);
+            }
+            let (narrows, mut totals) = (black_box(&narrows), [F::IDENTITY; GROUP]);
+            for k in 0..GROUP {
+                let pair = |lane: usize| F::merge(narrows[k][lane], narrows[k][lane + NARROW / 2]);
+                let total = F::merge(F::merge(pair(0), pair(2)), F::merge(pair(1), pair(3)));
+                totals[k] = F::merge(total, lasts[k]);
+            }
+            merge_into::<T, F>(partials, &totals);
+        }
+    }
+
+    #[inline(always)]
+    fn widely(&self, chunks: &[[T; WIDTH]], centre: F::Partial) -> [F::Partial; WIDTH] {
         let (mut wide, mut i) = ([F::IDENTITY; WIDTH], 0);
         for stretch in chunks.chunks(STRETCH / WIDTH) {
             let mut partials = [F::IDENTITY; WIDTH];
             for chunk in stretch {
+                for line in 0..size_of_val(chunk).div_ceil(LINE) {
+                    prefetch_near(
+                        chunk.as_ptr().cast::<u8>().wrapping_add(self.lead + line * LINE),
+                    );
+                }
                 for k in 0..WIDTH {
                     partials[k] = self.add(partials[k], chunk[k], i + k, centre);
                 }
@@ -71,10 +120,19 @@ impl<T: Copy, F: Fold<T>, const CENTRED: bool> Lift<T, F, CENTRED> {
             }
             merge_into::<T, F>(&mut wide, &partials);
         }
+        wide
+    }
+
+    /// Folds `wide` in quarters, and takes in the `rest` of a run from step `i`. What fills no vector is apart.
+    #[inline(always)]
+    fn narrowly(
+        &self,
+        wide: &[F::Partial; WIDTH],
+        (rest, mut i): (&[T], usize),
+        centre: F::Partial,
+    ) -> ([F::Partial; NARROW], F::Partial) {
         let mut narrow = [F::IDENTITY; NARROW];
-        if !chunks.is_empty() {
-            // Hidden from the optimiser, a tree cannot make it choose narrow vectors for the loop before.
-            let wide = black_box(&wide);
+        if i > 0 {
             for k in 0..NARROW {
                 let quarter = |q: usize| wide[q * NARROW + k];
                 narrow[k] =
@@ -92,9 +150,7 @@ impl<T: Copy, F: Fold<T>, const CENTRED: bool> Lift<T, F, CENTRED> {
         for (k, &value) in rest.iter().enumerate() {
             last = self.add(last, value, i + k, centre);
         }
-        let narrow = black_box(&narrow);
-        let pair = |k: usize| F::merge(narrow[k], narrow[k + NARROW / 2]);
-        F::merge(F::merge(F::merge(pair(0), pair(2)), F::merge(pair(1), pair(3))), last)
+        (narrow, last)
     }
 
     #[inline(always)]

@@ -51,14 +51,16 @@ impl Default for Cuboid {
 /// The axis of `shape` along which positions are `from` apart, and how many indices that is.
 #[inline]
 pub fn axis_of(shape: &[usize], from: isize) -> Option<(usize, isize)> {
-    let mut step = from.unsigned_abs();
+    let (step, mut pitch) = (from.unsigned_abs(), 1usize);
     for (axis, &extent) in shape.iter().enumerate().rev() {
-        if step < extent {
-            return Some((axis, step as isize * from.signum()));
-        } else if !step.is_multiple_of(extent) {
-            break;
+        let next = pitch.saturating_mul(extent);
+        // Most steps are of one index, and need no division.
+        if step == pitch && extent > 1 {
+            return Some((axis, from.signum()));
+        } else if step < next {
+            return step.is_multiple_of(pitch).then(|| (axis, from / pitch as isize));
         }
-        step /= extent;
+        pitch = next;
     }
     None
 }

@@ -20,6 +20,8 @@ pub enum Fetch {
     Ahead,
     /// By each loop of a formula, just before its own reads.
     Late,
+    /// Within the inner loops of formulas and reductions, where they read long runs in place.
+    InLoops,
 }
 
 /// Whether the processor can follow all the short runs of a tile into the next.

@@ -30,6 +30,9 @@ pub const FEW_INPUTS: usize = 4;
 /// since those ends take ordinary stores.
 pub const LONE_ROW: usize = 16 * LINE;
 
+/// The bytes by which an inner loop's own requests lead its reads.
+pub const LOOP_LEAD: usize = 128 * LINE;
+
 /// The fewest lines by which requests lead the reads of a wide strip.
 pub const LEAD: usize = 6;
 

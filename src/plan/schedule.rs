@@ -267,7 +267,9 @@ impl Schedule {
             && stages
             && shortest < LONG_RUN
             && !is_followed(&tiling, &streams[usize::from(streamed)..], tuning);
+        let reads_in_place = shortest >= 4 * PAGE && (is_reordered || !pass.held.is_empty());
         let fetch = match (prefetch, is_late) {
+            _ if tuning.runs_ahead && (!prefetch || reads_in_place) => Fetch::InLoops,
             (false, _) => Fetch::Never,
             (true, true) => Fetch::Late,
             (true, false) => Fetch::Ahead,

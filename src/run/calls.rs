@@ -15,6 +15,8 @@ pub struct Bound<'a> {
     buffers: *mut u8,
     /// The most elements of one run.
     pub room: usize,
+    /// As in [`Rows`], for the first call.
+    pub fetched: (*const u8, usize),
 }
 
 impl<'a> Bound<'a> {
@@ -40,6 +42,7 @@ impl<'a> Bound<'a> {
             calls,
             lanes,
             buffers,
+            fetched: (core::ptr::null(), 0),
             room: if calls.buffers > 0 { elements } else { usize::MAX },
         })
     }
@@ -69,9 +72,10 @@ impl<'a> Bound<'a> {
                 false => last,
             };
             let lanes = &self.lanes[first..first + call.arity];
+            let fetched = (self.fetched.0, if k == 0 { self.fetched.1 } else { 0 });
             // SAFETY: the caller's contract. A call's buffer is none of those that it or a later one reads
             // from an earlier one.
-            unsafe { call.kernel()(isa, &Rows { lanes, out, pitch, rows, columns }) };
+            unsafe { call.kernel()(isa, &Rows { lanes, out, pitch, rows, columns, fetched }) };
             first += call.arity;
         }
     }

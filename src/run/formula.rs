@@ -151,6 +151,29 @@ fn choose_order(operands: &[Operand<'_, '_>], order: &mut AxisVec<usize>) {
     }
 }
 
+/// How many loops of `order` make a row, and its elements.
+///
+/// Rows are as long as the operands that are used in place allow. Transposed ones end sooner, at a gap,
+/// and so does one that repeats from there on, which is then staged once.
+#[inline(never)]
+fn row_of(operands: &[Operand<'_, '_>], order: &[usize]) -> (usize, usize) {
+    let limit = operands.iter().filter_map(|it| it.reach(order)).min().unwrap_or(order.len());
+    let (Operand { dims, format, costly, .. }, mut row, mut columns) = (&operands[0], 0, 1);
+    while row < limit {
+        let is_spread = |it: &Operand<'_, '_>| {
+            it.dims[order[0]].from == 0
+                && it.dims[order[row]].from != 0
+                && columns * format.size < LONG_RUN
+        };
+        let is_short = columns * format.size < LONG_ROW || (*costly && is_ragged(columns));
+        if !is_short && operands.iter().any(|it| it.reach(order).is_none() && !is_spread(it)) {
+            break;
+        }
+        (row, columns) = (row + 1, columns * dims[order[row]].extent);
+    }
+    (row, columns)
+}
+
 /// The box in which every operand is one piece, if it is most of the loop and has rows to read in
 /// place. Streamed rows stay whole.
 #[inline(never)]
@@ -184,6 +207,13 @@ impl Worker<'_> {
             }
             self.ahead.lead(progress);
         }
+    }
+
+    /// Whether a loop that reads `source` should ask for it.
+    fn is_distant(&self, source: Source<'_>) -> bool {
+        self.ahead.in_loops > 0
+            && self.memory.of(source).is_some()
+            && source.bytes() >= self.tuning.prefetch_from
     }
 
     /// The result and then the inputs.
@@ -271,17 +301,7 @@ impl Worker<'_> {
             return Err(retry);
         }
 
-        // Rows are as long as the operands that are used in place allow. Staged ones end sooner, at
-        // a gap, and what repeats beyond that is staged once.
-        let limit = operands.iter().filter_map(|it| it.reach(order)).min().unwrap_or(order.len());
-        let stages = operands.iter().any(|it| it.reach(order).is_none());
-        let (mut row, mut columns) = (0, 1);
-        let is_short = |columns| {
-            columns * format.size < LONG_ROW || (operands[0].costly && is_ragged(columns))
-        };
-        while row < limit && (!stages || is_short(columns)) {
-            (row, columns) = (row + 1, columns * cuboid.loops[order[row]].extent);
-        }
+        let (row, columns) = row_of(operands, order);
         let widest = operands.iter().map(|it| it.format.size).fold(1, usize::max);
         let period = columns / order[..row].last().map_or(1, |&k| cuboid.loops[k].extent);
         // A stretch is whole periods, and whole pairs of vectors. A short row is not worth a call of its own.
@@ -366,13 +386,28 @@ impl Worker<'_> {
                 step: operand.format.size,
                 periodic: operand.periodic,
             };
+            let mut distant = (0..step.edges.len())
+                .filter(|&k| sizes[k + 1].is_none() && self.is_distant(step.edges[k].source));
+            let (distant, is_alone) = (distant.next(), distant.next().is_none());
+            // The processor takes too long to start on a part of a lone run, so that is folded and fetched too.
+            let is_part = self.held.is_empty()
+                && (LONG_RUN..self.tuning.block_bytes).contains(&(columns * widest));
+            let stretch = match operands.iter().any(|it| it.periodic) {
+                true => Some(steps * period),
+                false => {
+                    (distant.is_some() && is_alone && is_part).then(|| STRETCH.div_ceil(widest))
+                }
+            };
+            let reads =
+                |k| arguments.iter().position(|it| matches!(*it, Argument::Edge(own) if own == k));
             let plane = Plane {
                 rows: across.map_or(1, |&k| cuboid.loops[k].extent),
                 columns,
                 piece: (self.tuning.piece_bytes / widest).max(1),
-                stretch: operands.iter().any(|it| it.periodic).then(|| steps * period),
+                stretch,
                 outlet: outlet.filter(|_| !buffered),
                 streams: out.streams,
+                distant: distant.and_then(reads),
             };
             let (outer, mut index) = (outer.unwrap_or(&[]), AxisVec::new());
             index.extend(outer.iter().map(|_| 0));

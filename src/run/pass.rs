@@ -12,7 +12,7 @@ use crate::{
     kernel::{Mover, Prefetcher},
     layout::{Dim, Dims, volume},
     node::request::Request,
-    plan::{Fetch, Pass, Regions, Schedule, Store, Tile, for_each_tile},
+    plan::{Fetch, Pass, Regions, Schedule, Store, Tile, for_each_tile, limits::LOOP_LEAD},
     tuning::{Path, Report, Tuning},
 };
 
@@ -53,6 +53,7 @@ impl Job<'_> {
         let (mover, ahead) = (&mut Mover::default(), &mut Prefetcher::new(tuning.follows_runs));
         ahead.is_late = schedule.fetch == Fetch::Late;
         ahead.in_turn = !schedule.stages || ahead.is_late;
+        ahead.in_loops = if schedule.fetch == Fetch::InLoops { LOOP_LEAD } else { 0 };
         let streams = schedule.store == Store::Streamed;
         let writer = streams.then(|| Writer::new(pass, schedule, output, tuning.isa, &mut arena));
         let [regions, mut next_regions] =

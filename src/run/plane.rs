@@ -6,6 +6,7 @@ use super::{calls::Bound, worker::Worker};
 use crate::{
     kernel::copy_small,
     layout::Dim,
+    plan::limits::LONG_RUN,
     simd::{LANE, LINE},
 };
 
@@ -29,6 +30,8 @@ pub struct Plane {
     /// The buffer through which the result passes, if it is streamed or overwrites an input.
     pub outlet: Option<*mut u8>,
     pub streams: bool,
+    /// The argument that lies beyond the near caches, if one does.
+    pub distant: Option<usize>,
 }
 
 impl Worker<'_> {
@@ -43,7 +46,7 @@ impl Worker<'_> {
         (cursors, bound): (&[Cursor], &mut Bound<'_>),
         target: Cursor,
     ) {
-        let (&Plane { rows, columns, piece, stretch, outlet, streams }, size) =
+        let (&Plane { rows, columns, piece, stretch, outlet, streams, distant }, size) =
             (plane, target.step);
         let paced = outlet.is_some() || self.ahead.is_busy();
         let piece = if paced { piece } else { usize::MAX };
@@ -56,6 +59,11 @@ impl Worker<'_> {
         let fold = |it: &Cursor| if it.periodic { 0 } else { stretch.unwrap_or(0) * it.step };
         let pitch = |it: &Cursor| if singly { fold(it) as isize } else { it.pitch };
         bound.lanes.iter_mut().zip(cursors).for_each(|(lane, cursor)| lane.pitch = pitch(cursor));
+        // The processor does not follow a run that a loop reads in short stretches.
+        let distant = distant.filter(|&k| {
+            let bytes = stretch.unwrap_or(columns) * cursors[k].step;
+            bound.lanes[k].pitch as usize == bytes && (LINE..LONG_RUN).contains(&bytes)
+        });
         let (mut row, mut column, mut phase) = (0, 0, 0);
         while row < rows {
             let at = |it: &Cursor| {
@@ -63,6 +71,12 @@ impl Worker<'_> {
                 it.first.wrapping_offset(row as isize * it.pitch).wrapping_add(column * it.step)
             };
             bound.lanes.iter_mut().zip(cursors).for_each(|(lane, cursor)| lane.row = at(cursor));
+            if let Some(lane) = distant.map(|k| bound.lanes[k]) {
+                bound.fetched = (
+                    lane.row.wrapping_add(self.ahead.in_loops),
+                    (lane.pitch as usize).div_ceil(LINE),
+                );
+            }
             let (to, rows) = (at(&target).cast_mut(), height.min(rows - row));
             let mut count = piece.min(columns - column);
             if paced

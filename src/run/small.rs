@@ -407,7 +407,14 @@ impl<'a> Small<'a> {
         unsafe {
             kernel(
                 self.tuning.isa,
-                &Rows { lanes: &self.lanes[first..], out, pitch: 0, rows: 1, columns },
+                &Rows {
+                    lanes: &self.lanes[first..],
+                    out,
+                    pitch: 0,
+                    rows: 1,
+                    columns,
+                    fetched: (core::ptr::null(), 0),
+                },
             )
         };
         Some(contiguous)

@@ -61,20 +61,22 @@ pub trait ExtremaExt: Expr {
 
 impl<E: Expr> ExtremaExt for E {}
 
+/// `second` if it is NaN or it `wins`. On its own, the last choice is one instruction.
 #[inline(always)]
 #[allow(clippy::eq_op, reason = "only NaN differs from itself")]
-fn second_if<T: PartialEq>(wins: bool, first: T, second: T) -> T {
-    if wins | (second != second) { second } else { first }
+fn second_if<T: PartialEq + Copy>(wins: impl Fn(&T, &T) -> bool, first: T, second: T) -> T {
+    let first = if second != second { second } else { first };
+    if wins(&second, &first) { second } else { first }
 }
 
 function! {
     Minimum "minimum" device Form::Text("return second_if(widen(b) < widen(a), a, b);"),
-    [T: Element + PartialOrd] (a: T, b: T) -> T { second_if(b < a, a, b) }
+    [T: Element + PartialOrd] (a: T, b: T) -> T { second_if(T::lt, a, b) }
 }
 
 function! {
     Maximum "maximum" device Form::Text("return second_if(widen(b) > widen(a), a, b);"),
-    [T: Element + PartialOrd] (a: T, b: T) -> T { second_if(b > a, a, b) }
+    [T: Element + PartialOrd] (a: T, b: T) -> T { second_if(T::gt, a, b) }
 }
 
 function! {

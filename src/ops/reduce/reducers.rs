@@ -144,7 +144,11 @@ macro_rules! extremes {
             type Item = T;
             const IDENTITY: T::Key = T::BOUNDS[$worst];
             const ROUNDS: bool = false;
-            steps!(T, |x, _| x.to_key(), |a, b| if (b $beats a) | is_nan(b) { b } else { a }, |_, total, _| T::from_key(total));
+            // The second choice is one instruction.
+            steps!(T, |x, _| x.to_key(), |a, b| {
+                let a = if is_nan(b) { b } else { a };
+                if b $beats a { b } else { a }
+            }, |_, total, _| T::from_key(total));
         }
 
         impl<T: Ordered> Fold<T> for $Arg {
