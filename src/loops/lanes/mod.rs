@@ -9,6 +9,6 @@ mod sort;
 pub(crate) use self::{
     bundle::Lanes,
     scan::Scan,
-    softmax::{PARTIALS, ROW_LENGTHS, RowSoftmax, normaliser},
+    softmax::{PARTIALS, ROW_LENGTHS, RowSoftmax, SEGMENT, normaliser},
     sort::{Sortable, Sorting},
 };

@@ -1,7 +1,7 @@
-//! The softmax of rows that fit the first-level cache.
+//! The softmax of rows that fit the cache.
 //!
 //! As nodes of their own, the maximum would wait for memory, and so would the quotient, while the
-//! exponentials between them left it idle. Here a few rows pass through all three, and the next few are
+//! exponentials between them left it idle. Here a row or a few pass through all three, and the next are
 //! fetched during their exponentials.
 
 use core::{hint::black_box, marker::PhantomData, ops::RangeInclusive, slice};
@@ -11,15 +11,18 @@ use crate::{
     element::Format,
     layout::{Dim, Span},
     loops::routine::{Engine, Routine, TypedRoutine},
-    simd::{LINE, Math, math, prefetch_near},
+    simd::{LINE, Math, PAGE, math, prefetch, prefetch_near},
     tuning::Tuning,
 };
 
 /// Element `k` of a row is added to partial sum `k % PARTIALS`. Those are then folded in halves.
 pub const PARTIALS: usize = 16;
 
+/// A longer row is summed in segments of this length, whose totals are added in `f64`.
+pub const SEGMENT: usize = 4096;
+
 /// The lengths of the rows that it takes.
-pub const ROW_LENGTHS: RangeInclusive<usize> = 2 * PARTIALS..=4096;
+pub const ROW_LENGTHS: RangeInclusive<usize> = 2 * PARTIALS..=1 << 18;
 
 /// The elements whose exponentials are computed side by side, and about those that pass together.
 const ABREAST: usize = 4 * PARTIALS;
@@ -68,6 +71,89 @@ fn in_halves<T: Copy>(chunk: Chunk<T>, merge: impl Fn(T, T) -> T) -> T {
     merge(merge(a, c), merge(b, d))
 }
 
+/// It passes over NaN, and so is one instruction. The sum spreads NaN to its row anyway.
+#[inline(always)]
+fn greater<T: Math>(a: T, b: T) -> T {
+    if b > a { b } else { a }
+}
+
+/// The exponentials of `values` less `greatest`, which it also adds to `sums`.
+#[inline(always)]
+fn raise<T: Math>(mut values: [T; ABREAST], greatest: T, sums: &mut Chunk<T>) -> [T; ABREAST] {
+    for value in &mut values {
+        *value = math::exp_lifted(*value - greatest);
+    }
+    for chunk in values.as_chunks().0 {
+        *sums = zip(*sums, chunk, |a, b| a + b);
+    }
+    values
+}
+
+/// One row of `len` elements, at least a group's, while the one `pitch` bytes later is fetched.
+///
+/// # Safety
+///
+/// The source must be readable and the target writable, and they must be the same or apart.
+#[inline(always)]
+unsafe fn normalise_long<T: Math, const LOG: bool>(
+    (from, to): (*const T, *mut T),
+    len: usize,
+    pitch: isize,
+) {
+    let later =
+        [from.wrapping_byte_offset(pitch), to.wrapping_byte_add(PAGE)].map(<*const T>::cast::<u8>);
+    // SAFETY: all accesses are within the row. Each element is read before its target is written.
+    unsafe {
+        let read = |first: usize| from.add(first).cast::<[T; ABREAST]>().read();
+        let mut held = read(len - ABREAST).map(|x| greater(T::neg_infinity(), x));
+        for k in 0..len / ABREAST {
+            let values = read(k * ABREAST);
+            (0..ABREAST).for_each(|i| held[i] = greater(held[i], values[i]));
+        }
+        let quarters = black_box(held);
+        let quarters = quarters.as_chunks().0.iter();
+        let greatest = in_halves(
+            quarters.fold([T::neg_infinity(); PARTIALS], |all, it| zip(all, it, greater)),
+            greater,
+        );
+
+        let mut total = T::of(0.0).double();
+        for start in (0..len).step_by(SEGMENT) {
+            let (mut sums, end) = ([T::of(0.0); PARTIALS], len.min(start + SEGMENT));
+            let mut rest = [T::neg_infinity(); ABREAST];
+            for first in (start..end).step_by(ABREAST) {
+                for line in 0..size_of::<[T; ABREAST]>() / LINE {
+                    later.iter().for_each(|it| {
+                        prefetch(it.wrapping_add(first * size_of::<T>() + line * LINE))
+                    });
+                }
+                let (count, mut source, mut target) = (end - first, from.add(first), to.add(first));
+                if count < ABREAST {
+                    source.copy_to_nonoverlapping(rest.as_mut_ptr(), count);
+                    target = rest.as_mut_ptr();
+                    source = target;
+                }
+                let powers = raise(source.cast::<[T; ABREAST]>().read(), greatest, &mut sums);
+                if !LOG {
+                    target.cast::<[T; ABREAST]>().write(powers);
+                    if count < ABREAST {
+                        target.copy_to_nonoverlapping(to.add(first), count);
+                    }
+                }
+            }
+            total = total + in_halves(sums, |a, b| a + b).double();
+        }
+        let by = normaliser::<T, LOG>(T::narrowed(total));
+        if LOG && from != to {
+            (0..len).for_each(|k| to.add(k).write(*from.add(k) - greatest - by));
+        } else {
+            (0..len).for_each(|k| {
+                *to.add(k) = if LOG { *to.add(k) - greatest - by } else { *to.add(k) * by }
+            });
+        }
+    }
+}
+
 impl<T: Math, const LOG: bool> RowSoftmax<T, LOG> {
     pub fn new(shape: &[usize]) -> Self {
         let lanes = Lanes::new(shape, shape.len() - 1);
@@ -75,8 +161,11 @@ impl<T: Math, const LOG: bool> RowSoftmax<T, LOG> {
         Self { lanes, element: PhantomData }
     }
 
-    /// The rows in a group, and the elements in each of its buffers.
+    /// The rows in a group, and the elements in each of its buffers. A long row needs none.
     fn group(&self) -> (usize, usize) {
+        if self.lanes.len() >= GROUP {
+            return (1, 0);
+        }
         let padded = self.lanes.len().next_multiple_of(PARTIALS);
         let rows = GROUP.div_ceil(padded);
         (rows, (rows * padded).next_multiple_of(ABREAST))
@@ -114,8 +203,6 @@ impl<T: Math, const LOG: bool> RowSoftmax<T, LOG> {
                     .read()
             }
         };
-        // This passes over NaN, and so is one instruction. The sum spreads NaN to its row anyway.
-        let greater = |a: T, b: T| if b > a { b } else { a };
         for (row, greatest) in each.iter_mut().enumerate() {
             let mut held = [T::neg_infinity(); PARTIALS];
             for k in 0..chunks {
@@ -217,7 +304,14 @@ impl<T: Math, const LOG: bool> Routine for RowSoftmax<T, LOG> {
                         let [near, far] = [rows.from, rows.to].map(|pitch| first as isize * pitch);
                         let own = Dim { extent: group.min(rows.extent - first), ..rows };
                         // SAFETY: some of a bundle's rows, in the operand and the box or else in a buffer.
-                        unsafe { self.normalise(buffers, (from.offset(near), to.offset(far)), own) }
+                        unsafe {
+                            let (from, to) = (from.offset(near), to.offset(far));
+                            if elements > 0 {
+                                self.normalise(buffers, (from, to), own)
+                            } else {
+                                normalise_long::<T, LOG>((from.cast(), to.cast()), len, rows.from)
+                            }
+                        }
                     }
                 },
             )

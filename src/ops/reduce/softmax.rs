@@ -1,5 +1,5 @@
-//! The softmax and its logarithm, from two reductions and the arithmetic between them. Rows of
-//! moderate length have a routine, which does those at once.
+//! The softmax and its logarithm, from two reductions and the arithmetic between them. Rows that
+//! fit the cache have a routine, which does those at once.
 
 use core::marker::PhantomData;
 
@@ -15,7 +15,7 @@ use crate::{
     layout::{AxisSet, AxisVec, shape},
     loops::{
         Fold, GoesOn, Input,
-        lanes::{Lanes, PARTIALS, ROW_LENGTHS, RowSoftmax, normaliser},
+        lanes::{Lanes, PARTIALS, ROW_LENGTHS, RowSoftmax, SEGMENT, normaliser},
     },
     ops::{
         CHECKED,
@@ -97,13 +97,17 @@ fn row_total<T: Math>(x: impl Expr<Elem = T>, index: &[usize], len: usize) -> T 
         x.element_at(&at)
     };
     let greatest = (0..len).map(value).fold(T::neg_infinity(), T::max);
-    let mut sums = [T::zero(); PARTIALS];
-    (0..len)
-        .for_each(|k| sums[k % PARTIALS] = sums[k % PARTIALS] + Power.apply(value(k) - greatest));
-    for half in (0..PARTIALS.ilog2()).rev().map(|level| 1 << level) {
-        (0..half).for_each(|k| sums[k] = sums[k] + sums[k + half]);
-    }
-    sums[0]
+    let segment = |first: usize| {
+        let mut sums = [T::zero(); PARTIALS];
+        for k in first..len.min(first + SEGMENT) {
+            sums[k % PARTIALS] = sums[k % PARTIALS] + Power.apply(value(k) - greatest);
+        }
+        for half in (0..PARTIALS.ilog2()).rev().map(|level| 1 << level) {
+            (0..half).for_each(|k| sums[k] = sums[k] + sums[k + half]);
+        }
+        sums[0].double()
+    };
+    T::narrowed((0..len).step_by(SEGMENT).map(segment).fold(T::zero().double(), |a, b| a + b))
 }
 
 fn normalise<'g, T: Ordered + Number + Math, const LOG: bool>(

@@ -164,7 +164,7 @@ fn the_softmax_matches_double_precision_for_any_axis_and_layout() {
 /// Rows on both sides of each length at which the work changes, whole and in parts, to any layout.
 #[test]
 fn the_softmax_of_rows_matches_at_every_edge() {
-    let lengths = [31, 32, 33, 47, 48, 63, 64, 65, 100, 1023, 2048, 2049, 4096, 4097];
+    let lengths = [31, 32, 33, 47, 48, 63, 64, 65, 100, 1023, 2047, 2048, 2049, 4096, 4097, 8300];
     for (len, rows) in
         thinned(lengths.into_iter().flat_map(|len| [(len, 4), (len, 4 + 9000 / len)]))
     {
@@ -196,6 +196,19 @@ fn the_softmax_of_rows_matches_at_every_edge() {
                 assert!(bits(&x.log_softmax::<1>().slice::<1>(part).to_tensor()) == bits(&parts));
             });
         }
+    }
+}
+
+#[test]
+fn the_softmax_of_very_long_rows_stays_accurate() {
+    for len in [1 << 18, (1 << 18) + 1] {
+        let x = Tensor::from_fn([len], |[k]| (k * 17 % 97) as f32 / 16.0);
+        let total: f64 = x.iter().map(|&x| f64::from(x).exp()).sum();
+        let error = |(&share, &x): (&f32, &f32)| {
+            (f64::from(share) * total / f64::from(x).exp() - 1.0).abs()
+        };
+        let worst = x.softmax::<0>().to_tensor().iter().zip(&x).map(error).fold(0.0, f64::max);
+        assert!(worst < 2e-6, "{worst} for {len}");
     }
 }
 
