@@ -153,14 +153,16 @@ impl Tuning {
     /// Lowers the size of a tile to `bytes`, and sends even the smallest boxes through the kernels.
     pub fn tile_bytes(self, bytes: usize) -> Self {
         let tile_bytes = bytes.min(MAX_TILE_BYTES);
+        let is_odd = tile_bytes.max(1).ilog2() % 2 == 1;
         Self {
             tile_bytes,
             staged_bytes: tile_bytes,
             block_bytes: 8 * tile_bytes,
             small: 0,
             prefetch_from: bytes,
-            // So that tests reach both ways of fetching and both widths of strip, on any processor.
-            wide_strips: tile_bytes.max(1).ilog2() % 2 == 1,
+            // So that tests reach all ways of fetching and both widths of strip, on any processor.
+            wide_strips: is_odd,
+            runs_ahead: is_odd && self.stream_from > 0,
             follows_runs: tile_bytes < MAX_TILE_BYTES,
             ..self
         }

@@ -60,9 +60,7 @@ impl Mover {
         (isa, small): (Supported, usize),
         ahead: &mut Prefetcher,
     ) -> Method {
-        let fits = |plan: &&Plan| plan.made_for == Some((format, isa)) && plan.dims[..] == *dims;
-        let known = [&self.shuffling, &self.other].into_iter().find(fits).map(|plan| plan.method);
-        let method = match known {
+        let method = match self.known(dims, format, isa) {
             Some(method) => method,
             None if format.size == 0 || volume(dims) <= small => {
                 // SAFETY: the caller's contract.
@@ -98,11 +96,65 @@ impl Mover {
                     Method::Runs => isa.run(Runs { call, bytes: nest.run }),
                     Method::Repeat(count) => isa.run(Repeat { call, size: nest.run, count }),
                     Method::Transpose => transpose(isa, call, &self.matrix),
-                    Method::Shuffle => shuffle(isa, call, &self.pattern),
+                    Method::Shuffle => {
+                        let from = call.from;
+                        shuffle(isa, call, &self.pattern, |lane| from.wrapping_offset(lane))
+                    }
                 }
             }
         });
         method
+    }
+
+    /// [`copy`](Self::copy) for a box from each of the `sources`, to targets `pitch` bytes apart, if one shuffle can
+    /// interleave them. It says whether it has.
+    ///
+    /// # Safety
+    ///
+    /// That of `copy`, for all the boxes together.
+    pub unsafe fn interleave(
+        &mut self,
+        (sources, to, pitch): (&[*const u8], *mut u8, isize),
+        dims: &mut Dims,
+        (format, isa): (Format, Supported),
+        ahead: &mut Prefetcher,
+    ) -> bool {
+        /// The sources are planned as if they were this far apart.
+        const APART: isize = isize::MAX / 32;
+        let across = Dim { extent: sources.len(), from: APART, to: pitch };
+        let is_near = dims.iter().all(|dim| dim.from.abs() < APART / 64);
+        if !(has_vectors(format, isa)
+            && is_near
+            && (2..=LANE).contains(&sources.len())
+            && pitch > 0
+            && dims.try_push(across).is_ok())
+        {
+            return false;
+        }
+        let method = self.known(dims, format, isa).unwrap_or_else(|| self.plan(dims, format, isa));
+        let number = |offset: isize| (offset + APART / 2) / APART;
+        if method != Method::Shuffle || number(self.pattern.reach()) as usize + 1 != sources.len() {
+            return false;
+        }
+        let Plan { nest, offsets, .. } = &self.shuffling;
+        nest.for_each(|source, target| {
+            let locate = |lane| {
+                sources[number(lane) as usize].wrapping_offset(source + lane - number(lane) * APART)
+            };
+            // SAFETY: a group has lanes of all the sources, so all other steps are within each.
+            unsafe {
+                let call = Call { from: sources[0], to: to.offset(target), offsets, ahead };
+                shuffle(isa, call, &self.pattern, locate)
+            }
+        });
+        true
+    }
+
+    /// The method of a plan that it has kept.
+    #[inline]
+    fn known(&self, dims: &[Dim], format: Format, isa: Supported) -> Option<Method> {
+        let fits = |plan: &&Plan| plan.made_for == Some((format, isa)) && plan.dims[..] == *dims;
+        [&self.shuffling, &self.other].into_iter().find(fits).map(|plan| plan.method)
     }
 
     #[inline(never)]

@@ -9,7 +9,7 @@ use arrayvec::ArrayVec;
 use self::Side::{Apart, Packed, Rows};
 use super::{
     nest::{Call, Loop, Nest},
-    registers::regrouped,
+    registers::{load, regrouped},
 };
 use crate::simd::{LANE, LINE, MAX_LANES, Supported, Task, Vector, prefetch_near};
 
@@ -64,6 +64,11 @@ impl Pattern {
             (0..nest.loops.len()).rev().max_by_key(|&i| nest.loops[i].count().min(enough));
         self.along = longest.map_or(Loop::ONCE, |i| nest.loops.remove(i));
         true
+    }
+
+    /// The bytes from its first input lane to its last.
+    pub fn reach(&self) -> isize {
+        self.inputs[self.inputs.len() - 1] - self.inputs[0]
     }
 
     /// Follows each byte of a group from the source to the target.
@@ -134,21 +139,35 @@ fn fill_lanes(nest: &mut Nest, stride: impl Fn(&Loop) -> isize) -> bool {
     true
 }
 
-/// Runs the pattern's loop at each offset of the call.
+/// Runs the pattern's loop at each offset of the call. `locate` gives the address of an input lane from its
+/// offset, and stands for the call's source.
 ///
 /// # Safety
 ///
 /// The groups must be valid on both sides, without padding, and the sides must not overlap.
-pub unsafe fn shuffle(isa: Supported, call: Call<'_>, pattern: &Pattern) {
+#[inline]
+pub unsafe fn shuffle(
+    isa: Supported,
+    call: Call<'_>,
+    pattern: &Pattern,
+    locate: impl Fn(isize) -> *const u8,
+) {
+    let inputs: ArrayVec<_, MAX_GROUP> = pattern.inputs.iter().map(|&it| locate(it)).collect();
+    // SAFETY: the caller's contract.
+    unsafe { shuffle_from(isa, call, pattern, &inputs) }
+}
+
+#[inline(never)]
+unsafe fn shuffle_from(isa: Supported, call: Call<'_>, pattern: &Pattern, inputs: &[*const u8]) {
     macro_rules! by_inputs {
         ($($inputs:literal)*) => {
             match (pattern.inputs.len(), pattern.outputs.len()) {
-                (1, 1) => isa.run(Shuffle::<1, 1> { call, pattern }),
-                (1, 2) => isa.run(Shuffle::<1, 2> { call, pattern }),
-                (2, 2) => isa.run(Shuffle::<2, 2> { call, pattern }),
-                (3, 3) => isa.run(Shuffle::<3, 3> { call, pattern }),
-                (4, 4) => isa.run(Shuffle::<4, 4> { call, pattern }),
-                $(($inputs, _) => isa.run(Shuffle::<$inputs, 0> { call, pattern }),)*
+                (1, 1) => isa.run(Shuffle::<1, 1> { call, pattern, inputs }),
+                (1, 2) => isa.run(Shuffle::<1, 2> { call, pattern, inputs }),
+                (2, 2) => isa.run(Shuffle::<2, 2> { call, pattern, inputs }),
+                (3, 3) => isa.run(Shuffle::<3, 3> { call, pattern, inputs }),
+                (4, 4) => isa.run(Shuffle::<4, 4> { call, pattern, inputs }),
+                $(($inputs, _) => isa.run(Shuffle::<$inputs, 0> { call, pattern, inputs }),)*
                 _ => unreachable!("a group has 1 to 16 lanes"),
             }
         };
@@ -162,6 +181,7 @@ pub unsafe fn shuffle(isa: Supported, call: Call<'_>, pattern: &Pattern) {
 struct Shuffle<'a, const INPUTS: usize, const OUTPUTS: usize> {
     call: Call<'a>,
     pattern: &'a Pattern,
+    inputs: &'a [*const u8],
 }
 
 impl<const INPUTS: usize, const OUTPUTS: usize> Task for Shuffle<'_, INPUTS, OUTPUTS> {
@@ -169,7 +189,7 @@ impl<const INPUTS: usize, const OUTPUTS: usize> Task for Shuffle<'_, INPUTS, OUT
 
     #[inline(always)]
     unsafe fn run<V: Vector>(self) {
-        let Self { call: Call { from, to, offsets, ahead }, pattern } = self;
+        let Self { call: Call { to, offsets, ahead, .. }, pattern, inputs } = self;
         let along = pattern.along;
         let (count, whole) = (along.count(), along.extent / along.piece / V::LANES * V::LANES);
         let step = (along.from * along.piece as isize, along.to * along.piece as isize);
@@ -177,14 +197,14 @@ impl<const INPUTS: usize, const OUTPUTS: usize> Task for Shuffle<'_, INPUTS, OUT
         // SAFETY: the type's contract. `offsets` never goes past the last group, and neither do the
         // `whole` groups that are stepped through without it.
         unsafe {
-            let group = Group::<V, INPUTS, OUTPUTS>::new(pattern, ahead.follows_runs);
+            let group = Group::<V, INPUTS, OUTPUTS>::new(pattern, inputs, ahead.follows_runs);
             for offset in offsets {
-                let (from, to) = (from.offset(offset.0).cast_mut(), to.offset(offset.1));
+                let (from, to) = (offset.0, to.offset(offset.1));
                 let mut g = 0;
                 while g < whole {
-                    let end = (g + 16).min(whole);
+                    let end = if ahead.is_busy() { (g + 16).min(whole) } else { whole };
                     ahead.advance((end - g) * pattern.outputs.len() * LANE);
-                    let first = (from.offset(g as isize * step.0), to.offset(g as isize * step.1));
+                    let first = (from + g as isize * step.0, to.offset(g as isize * step.1));
                     // Interleaving and its reverse get loops with no branches.
                     match sides {
                         (Rows, Packed) if OUTPUTS > 1 => {
@@ -204,7 +224,7 @@ impl<const INPUTS: usize, const OUTPUTS: usize> Task for Shuffle<'_, INPUTS, OUT
                     let (mut sources, mut targets) = ([from; MAX_LANES], [to; MAX_LANES]);
                     for lane in 0..V::LANES {
                         let at = along.offsets(g + lane);
-                        (sources[lane], targets[lane]) = (from.offset(at.0), to.offset(at.1));
+                        (sources[lane], targets[lane]) = (from + at.0, to.offset(at.1));
                     }
                     group.run(sources, targets, (Apart, Apart));
                 }
@@ -238,9 +258,19 @@ impl Side {
 type Places = [*mut u8; MAX_LANES];
 
 #[inline(always)]
-fn spread(first: *mut u8, step: isize) -> Places {
-    let (second, double) = (first.wrapping_offset(step), step.wrapping_mul(2));
-    [first, second, first.wrapping_offset(double), second.wrapping_offset(double)]
+fn spread(first: isize, step: isize) -> [isize; MAX_LANES] {
+    let (second, double) = (first.wrapping_add(step), step.wrapping_mul(2));
+    [first, second, first.wrapping_add(double), second.wrapping_add(double)]
+}
+
+#[inline(always)]
+fn placed(first: *mut u8, [a, b, c, d]: [isize; MAX_LANES]) -> Places {
+    [
+        first.wrapping_offset(a),
+        first.wrapping_offset(b),
+        first.wrapping_offset(c),
+        first.wrapping_offset(d),
+    ]
 }
 
 #[inline(always)]
@@ -251,7 +281,7 @@ fn shifted([a, b, c, d]: Places, by: isize) -> Places {
 /// A pattern, copied to where stores cannot alias it, so that a small one stays in registers.
 struct Group<'a, V, const INPUTS: usize, const OUTPUTS: usize> {
     pattern: &'a Pattern,
-    inputs: [isize; INPUTS],
+    inputs: [*const u8; INPUTS],
     outputs: [isize; OUTPUTS],
     indices: [[V; INPUTS]; OUTPUTS],
     /// It asks for the lines that it will store to.
@@ -260,17 +290,15 @@ struct Group<'a, V, const INPUTS: usize, const OUTPUTS: usize> {
 
 impl<'a, V: Vector, const INPUTS: usize, const OUTPUTS: usize> Group<'a, V, INPUTS, OUTPUTS> {
     #[inline(always)]
-    unsafe fn new(pattern: &'a Pattern, asks: bool) -> Self {
+    unsafe fn new(pattern: &'a Pattern, inputs: &[*const u8], asks: bool) -> Self {
         // SAFETY: each entry of `indices` is a lane, and the caller has checked the instruction set.
         unsafe {
             let mut indices = [[V::load_repeated(pattern.indices[0].as_ptr()); INPUTS]; OUTPUTS];
             for i in 0..INPUTS * OUTPUTS {
                 indices[i / INPUTS][i % INPUTS] = V::load_repeated(pattern.indices[i].as_ptr());
             }
-            let (inputs, outputs) = (
-                core::array::from_fn(|i| pattern.inputs[i]),
-                core::array::from_fn(|i| pattern.outputs[i]),
-            );
+            let (inputs, outputs) =
+                (core::array::from_fn(|i| inputs[i]), core::array::from_fn(|i| pattern.outputs[i]));
             Self { pattern, inputs, outputs, indices, asks }
         }
     }
@@ -279,37 +307,41 @@ impl<'a, V: Vector, const INPUTS: usize, const OUTPUTS: usize> Group<'a, V, INPU
     #[inline(always)]
     unsafe fn run_many(
         &self,
-        (from, to): (*mut u8, *mut u8),
+        (from, to): (isize, *mut u8),
         step: (isize, isize),
         count: usize,
         sides: (Side, Side),
     ) {
-        let (mut sources, mut targets) = (spread(from, step.0), spread(to, step.1));
+        let (mut sources, mut targets) = (spread(from, step.0), placed(to, spread(0, step.1)));
         for _ in 0..count / V::LANES {
             // SAFETY: some of the caller's groups.
             unsafe { self.run(sources, targets, sides) };
-            sources = shifted(sources, step.0.wrapping_mul(V::LANES as isize));
+            sources =
+                spread(sources[0].wrapping_add(step.0.wrapping_mul(V::LANES as isize)), step.0);
             targets = shifted(targets, step.1.wrapping_mul(V::LANES as isize));
         }
     }
 
     /// Rearranges one group in each lane.
     #[inline(always)]
-    unsafe fn run(&self, from: Places, to: Places, (read, written): (Side, Side)) {
+    unsafe fn run(&self, from: [isize; MAX_LANES], to: Places, (read, written): (Side, Side)) {
         let outputs = if OUTPUTS > 0 { &self.outputs[..] } else { &self.pattern.outputs[..] };
         // SAFETY: the caller passes valid groups, and there are indices for each output and input.
         unsafe {
-            let mut vectors = [V::load_repeated(from[0].offset(self.inputs[0])); INPUTS];
+            let mut vectors = [V::load_repeated(self.inputs[0].offset(from[0])); INPUTS];
             if OUTPUTS > 0 && read == Packed {
                 for input in 0..INPUTS {
-                    vectors[input] = V::load(from[0].add(input * V::BYTES));
+                    vectors[input] = V::load(self.inputs[0].offset(from[0]).add(input * V::BYTES));
                 }
                 vectors = regrouped::<V, INPUTS, false>(vectors);
             } else {
                 for input in 0..INPUTS {
-                    let [a, b, c, d] = shifted(from, self.inputs[input]);
-                    vectors[input] =
-                        if read == Rows { V::load(a) } else { V::load_lanes([a, b, c, d]) };
+                    let first = self.inputs[input];
+                    vectors[input] = if read == Rows {
+                        V::load(first.offset(from[0]))
+                    } else {
+                        load(first, from)
+                    };
                 }
             }
             if OUTPUTS > 0 && written == Packed {

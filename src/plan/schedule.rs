@@ -8,7 +8,7 @@ use super::{
     },
     shares::shares_of,
     staging::{Staging, has_rows, natural},
-    step::{Edge, Pass, Step, Work},
+    step::{Pass, Source, Step, Work},
     streams::{self, Streams},
     sweep,
     tiling::{Tiling, collides, heavy, lined_axis},
@@ -17,7 +17,7 @@ use crate::{
     graph::Kind,
     kernel::{CARRIES, Carry},
     layout::{Access, AxisVec, volume},
-    simd::PAGE,
+    simd::{LINE, PAGE},
     tuning::Tuning,
 };
 
@@ -81,8 +81,8 @@ fn favours_columns(streams: &[Access], tuning: &Tuning) -> bool {
     })
 }
 
-fn has_seamed_rows(edge: &Edge<'_>) -> bool {
-    edge.source.inline().is_some_and(|step| {
+fn has_seamed_rows(source: Source<'_>) -> bool {
+    source.inline().is_some_and(|step| {
         matches!((step.work, step.node.kind), (Work::Kind, Kind::Pieces(it)) if it.cut_rows(step.shape))
     })
 }
@@ -125,7 +125,7 @@ impl Schedule {
             let is_worth = |step: &Step<'_>| {
                 let is_heavy = matches!(step.work, Work::Formula(calls) if calls.effort() > 1)
                     || !pass.held.is_empty();
-                let seams = step.edges.iter().filter(|edge| has_seamed_rows(edge)).count();
+                let seams = step.edges.iter().filter(|edge| has_seamed_rows(edge.source)).count();
                 let is_plain = pass.held.is_empty() && !schedule.stages && seams == 0;
                 bytes >= tuning.stream_arithmetic_from[usize::from(is_heavy)]
                     && !(tuning.runs_ahead && is_plain)
@@ -137,6 +137,11 @@ impl Schedule {
                     inline.is_none()
                         && !schedule.stages
                         && bytes >= tuning.stream_arithmetic_from[1]
+                }
+                // Short rows of several pieces would go through a buffer.
+                false if tuning.runs_ahead && has_seamed_rows(pass.source) => {
+                    let computes = inline.is_some_and(|step| step.nests());
+                    pass.dims[0].extent * target.format.size > if computes { LINE } else { PAGE }
                 }
                 false => computing.is_none_or(is_worth),
             };
@@ -267,9 +272,9 @@ impl Schedule {
             && stages
             && shortest < LONG_RUN
             && !is_followed(&tiling, &streams[usize::from(streamed)..], tuning);
-        let reads_in_place = shortest >= 4 * PAGE && (is_reordered || !pass.held.is_empty());
+        let is_long = shortest >= 4 * PAGE && (!streamed || is_reordered || !pass.held.is_empty());
         let fetch = match (prefetch, is_late) {
-            _ if tuning.runs_ahead && (!prefetch || reads_in_place) => Fetch::InLoops,
+            _ if tuning.runs_ahead && (!prefetch || is_long) => Fetch::InLoops,
             (false, _) => Fetch::Never,
             (true, true) => Fetch::Late,
             (true, false) => Fetch::Ahead,

@@ -1,5 +1,7 @@
 //! Runs a box of each kind of node that has its own geometry.
 
+use arrayvec::ArrayVec;
+
 use super::worker::{Out, Retry, Worker, pack};
 use crate::{
     arena::Arena,
@@ -81,6 +83,11 @@ impl Worker<'_> {
         // SAFETY: the caller's box. Each request for an operand is what the node's kind makes of it.
         unsafe {
             if let Some(axis) = better {
+                if let Kind::Pieces(pieces) = step.node.kind
+                    && self.interleave(step, pieces, spans, out.at)
+                {
+                    return Ok(());
+                }
                 return self.along(arena, step, axis, spans, out.at);
             }
             match step.node.kind {
@@ -146,6 +153,46 @@ impl Worker<'_> {
             }
         }
         Ok(())
+    }
+
+    /// Writes a box of a join straight from its operands, if they lie alike in memory. It says whether it has.
+    ///
+    /// # Safety
+    ///
+    /// See [`worker`](super::worker).
+    #[inline(never)]
+    unsafe fn interleave(
+        &mut self,
+        step: &Step<'_>,
+        pieces: Pieces<'_>,
+        spans: &[Span],
+        out: *mut u8,
+    ) -> bool {
+        let (cuboid, dims, shared) = (&mut Cuboid::default(), &mut Dims::new(), &mut Dims::new());
+        let (mut sources, mut pitch, mut are_alike) = (ArrayVec::<_, LANE>::new(), 0, true);
+        pieces.for_each(spans, &mut |part, target| {
+            cuboid.set(part);
+            let (operand, start) =
+                pieces.locate(step.shape, cuboid, dims).expect("it lies in one piece");
+            let Edge { source, offset, .. } = step.edges[operand];
+            let first = self.locate(source, offset + start, dims);
+            match sources.len() {
+                0 => shared.clone_from(dims),
+                1 => pitch = target,
+                _ => {}
+            }
+            are_alike &= dims == shared
+                && target == sources.len() as isize * pitch
+                && first.is_ok_and(|first| sources.try_push(first).is_ok());
+        });
+        let how = (step.node.format(), self.tuning.isa);
+        // SAFETY: the parts divide the caller's box.
+        let is_done = are_alike
+            && unsafe { self.mover.interleave((&sources, out, pitch), shared, how, self.ahead) };
+        if is_done {
+            self.report.add(Path::Shuffled);
+        }
+        is_done
     }
 
     /// Computes a box into a buffer whose rows are along `axis`, and copies that out.

@@ -202,6 +202,44 @@ fn channels_are_interleaved_and_split_at_every_length() {
 }
 
 #[test]
+fn separate_tensors_are_interleaved_at_every_length() {
+    fn run<T: Sample>() {
+        let cases =
+            (0..40).chain([255, 1100]).flat_map(|len| [2, 3, 4, 5, 8, 17].map(|it| (it, len + 30)));
+        for (count, len) in thinned(cases) {
+            let planes =
+                Vec::from_iter((0..count).map(|k| Model::<T>::random(&[3, len], k as u64)));
+            let expected = Model::from_fn(&[3, len, count], |at| planes[at[2]].at(&at[..2]));
+            let views = Vec::from_iter(planes.iter().map(Model::view));
+            let backwards =
+                Vec::from_iter(views.iter().map(|it| it.flip::<1>().into_view().unwrap()));
+            // The last operand lies unlike the others.
+            let turned = planes[count - 1].permute(&[1, 0]);
+            let mut mixed = views.clone();
+            mixed[count - 1] = turned.view().transpose().into_view().unwrap();
+            for tuning in tunings() {
+                let (results, _) = tuning.scope(|| {
+                    [
+                        views.as_slice().stack_all::<2>().to_tensor(),
+                        backwards.as_slice().stack_all::<2>().flip::<1>().to_tensor(),
+                        mixed.as_slice().stack_all::<2>().to_tensor(),
+                        backwards.as_slice().stack_all::<2>().to_tensor().flip::<1>().to_tensor(),
+                    ]
+                });
+                assert!(
+                    results.iter().all(|it| it.view() == expected.view()),
+                    "{count} of {len}, {tuning:?}"
+                );
+            }
+        }
+    }
+    run::<u8>();
+    run::<u16>();
+    run::<f32>();
+    run::<u64>();
+}
+
+#[test]
 fn computed_elements_are_repeated_along_rows() {
     for (factor, columns) in thinned([2, 3, 4, 17].into_iter().flat_map(|it| [(it, 5), (it, 301)]))
     {
