@@ -51,7 +51,10 @@ impl Blocks {
         };
         // The search does not count padding.
         while blocks.lay_out(search) > limits.buffers {
-            let may_shrink = |&it: &u8| !form.row[..form.row.len() - 1].contains(&it);
+            let may_shrink = |&it: &u8| {
+                let is_packed = (0..3).any(|t| form.packed[t] && axes[it].group.is_in(t));
+                is_packed && !form.row[..form.row.len() - 1].contains(&it)
+            };
             let extent = |&it: &u8| blocks.extents[usize::from(it)];
             // What is followed keeps its long runs.
             let outermost = |t: usize| {

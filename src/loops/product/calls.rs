@@ -69,6 +69,7 @@ pub unsafe fn strips<'t>(
         let registers = width.div_ceil(kernels.lanes);
         match group {
             Group::Batch => kernels.batched[registers - 1],
+            _ if (rows, registers) == (1, 1) => kernels.lone,
             _ => kernels.outer[registers - 1][(rows * kernels.parts - 1) / 2]
                 .expect("a smaller tile fits the registers too"),
         }

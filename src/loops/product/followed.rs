@@ -57,6 +57,11 @@ pub fn block(
             }
         }
     }
+    // Each term of a row of the result is a run of its own, and has an entry in a table of its own.
+    if let Some(terms) = axes.first(&orders[t], Group::Terms).filter(|_| group == Group::Columns) {
+        let extent = &mut extents[usize::from(terms)];
+        *extent = axes[terms].extent.min(limits.entries / 4).max(*extent);
+    }
     let own = row.iter().map(|&it| extents[usize::from(it)]);
     let has_row = own.clone().all(|extent| extent > 1)
         && match group {

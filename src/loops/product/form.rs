@@ -207,8 +207,10 @@ impl Form {
                             + v / 4.0
                             + if v == 1.0 { 2.0 } else { 1.0 }
                     };
-                    let time =
-                        |v: f64| CALL / 2.0 + store * tall * v + terms * step(v).max(LATENCY);
+                    let each = |v: f64| {
+                        if tall * v == 1.0 { 1.0 + parts / 2.0 } else { step(v).max(LATENCY) }
+                    };
+                    let time = |v: f64| CALL / 2.0 + store * tall * v + terms * each(v);
                     let total = batch * lines * rows / tall * cut(wide, &time);
                     if total < least {
                         (least, registers, height) = (total, wide, kernels.height(wide));

@@ -8,7 +8,7 @@ use core::arch::x86_64::{__m256, __m256d, __m512, __m512d};
 use super::{
     grid::{Grid, TALL},
     registers::Register,
-    tiles::{Batched, DOTS, Dots, Loop, Outer, STREAMS, Scaled, Tile},
+    tiles::{Batched, DOTS, Dots, Lone, Loop, Outer, STREAMS, Scaled, Tile},
 };
 use crate::{
     Element,
@@ -31,6 +31,7 @@ pub struct Kernels {
     /// By the registers along the row, then by the pairs of registers across it, each less one. Those
     /// that would need too many registers are missing.
     pub outer: [[Option<Kernel>; 4]; WIDEST],
+    pub lone: Kernel,
     pub batched: [Kernel; WIDEST],
     /// For blocks that are fetched, and for those in which one factor is followed, or both.
     pub dots: [Kernel; 3],
@@ -94,6 +95,7 @@ macro_rules! compiled {
                 parts,
                 lanes: R::LANES,
                 outer: [outer!(1), outer!(2), outer!(3), outer!(4)],
+                lone: run::<Lone, R, COMPLEX>,
                 batched: [
                     run::<Batched<1>, R, COMPLEX>,
                     run::<Batched<2>, R, COMPLEX>,

@@ -75,6 +75,28 @@ pub trait Loop {
     unsafe fn run<R: Register, const COMPLEX: bool>(tile: &mut Tile<'_>);
 }
 
+/// A loop that takes the rows of a tile in turn.
+pub trait ByRows {
+    /// # Safety
+    ///
+    /// That of [`Loop::run`], for the tile at those `starts`.
+    unsafe fn rows<R: Register, const COMPLEX: bool>(starts: [*mut u8; 3], tile: &mut Tile<'_>);
+}
+
+impl<L: ByRows> Loop for L {
+    #[inline(always)]
+    unsafe fn run<R: Register, const COMPLEX: bool>(tile: &mut Tile<'_>) {
+        for batch in tile.batches {
+            for line in tile.lines {
+                for k in 0..tile.strips.0 {
+                    // SAFETY: a tile of the caller's.
+                    unsafe { Self::rows::<R, COMPLEX>(tile.strip(batch, line, k), tile) };
+                }
+            }
+        }
+    }
+}
+
 /// Loads register `v` of a row. The last of several is moved back to end with the row.
 #[inline(always)]
 unsafe fn load<R: Register, const V: usize>(row: *const u8, v: usize, width: usize) -> R {
@@ -230,24 +252,58 @@ impl<const H: usize, const V: usize> Outer<H, V> {
     }
 }
 
-/// The row runs through all three, and needs `V` registers. It takes any number of rows in turn.
-pub struct Batched<const V: usize>;
+/// [`Outer`] for a row of one register that meets one scalar at a time. Its terms take turns at several
+/// sums, which do not wait for one another.
+pub struct Lone;
 
-impl<const V: usize> Loop for Batched<V> {
+impl ByRows for Lone {
     #[inline(always)]
-    unsafe fn run<R: Register, const COMPLEX: bool>(tile: &mut Tile<'_>) {
-        for batch in tile.batches {
-            for line in tile.lines {
-                for k in 0..tile.strips.0 {
-                    // SAFETY: a tile of the caller's.
-                    unsafe { Self::rows::<R, COMPLEX>(tile.strip(batch, line, k), tile) };
+    unsafe fn rows<R: Register, const COMPLEX: bool>(
+        [first, second, result]: [*mut u8; 3],
+        tile: &mut Tile<'_>,
+    ) {
+        let Tile { rows, terms, step, width, adds, .. } = *tile;
+        for row in rows {
+            // SAFETY: the caller's tile.
+            unsafe {
+                let [mut sums, mut crossed] = [[R::splat(R::Scalar::ZERO); STREAMS]; 2];
+                for &[to_scalar, to_row, mut count] in terms {
+                    tile.ahead.advance(count as usize * 2 * PROGRESS);
+                    let mut scalar = first.wrapping_offset(row[0] + to_scalar).cast::<R::Scalar>();
+                    let mut from = second.wrapping_offset(to_row);
+                    while count > 0 {
+                        for n in 0..STREAMS {
+                            if count > 0 {
+                                let term = load::<R, 1>(from, 0, width);
+                                sums[n] = sums[n].add_product(R::splat(*scalar), term);
+                                if COMPLEX {
+                                    crossed[n] =
+                                        crossed[n].add_product(R::splat(*scalar.add(1)), term);
+                                }
+                                (scalar, from) = (
+                                    scalar.wrapping_byte_offset(step[0]),
+                                    from.wrapping_offset(step[1]),
+                                );
+                                count -= 1;
+                            }
+                        }
+                    }
                 }
+                let mut sum = sums[0].add(sums[1]).add(sums[2].add(sums[3]));
+                if COMPLEX {
+                    let turned = crossed[0].add(crossed[1]).add(crossed[2].add(crossed[3])).swap();
+                    sum = sum.sub(turned).alternate(sum.add(turned));
+                }
+                finish([sum], result.wrapping_offset(row[2]), (width, adds));
             }
         }
     }
 }
 
-impl<const V: usize> Batched<V> {
+/// The row runs through all three, and needs `V` registers. It takes any number of rows in turn.
+pub struct Batched<const V: usize>;
+
+impl<const V: usize> ByRows for Batched<V> {
     #[inline(always)]
     unsafe fn rows<R: Register, const COMPLEX: bool>(
         [first, second, result]: [*mut u8; 3],

@@ -16,6 +16,7 @@ use crate::{
     kernel::{Mover, Prefetcher},
     layout::{Dim, Dims},
     loops::routine::Engine,
+    simd::LINE,
     tuning::Tuning,
 };
 
@@ -218,6 +219,7 @@ impl Walk<'_> {
         let stretch = |first: usize, len: usize| {
             [first as isize * step[0], first as isize * step[1], len as isize]
         };
+        let width: usize = form.row.iter().map(|&it| block.extents[usize::from(it)]).product();
         let is_dot = axes[form.row[0]].group == Group::Terms;
         let terms = if form.has_whole_rows || (blocks.followed.is_some() && !is_dot) {
             // Those that are read side by side are spread evenly.
@@ -225,8 +227,9 @@ impl Walk<'_> {
             let each = (0..apart * STREAMS).map(|k| k / STREAMS + k % STREAMS * apart);
             expand(&mut each.filter(|&k| k < count).map(|k| stretch(k, 1)), &mut summed)
         } else {
-            // Too many requests at once would stall the work.
-            let most = ((8.0 * blocks.intensity) as usize).clamp(4, 32);
+            // Too many requests at once would stall the work, but narrow rows have few each.
+            let least = (16 * LINE).div_ceil(width * axes.size).min(128);
+            let most = ((8.0 * blocks.intensity) as usize).clamp(4, 32).max(least);
             let len = count.div_ceil(count.div_ceil(most));
             expand(
                 &mut (0..count).step_by(len).map(|k| stretch(k, len.min(count - k))),
@@ -234,7 +237,6 @@ impl Walk<'_> {
             )
         };
 
-        let width = form.row.iter().map(|&it| block.extents[usize::from(it)]).product();
         if let Some(t) = blocks.followed {
             // What lies beyond the terms is walked outside them.
             let is_kept = |it: &u8| axes[*it].group != Group::Terms;

@@ -254,6 +254,18 @@ fn thin_products<T: Number>() {
     }
 }
 
+/// A vector by a matrix whose rows fill at most a register, with every remainder of its terms.
+fn narrow_rows<T: Number>() {
+    let widths = [2, 3, 16 / size_of::<T>() + 1, 64 / size_of::<T>()];
+    let sizes =
+        widths.into_iter().flat_map(|width| [5, 6, 7, 8, 131, 517].map(|terms| [3, terms, width]));
+    for extents in thinned(sizes) {
+        for pattern in ["ab,abc->ac", "abc,ba->ca", "ab,abc->c"] {
+            Case::parse(pattern, &extents).check::<T>(&mut |_| Placement::default());
+        }
+    }
+}
+
 /// Tiles that are whole rows, with each count of terms, on one axis or two.
 fn few_terms<T: Number>() {
     let lanes = 64 / size_of::<T>();
@@ -300,6 +312,7 @@ macro_rules! of_each_type {
             tile_edges::<$T>();
             single_reads::<$T>();
             thin_products::<$T>();
+            narrow_rows::<$T>();
             few_terms::<$T>();
             short_runs::<$T>();
             outer_products::<$T>();
