@@ -23,7 +23,7 @@ use core::cell::Cell;
 use core::fmt;
 
 pub use crate::simd::Isa;
-use crate::simd::{Caches, PAGE, Supported};
+use crate::simd::{Caches, LINE, PAGE, Supported};
 
 /// The most bytes in a tile, which is what the stack has room for.
 const MAX_TILE_BYTES: usize = 32 << 10;
@@ -43,6 +43,8 @@ pub struct Tuning {
     pub(crate) block_bytes: usize,
     /// Boxes of up to this many elements are copied by plain loops.
     pub(crate) small: usize,
+    /// The shortest run that a copy streams from where it lies.
+    pub(crate) direct_copy: usize,
     pub(crate) prefetch_from: usize,
     pub(crate) stream_from: usize,
     /// The same for arithmetic on long rows, which ordinary stores overlap with better: for a little
@@ -106,6 +108,7 @@ impl Tuning {
             piece_bytes: if caches.runs_ahead { PAGE } else { PAGE / 2 },
             block_bytes: caches.l2 / 2,
             small: 128,
+            direct_copy: if caches.runs_ahead { 2 * LINE } else { 3 * LINE },
             prefetch_from: near / 2,
             stream_from: streamed(near),
             stream_arithmetic_from: [

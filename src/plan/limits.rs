@@ -8,9 +8,6 @@ use crate::simd::LINE;
 /// The shortest run that is read in place. Staging shorter ones joins them into longer rows.
 pub const DIRECT_READ: usize = 4 * LINE;
 
-/// The same for a streamed copy, which has no loop to start for each row. From Zen 4 on a line less will do.
-pub const DIRECT_COPY: usize = 3 * LINE;
-
 /// Runs up to this long cost much more for each line than longer ones.
 pub const SHORT_RUN: usize = 4 * LINE;
 

@@ -176,7 +176,7 @@ impl Schedule {
         let (target, streamed, inline) =
             (&streams[0], store == Store::Streamed, pass.source.inline());
         let (count, needs) = (volume(pass.dims), pass.source.needs());
-        let staging = &Staging::new(pass, streams, streamed);
+        let staging = &Staging::new(pass, streams, streamed, tuning);
         let &Staging { ref order, is_reordered, rearranges: stages, size: staged, .. } = staging;
         let distant = streamed || count * target.format.size >= tuning.prefetch_from;
         let is_led = distant && tuning.follows_runs && heavy(&streams[1..]).count() <= FEW_INPUTS;

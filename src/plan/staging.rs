@@ -1,13 +1,14 @@
 //! The order in which a pass computes a tile, and the buffers that this takes.
 
 use super::{
-    limits::{DIRECT_COPY, DIRECT_READ, LONG_ROW, LONG_RUN},
+    limits::{DIRECT_READ, LONG_ROW, LONG_RUN},
     step::{Pass, Work},
     tiling::{heavy, is_heavy},
 };
 use crate::{
     layout::{Access, AxisVec, OrderBy, Space},
     simd::LINE,
+    tuning::Tuning,
 };
 
 /// Whether a loop with its axes in this order reads an operand in runs of `least` bytes, or in one.
@@ -66,12 +67,12 @@ pub struct Staging {
 }
 
 impl Staging {
-    pub fn new(pass: &Pass<'_>, streams: &[Access], streamed: bool) -> Self {
+    pub fn new(pass: &Pass<'_>, streams: &[Access], streamed: bool, tuning: &Tuning) -> Self {
         let (target, inputs, inline) = (&streams[0], &streams[1..], pass.source.inline());
         let reordered = inline.and_then(|_| inputs_order(streams, pass.updates()));
         let (is_reordered, order) =
             (reordered.is_some(), reordered.unwrap_or_else(|| natural(streams)));
-        let least = if inline.is_none() && streamed { DIRECT_COPY } else { DIRECT_READ };
+        let least = if inline.is_none() && streamed { tuning.direct_copy } else { DIRECT_READ };
         let is_staged = |input: &&Access| !has_rows(input, &order, least);
         let size = |input: &Access| input.format.size;
 

@@ -200,15 +200,19 @@ impl Transposition<'_> {
     /// Whether a pass that stays in the last level of cache is better swept. A tile of
     /// small elements has too many rows for the first level, as has one whose target rows share two sets.
     fn beats_tiles(&self) -> bool {
-        let down = self.from.iter().position(|&stride| stride == self.shared() as isize);
-        let is_crowded = |axis: usize| {
-            self.to[axis].extent >= LINE / 4
-                && (self.to[axis].stride as usize * self.each).is_multiple_of(PAGE / 2)
-        };
+        let is_crowded =
+            |&axis: &usize| (self.to[axis].stride as usize * self.each).is_multiple_of(PAGE / 2);
+        let mut rows = 1;
+        while let Some(axis) = (0..self.to.len())
+            .find(|&it| self.to[it].extent > 1 && self.from[it] == (rows * self.shared()) as isize)
+            .filter(is_crowded)
+        {
+            rows *= self.to[axis].extent;
+        }
         let Formulas { feed, drain, .. } = self.formulas;
         let is_light = drain.is_none()
             && feed.is_none_or(|it| it.step.edges[0].source.format().size >= self.each);
-        self.size() < 4 || (self.size() == 4 && down.is_some_and(is_crowded) && is_light)
+        self.size() < 4 || (self.size() == 4 && rows >= LINE / 4 && is_light)
     }
 
     /// A tile, the end of the axes along its rows, and those down its columns.

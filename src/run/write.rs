@@ -6,10 +6,7 @@ use crate::{
     element::Format,
     layout::Dims,
     node::request::{Grain, Request, for_each_part},
-    plan::{
-        Source, Step,
-        limits::{DIRECT_COPY, LONG_ROW},
-    },
+    plan::{Source, Step, limits::LONG_ROW},
     simd::LINE,
 };
 
@@ -115,8 +112,7 @@ impl Worker<'_> {
             let (skipped, first) = sort_by_target(dims);
             let (from, out) = (from.wrapping_offset(skipped), out.offset(first));
             let (count, bytes) = shared_run(dims, format.size);
-            let least = if self.tuning.runs_ahead { DIRECT_COPY - LINE } else { DIRECT_COPY };
-            if bytes >= least || count == dims.len() {
+            if bytes >= self.tuning.direct_copy || count == dims.len() {
                 return self.stream(from, dims, format.size, out.at);
             }
             lengthen_rows(dims);
