@@ -12,6 +12,7 @@ mod exchange;
 mod formula;
 mod gather;
 mod kinds;
+mod operand;
 mod pass;
 mod plane;
 mod prefetch;

@@ -1,0 +1,211 @@
+//! The operands of a formula over one cuboid: whose order the loops take, and how long the rows are.
+
+use arrayvec::ArrayVec;
+
+use super::worker::{Retry, pack};
+use crate::{
+    element::Format,
+    graph::Kind,
+    layout::{AxisVec, Dim, Dims, OrderBy},
+    node::{
+        order::pace,
+        request::{Cuboid, Loop, Request},
+    },
+    plan::{
+        Place, Step, Work,
+        limits::{DIRECT_READ, LONG_ROW, LONG_RUN, STRETCH, VECTOR},
+    },
+};
+
+/// An input of the formula, or its result.
+pub struct Operand<'a, 'g> {
+    /// Its first element, or else the request for it.
+    pub at: Result<*const u8, (&'g Step<'g>, isize)>,
+    /// One for each loop. Each `from` counts bytes in memory, and otherwise positions.
+    pub dims: &'a mut [Dim],
+    pub format: Format,
+    /// What rearranging it costs.
+    pub weight: usize,
+    /// The shortest run in which it is used where it lies.
+    pub least: usize,
+    /// The formula is costly, and so are the elements that end a row without filling a vector.
+    pub costly: bool,
+    /// Its buffer has one stretch of each row, which the rest repeats.
+    pub periodic: bool,
+    /// The bytes of that buffer, if it needs one.
+    pub staged: Option<usize>,
+}
+
+/// Whether much of a row of so many `elements` may be left over from its vectors.
+fn is_ragged(elements: usize) -> bool {
+    !elements.is_multiple_of(VECTOR) && elements < VECTOR * VECTOR * 2
+}
+
+impl Operand<'_, '_> {
+    /// How many of the first loops of `order` make rows that can be used where they lie.
+    fn reach(&self, order: &[usize]) -> Option<usize> {
+        let (mut count, mut bytes) = (0, self.format.size);
+        while order.get(count).is_some_and(|&k| self.dims[k].from == bytes as isize) {
+            (count, bytes) = (count + 1, bytes * self.dims[order[count]].extent);
+        }
+        (self.at.is_ok()
+            && self.least < usize::MAX
+            && (count == order.len()
+                || (bytes >= self.least
+                    && !(self.costly && is_ragged(bytes / self.format.size.max(1))))))
+        .then_some(count)
+    }
+
+    /// Whether it comes in this order without being rearranged.
+    fn follows(&self, order: &[usize]) -> bool {
+        match self.at {
+            Ok(_) => self.reach(order).is_some(),
+            Err((step, _)) => order
+                .first()
+                .is_none_or(|&k| self.dims[k].from.abs() == step.needs.get().grain.direction),
+        }
+    }
+
+    fn own_order(&self, order: &mut [usize]) {
+        let direction = self.at.map_or_else(|(step, _)| step.needs.get().grain.direction, |_| 0);
+        order.order_by(|&k| {
+            (
+                self.dims[k].from.abs() != direction.max(1) || self.at.is_ok(),
+                pace(self.dims[k].from),
+                k,
+            )
+        });
+    }
+
+    /// Narrows the steps along each loop to those that lie in the same piece as the middle one.
+    fn narrow_to_piece(&self, interior: &mut [(usize, usize)]) -> Option<()> {
+        let (step, start) = self.at.err().filter(|(step, _)| step.place.get() == Place::Inline)?;
+        let (Work::Kind, Kind::Pieces(pieces)) = (step.work, step.node.kind) else { return None };
+        let cuboid = &mut Cuboid::default();
+        cuboid.fit(step.shape, Request { start, dims: self.dims }).then_some(())?;
+        for (&Loop { axis, step, extent, .. }, (first, end)) in cuboid.loops.iter().zip(interior) {
+            let middle = cuboid.index[axis].wrapping_add_signed((extent / 2) as isize * step);
+            let stretch = pieces.stretch(axis, middle);
+            if step != 0 && stretch.step == 1 {
+                let [below, above] =
+                    [stretch.first, stretch.len - 1].map(|it| it / step.unsigned_abs());
+                let (before, after) = if step > 0 { (below, above) } else { (above, below) };
+                *first = (extent / 2).saturating_sub(before).max(*first);
+                *end = (extent / 2 + 1).saturating_add(after).min(*end);
+            }
+        }
+        Some(())
+    }
+
+    /// Unless it has rows in this order, gives its dims the targets of a buffer, in which an element that
+    /// repeats from row to row is there once.
+    #[inline(never)]
+    pub fn pack(&mut self, order: &[usize], &Row { loops: row, steps, .. }: &Row) {
+        if self.reach(order).is_some() {
+            return;
+        }
+        let each = self.at.is_err_and(|(step, _)| step.each);
+        if let Some(last) = order[..row].last().map(|&k| &mut self.dims[k])
+            && last.from == 0
+            && last.extent > steps
+            && !each
+        {
+            (self.periodic, last.extent) = (true, steps);
+        }
+        let packed = &mut Dims::new();
+        for (i, &k) in order.iter().enumerate() {
+            if i >= row && !each && self.dims[k].from == 0 {
+                self.dims[k].extent = 1;
+            }
+            packed.push(self.dims[k]);
+        }
+        self.staged = Some(pack(packed.iter_mut(), self.format, row));
+        order
+            .iter()
+            .zip(&*packed)
+            .for_each(|(&k, dim)| self.dims[k].to = if dim.extent > 1 { dim.to } else { 0 });
+    }
+}
+
+/// Sets `order` to that of the operand, the result first, whose order rearranges the fewest bytes.
+#[inline(never)]
+pub fn choose_order(operands: &[Operand<'_, '_>], order: &mut AxisVec<usize>) {
+    let cost = |order: &[usize]| -> usize {
+        operands.iter().filter(|it| !it.follows(order)).map(|it| it.weight).sum()
+    };
+    order.extend(0..operands[0].dims.len());
+    operands[0].own_order(order);
+    let mut least = cost(order);
+    if least > operands[0].weight || !operands[0].follows(order) {
+        let mut other = order.clone();
+        for operand in operands[1..].iter().filter(|it| it.weight > 0).take(4) {
+            operand.own_order(&mut other);
+            if cost(&other) < least {
+                least = cost(&other);
+                order.clone_from(&other);
+            }
+        }
+    }
+}
+
+/// How the first loops of an order make the rows of a formula.
+pub struct Row {
+    pub loops: usize,
+    pub columns: usize,
+    /// The bytes of the widest element.
+    pub widest: usize,
+    /// A stretch has so many `steps` of the last loop, each of `period` columns.
+    pub steps: usize,
+    pub period: usize,
+}
+
+impl Row {
+    /// Rows are as long as the operands that are used in place allow. Transposed ones end sooner, at a gap,
+    /// and so does one that repeats from there on, which is then staged once.
+    #[inline(never)]
+    pub fn of(operands: &[Operand<'_, '_>], order: &[usize]) -> Self {
+        let limit = operands.iter().filter_map(|it| it.reach(order)).min().unwrap_or(order.len());
+        let (Operand { dims, format, costly, .. }, mut loops) = (&operands[0], 0);
+        let (mut columns, mut period) = (1, 1);
+        while loops < limit {
+            let bytes = columns * format.size;
+            let is_spread = |it: &Operand<'_, '_>| {
+                it.dims[order[0]].from == 0 && it.dims[order[loops]].from != 0 && bytes < LONG_RUN
+            };
+            let is_short = bytes < LONG_ROW || (*costly && is_ragged(columns));
+            if !is_short && operands.iter().any(|it| it.reach(order).is_none() && !is_spread(it)) {
+                break;
+            }
+            (loops, period, columns) = (loops + 1, columns, columns * dims[order[loops]].extent);
+        }
+        let widest = operands.iter().map(|it| it.format.size).fold(1, usize::max);
+        // A stretch is whole periods, and whole pairs of vectors. A short row is not worth a call of its own.
+        let pairs = (2 * VECTOR).div_ceil(1 << period.trailing_zeros());
+        let steps = match columns.saturating_mul(widest) < LONG_RUN {
+            true => usize::MAX,
+            false => STRETCH.div_ceil(widest * period).next_multiple_of(pairs),
+        };
+        Self { loops, columns, widest, steps, period }
+    }
+}
+
+/// The box in which every operand is one piece, if it is most of the loop and has rows to read in
+/// place. Streamed rows stay whole.
+#[inline(never)]
+pub fn interior(operands: &[Operand<'_, '_>], order: &[usize], streams: bool) -> Option<Retry> {
+    let (whole, mut cuts, mut inside) =
+        (&*operands[0].dims, ArrayVec::new(), operands[0].format.size);
+    let steps = &mut whole.iter().map(|dim| (0, dim.extent)).collect::<AxisVec<_>>();
+    operands.iter().for_each(|it| _ = it.narrow_to_piece(steps));
+    for &k in order {
+        let ((first, end), extent) = (steps[k], whole[k].extent);
+        if end - first < extent {
+            let too_short = (end - first) * inside < DIRECT_READ || end - first < extent / 4;
+            if !(too_short || (streams && inside < DIRECT_READ)) {
+                _ = cuts.try_push((k, first, end));
+            }
+        }
+        inside = inside.saturating_mul(end - first);
+    }
+    (!cuts.is_empty()).then_some(Retry::Around(cuts))
+}
