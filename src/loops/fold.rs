@@ -43,9 +43,21 @@ pub trait Fold<T>: Copy + 'static {
         partial
     }
 
-    /// Whether merging `value` would certainly leave `partial` as it is.
+    /// Merges some rows, each with its index, into a partial result for each column. A fold
+    /// that is indexed does so with no branch.
     #[inline(always)]
-    fn outranks(_partial: Self::Partial, _value: T) -> bool {
+    fn choose<const W: usize>(partials: &mut [Self::Partial; W], rows: &[(&[T; W], usize)])
+    where
+        T: Copy,
+    {
+        for &(row, index) in rows {
+            (0..W).for_each(|k| partials[k] = Self::merge(partials[k], Self::lift(row[k], index)));
+        }
+    }
+
+    /// Whether merging `value`, whose index is at `least` that, would certainly leave `partial` as it is.
+    #[inline(always)]
+    fn outranks(_partial: Self::Partial, _value: T, _least: usize) -> bool {
         false
     }
 

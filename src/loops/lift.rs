@@ -10,6 +10,9 @@ use crate::simd::{LINE, prefetch_near};
 const WIDTH: usize = 32;
 const NARROW: usize = WIDTH / 4;
 
+/// The columns that an indexed fold works on at once.
+const CHOSEN: usize = 16;
+
 /// Runs that are finished together.
 const GROUP: usize = 8;
 
@@ -36,11 +39,15 @@ impl<T: Copy, F: Fold<T>, const CENTRED: bool> Lift<T, F, CENTRED> {
     /// `partial` with the element at step `i` of the run.
     #[inline(always)]
     fn add(&self, partial: F::Partial, value: T, i: usize, centre: F::Partial) -> F::Partial {
-        let index = self.index.wrapping_add(self.step.wrapping_mul(i as isize)) as usize;
         F::merge(
             partial,
-            if CENTRED { F::lift_about(value, centre) } else { F::lift(value, index) },
+            if CENTRED { F::lift_about(value, centre) } else { F::lift(value, self.index(i)) },
         )
+    }
+
+    #[inline(always)]
+    fn index(&self, i: usize) -> usize {
+        self.index.wrapping_add(self.step.wrapping_mul(i as isize)) as usize
     }
 
     /// [`along`](Self::along) for a fold that chooses one element, and so passes over most.
@@ -52,9 +59,10 @@ impl<T: Copy, F: Fold<T>, const CENTRED: bool> Lift<T, F, CENTRED> {
             values.iter().enumerate().fold(best, add)
         };
         for (i, chunk) in chunks.iter().enumerate() {
-            let mut outranks = true;
+            let (mut outranks, least) =
+                (true, self.index(i * WIDTH).min(self.index(i * WIDTH + WIDTH - 1)));
             for &value in chunk {
-                outranks &= F::outranks(best, value);
+                outranks &= F::outranks(best, value, least);
             }
             if !outranks {
                 best = take(best, chunk, i * WIDTH);
@@ -161,10 +169,16 @@ impl<T: Copy, F: Fold<T>, const CENTRED: bool> Lift<T, F, CENTRED> {
         centres: &[F::Partial],
     ) {
         if F::INDEXED {
-            // As in a search, most elements change nothing.
-            for (column, partial) in partials.iter_mut().enumerate() {
+            let (chunks, rest) = partials.as_chunks_mut::<CHOSEN>();
+            let done = chunks.len() * CHOSEN;
+            for (k, chunk) in chunks.iter_mut().enumerate() {
+                let row = |i: usize| (&rows[i].as_chunks().0[k], self.index(i));
+                F::choose(chunk, &core::array::from_fn::<_, N, _>(row));
+                black_box(());
+            }
+            for (column, partial) in (done..).zip(rest) {
                 for (i, row) in rows.iter().enumerate() {
-                    if !F::outranks(*partial, row[column]) {
+                    if !F::outranks(*partial, row[column], self.index(i)) {
                         *partial = self.add(*partial, row[column], i, F::IDENTITY);
                     }
                 }
@@ -186,6 +200,8 @@ impl<T: Copy, F: Fold<T>, const CENTRED: bool> Lift<T, F, CENTRED> {
                 }
             }
             *chunk = held;
+            // Otherwise the compiler may give each lane a chunk, and gather.
+            black_box(());
             column += WIDTH;
         }
         for (i, row) in rows.iter().enumerate() {

@@ -285,3 +285,35 @@ fn a_fused_reduction_fits_in_140_kib_of_stack() {
     let sums = std::thread::scope(|scope| thread.spawn_scoped(scope, work).unwrap().join());
     assert_eq!(sums.unwrap(), Tensor::full([200], 4201.0));
 }
+
+/// Few values, so most are ties. Lanes lie along and across memory, forwards and backwards.
+#[test]
+fn the_first_extreme_or_nan_wins_among_many_ties() {
+    for [rows, columns] in [[3, 37], [9, 16], [70, 131]] {
+        let x = Tensor::from_fn([rows, columns], |[i, j]| match (i * 7 + j * j * 3) % 53 {
+            0 if j % 3 == 0 => f32::NAN,
+            k => [-0.0, 0.0, -1.0, f32::NEG_INFINITY][k % 4],
+        });
+        let backwards = x.flip::<0>().flip::<1>().into_view().unwrap();
+        let views = [x.view(), backwards];
+        for view in views.into_iter().chain(views.map(|it| it.transpose().into_view().unwrap())) {
+            let [lanes, len] = view.shape();
+            let first = |beats: fn(&f32, &f32) -> bool| {
+                Tensor::from_fn([lanes], |[i]| {
+                    let wins =
+                        |new: f32, old: f32| !old.is_nan() && (new.is_nan() || beats(&new, &old));
+                    (0..len).fold(
+                        0,
+                        |best, j| if wins(view[[i, j]], view[[i, best]]) { j } else { best },
+                    )
+                })
+            };
+            for tuning in tunings() {
+                let (found, _) = tuning.scope(|| {
+                    [view.argmax_axis::<1>().to_tensor(), view.argmin_axis::<1>().to_tensor()]
+                });
+                assert_eq!(found, [first(f32::gt), first(f32::lt)], "{rows}x{columns} {tuning:?}");
+            }
+        }
+    }
+}

@@ -1,5 +1,7 @@
 //! What each reduction computes.
 
+use core::hint::select_unpredictable;
+
 use super::numbers::{Number, Ordered, Spread, Term};
 use crate::{Element, loops::Fold};
 
@@ -167,8 +169,27 @@ macro_rules! extremes {
             }, |_, total, _| total.1);
 
             #[inline(always)]
-            fn outranks((key, _): Self::Partial, value: T) -> bool {
-                key $beats value.to_key()
+            fn choose<const W: usize>(partials: &mut [Self::Partial; W], rows: &[(&[T; W], usize)]) {
+                let (mut keys, mut indices) = ([T::BOUNDS[0]; W], [0; W]);
+                for k in 0..W {
+                    (keys[k], indices[k]) = partials[k];
+                }
+                for &(row, index) in rows {
+                    for k in 0..W {
+                        let (old, new, is_first) = (keys[k], row[k].to_key(), index < indices[k]);
+                        let wins = (new $beats old) | ((new == old) & is_first) | (is_nan(new) & (!is_nan(old) | is_first));
+                        keys[k] = select_unpredictable(wins, new, old);
+                        indices[k] = select_unpredictable(wins, index, indices[k]);
+                    }
+                }
+                for k in 0..W {
+                    partials[k] = (keys[k], indices[k]);
+                }
+            }
+
+            #[inline(always)]
+            fn outranks((key, own): Self::Partial, value: T, least: usize) -> bool {
+                (key $beats value.to_key()) | ((key == value.to_key()) & (own < least))
             }
 
             #[inline(always)]
