@@ -6,6 +6,7 @@ use super::limits::WIDE_SLICE;
 use crate::{
     graph::{Kind, Node},
     layout::{AxisSet, OrderBy, Walk},
+    loops::IndexList,
     node::{
         pieces::{Beyond, Pieces},
         request::pitch,
@@ -61,6 +62,14 @@ fn coverage(walks: &[Walk], origin: &[usize], shape: &[usize]) -> (bool, bool) {
     (covers, overlaps)
 }
 
+/// Whether so many indices are known to name each place on an axis of `extent`. Only a short one is looked at.
+fn covers(list: &dyn IndexList, count: usize, extent: usize) -> bool {
+    const BITS: usize = u128::BITS as usize;
+    let named =
+        || (0..count.min(8 * extent)).fold(0u128, |named, k| named | 1 << list.get(k, extent));
+    extent <= BITS.min(count / 2) && named().count_ones() as usize == extent
+}
+
 /// The demand on operand `k` that follows from that on `node`.
 pub fn passed_on(node: &Node<'_>, k: usize, own: Demand) -> Demand {
     let operand = node.operands[k];
@@ -100,8 +109,9 @@ pub fn passed_on(node: &Node<'_>, k: usize, own: Demand) -> Demand {
             }
         }
         Kind::Pieces(_) | Kind::Embed(_) => scaled,
-        Kind::Take { axis, .. } => Demand {
-            covered: false,
+        Kind::Take { axis, list, .. } => Demand {
+            covered: own.covered
+                && axis.is_some_and(|axis| covers(list.0, node.shape[axis], operand.shape[axis])),
             repeated: own.repeated || axis.is_some(),
             scattered: is_narrow(operand, axis),
             listed: is_narrow(operand, axis),

@@ -233,3 +233,17 @@ fn a_plan_for_equal_operands_runs_different_ones() {
     prepared.try_assign(&mut dst, p.transpose() + q.transpose()).unwrap();
     assert_eq!(dst, (p.transpose() * 4).to_tensor());
 }
+
+#[test]
+fn a_closure_is_kept_beneath_a_lookup_only_if_that_asks_for_all_of_it() {
+    for (list, asked) in [([2, 0, 1, 1, 0, 2, 2, 1, 0], 3), ([2, 0, 0, 2, 0, 2, 2, 0, 0], 2)] {
+        let calls = [const { std::cell::Cell::new(0) }; 3];
+        let counted = from_index([5000, 3], |[i, j]| {
+            calls[j].set(calls[j].get() + 1);
+            i * 3 + j
+        });
+        let expected = Tensor::from_fn([5000, 9], |[i, j]| i * 3 + list[j]);
+        assert_eq!(counted.take::<1>(&list).to_tensor(), expected);
+        assert_eq!(calls[1].get(), if asked == 3 { 5000 } else { 0 });
+    }
+}
