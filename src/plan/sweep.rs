@@ -250,6 +250,8 @@ impl Transposition<'_> {
             true if to[unit].extent * shared * each < LINE => usize::MAX,
             // With fewer, no two lines of a row would be streamed together.
             true if seamed => 3 * LINE,
+            // Tiles of small elements are slower still.
+            _ if tuning.wide_strips => LONE_ROW / if self.size() < 4 { 4 } else { 2 },
             _ => LONE_ROW,
         };
         // A formula takes longer to start on, and on its margins.
