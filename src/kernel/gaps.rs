@@ -5,7 +5,7 @@
 
 use core::mem::MaybeUninit;
 
-use super::runs::copy_small;
+use super::{runs::copy_small, sparse::FURTHEST};
 use crate::{
     layout::{Dim, Dims, for_each_step},
     simd::{LANE, LINE},
@@ -25,7 +25,7 @@ pub struct Gaps {
 }
 
 impl Gaps {
-    /// Wider elements are as fast one at a time.
+    /// Wider elements are as fast one at a time, and close ones in a source are [picked](super::sparse) faster.
     pub fn find(dims: &[Dim], size: usize) -> Option<Self> {
         [true, false].into_iter().filter(|_| size <= 4).find_map(|in_source| {
             let sides = |dim: &Dim| if in_source { (dim.from, dim.to) } else { (dim.to, dim.from) };
@@ -40,11 +40,11 @@ impl Gaps {
                     && dims[k].extent > 1
                     && (1..pitch).contains(&sides(&dims[k]).0.unsigned_abs())
             };
-            (bytes < LANE && pitch > bytes && !(0..dims.len()).any(is_nearer)).then_some(Self {
-                run,
-                row,
-                in_source,
-            })
+            let is_picked = in_source
+                && (1..=(FURTHEST * size) as isize).contains(&dims[row].from)
+                && size != 3;
+            (bytes < LANE && pitch > bytes && !is_picked && !(0..dims.len()).any(is_nearer))
+                .then_some(Self { run, row, in_source })
         })
     }
 

@@ -23,6 +23,7 @@ mod registers;
 mod runs;
 mod shuffle;
 mod sources;
+mod sparse;
 mod stream;
 mod strip;
 mod sweep;

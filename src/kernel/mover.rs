@@ -6,6 +6,7 @@ use super::{
     nest::{Call, Loop, Nest, Offsets},
     runs::{Repeat, Runs, copy_small},
     shuffle::{Pattern, shuffle},
+    sparse::{Pick, Sparse},
     transpose::{Matrix, transpose},
 };
 use crate::{
@@ -20,6 +21,7 @@ pub enum Method {
     #[default]
     Runs,
     Repeat(usize),
+    Pick(Sparse),
     Transpose,
     Shuffle,
 }
@@ -81,7 +83,7 @@ impl Mover {
                     };
                     return Method::Shuffle;
                 }
-                None => self.plan(dims, format, isa),
+                None => self.plan(dims, (format, isa), false),
             },
         };
         let Plan { nest, offsets, .. } =
@@ -95,6 +97,7 @@ impl Mover {
                 match method {
                     Method::Runs => isa.run(Runs { call, bytes: nest.run }),
                     Method::Repeat(count) => isa.run(Repeat { call, size: nest.run, count }),
+                    Method::Pick(row) => isa.run(Pick(call, row)),
                     Method::Transpose => transpose(isa, call, &self.matrix),
                     Method::Shuffle => {
                         let from = call.from;
@@ -131,7 +134,8 @@ impl Mover {
         {
             return false;
         }
-        let method = self.known(dims, format, isa).unwrap_or_else(|| self.plan(dims, format, isa));
+        let method =
+            self.known(dims, format, isa).unwrap_or_else(|| self.plan(dims, (format, isa), true));
         let number = |offset: isize| (offset + APART / 2) / APART;
         if method != Method::Shuffle || number(self.pattern.reach()) as usize + 1 != sources.len() {
             return false;
@@ -157,20 +161,28 @@ impl Mover {
         [&self.shuffling, &self.other].into_iter().find(fits).map(|plan| plan.method)
     }
 
+    /// A box that `interleaves` several sources is shuffled if at all possible.
     #[inline(never)]
-    fn plan(&mut self, dims: &[Dim], format: Format, isa: Supported) -> Method {
+    fn plan(
+        &mut self,
+        dims: &[Dim],
+        (format, isa): (Format, Supported),
+        interleaves: bool,
+    ) -> Method {
         let mut nest = Nest::default();
         nest.set(dims, format.size);
         let vectors = has_vectors(format, isa);
         let method = if format.plain && is_repeat(&nest) {
             Method::Repeat(nest.loops.remove(0).extent)
-        } else if vectors && self.matrix.plan(&mut nest, isa.lanes(), 2 * LANE) {
+        } else if vectors && !interleaves && self.matrix.plan(&mut nest, isa.lanes(), 2 * LANE) {
             Method::Transpose
         } else if vectors && self.pattern.plan(&mut nest) {
             // Along source rows of less than two lanes, a transposition is mostly starting.
             Method::Shuffle
         } else if vectors && self.matrix.plan(&mut nest, isa.lanes(), LANE) {
             Method::Transpose
+        } else if vectors && let Some(row) = Sparse::plan(&mut nest) {
+            Method::Pick(row)
         } else {
             Method::Runs
         };

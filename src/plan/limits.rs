@@ -24,7 +24,7 @@ pub const FOLLOWED_RUNS: usize = 64;
 pub const FEW_INPUTS: usize = 4;
 
 /// Rows that go from registers past the cache must be this long if their ends meet no other row's,
-/// since those ends take ordinary stores.
+/// since those ends take ordinary stores. Wide strips need half of it or less.
 pub const LONE_ROW: usize = 16 * LINE;
 
 /// The bytes by which an inner loop's own requests lead its reads.
@@ -110,6 +110,9 @@ pub const FEW_TERMS: usize = 64;
 
 /// The most indices that are looked up at a time.
 pub const ENTRIES: usize = 512;
+
+/// So few make too short an inner loop, and each gets a copy of its own.
+pub const FEW_ENTRIES: usize = 4;
 
 /// A slice of this many elements is worth a request of its own.
 pub const WIDE_SLICE: usize = 256;

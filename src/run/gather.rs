@@ -18,7 +18,7 @@ use crate::{
     },
     plan::{
         Argument, Edge, Source, Step, Work,
-        limits::{ENTRIES, SHORT_RUN, VECTOR, WIDE_SLICE},
+        limits::{ENTRIES, FEW_ENTRIES, SHORT_RUN, VECTOR, WIDE_SLICE},
     },
     simd::LANE,
     tuning::Path,
@@ -180,10 +180,9 @@ impl Worker<'_> {
             |side: fn(&Dim) -> isize| slice.iter().any(|it| side(it).unsigned_abs() == format.size);
         if bytes < LANE
             && volume(slice) >= WIDE_SLICE
-            && has_row(|it| it.from)
-            && has_row(|it| it.to)
+            && (offsets.len() <= FEW_ENTRIES || (has_row(|it| it.from) && has_row(|it| it.to)))
         {
-            // Such a slice is reversed or transposed within itself, which vectors can do.
+            // A slice with rows on both sides is reversed or transposed within itself, which vectors can do.
             for &(source, target) in offsets {
                 // SAFETY: the caller's contract. Runs this short are not streamed.
                 unsafe {

@@ -29,7 +29,7 @@ fn better_axis(step: &Step<'_>, spans: &[Span]) -> Option<usize> {
     match step.node.kind {
         // Operands that are interleaved are first put side by side.
         Kind::Pieces(Pieces::Join { axis, ends })
-            if axis == row && step.shape[axis] * size <= ends.len() * LANE =>
+            if axis == row && step.shape[axis] * size <= ends.len() * LANE / 2 =>
         {
             (0..spans.len())
                 .filter(|&other| other != axis && spans[other].len > 1)

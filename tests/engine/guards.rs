@@ -291,6 +291,20 @@ fn gaps<T: Sample + bytemuck::Pod>() {
     rig.assert_took(&[], &[Path::Shuffled]);
 }
 
+/// One channel of two to four, or all but one.
+fn picks<T: Sample + bytemuck::Pod>() {
+    let plain = Placement::default();
+    let rig = Rig::sweep::<u32>(|rig, extra| {
+        for (channels, gap) in [(1, 1), (1, 2), (1, 3), (2, 1), (3, 1)] {
+            let pixels = Model::<T>::random(&[[40, 60, 125, 1100][extra % 4] + extra, channels], 1);
+            let spaced = Placement { pads: vec![gap, 0], ..plain.clone() };
+            let (gapped, planar) = ((&pixels, &spaced), (&pixels.permute(&[1, 0]), &plain));
+            rig.check(gapped, planar, &|mut dst, src| dst.assign(src.transpose()));
+        }
+    });
+    rig.assert_took(&[], &[Path::Shuffled]);
+}
+
 macro_rules! tests {
     ($($name:ident: $run:expr;)*) => {$(
         #[test]
@@ -306,6 +320,9 @@ tests! {
     moves_of_4_bytes: moves::<u32>(&[Path::Transposed, Path::Shuffled, Path::Swept]);
     moves_of_8_bytes: moves::<u64>(&[Path::Transposed, Path::Swept]);
     moves_of_16_bytes: moves::<u128>(&[Path::Transposed, Path::Swept]);
+    picks_of_bytes: picks::<u8>();
+    picks_of_2_bytes: picks::<u16>();
+    picks_of_4_bytes: picks::<u32>();
     gaps_in_bytes: gaps::<u8>();
     gaps_in_2_bytes: gaps::<u16>();
     gaps_in_4_bytes: gaps::<u32>();
