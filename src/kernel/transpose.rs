@@ -45,8 +45,11 @@ impl Matrix {
         let mut lens = [1, 1];
         let mut open = [true, true];
         while open != [false, false] {
-            // Target rows want a whole vector, and source rows only a lane.
-            let behind = lens[1] * lanes < lens[0] || (lens[1] == 1 && lens[0] > 1);
+            // Target rows want a whole vector, and source rows only a lane, but they must have that.
+            let is_short = lens[1] < shortest || lens[1] * size < least;
+            let behind = lens[1] * lanes < lens[0]
+                || (lens[1] == 1 && lens[0] > 1)
+                || (is_short && lens[0] >= shortest);
             let side = usize::from(!open[0] || (open[1] && behind));
             let (stride, room) = ((lens[side] * size) as isize, Rows::CAPACITY / lens[side]);
             let next = nest

@@ -55,6 +55,14 @@ fn every_element_size_is_transposed_in_registers() {
 }
 
 #[test]
+fn an_axis_that_either_side_could_take_goes_to_the_one_that_needs_it() {
+    for tuning in vector_tunings() {
+        let report = permuting::<u8>(tuning, &[3, 32, 30, 10], &[3, 0, 2, 1]);
+        assert!(report.took(Path::Transposed), "{tuning:?}");
+    }
+}
+
+#[test]
 fn extents_2_to_16_use_vector_kernels_in_both_directions() {
     for tuning in vector_tunings() {
         for run in [permuting::<u8>, permuting::<u16>, permuting::<f32>, permuting::<f64>] {
