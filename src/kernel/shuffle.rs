@@ -73,13 +73,13 @@ impl Pattern {
 
     /// Follows each byte of a group from the source to the target.
     fn trace(&mut self, nest: &Nest) {
-        // Offsets of the group's bytes in both places, in the target's order.
-        let mut bytes = const { ArrayVec::<(isize, isize), { MAX_GROUP * LANE }>::new_const() };
-        bytes.extend((0..nest.run as isize).map(|i| (i, i)));
+        // The offsets of the group's bytes in the source, in the target's order.
+        let mut bytes = const { ArrayVec::<isize, { MAX_GROUP * LANE }>::new_const() };
+        bytes.extend(0..nest.run as isize);
         for each in &nest.loops {
             let len = bytes.len();
             for i in len..len * each.piece {
-                bytes.push((bytes[i - len].0 + each.from, bytes[i - len].1 + each.to));
+                bytes.push(bytes[i - len] + each.from);
             }
         }
         // The source's lanes: its contiguous loops cut every 16 bytes, at each index of the others.
@@ -102,12 +102,17 @@ impl Pattern {
 
         self.outputs.clear();
         self.indices.clear();
-        for lane in bytes.chunks_exact(LANE) {
-            self.outputs.push(lane[0].1);
+        for (start, lane) in (0..).step_by(LANE).zip(bytes.chunks_exact(LANE)) {
+            let (mut target, mut rest) = ((start % nest.run) as isize, start / nest.run);
+            for each in nest.loops.iter().filter(|each| each.piece > 1) {
+                (target, rest) =
+                    (target + (rest % each.piece) as isize * each.to, rest / each.piece);
+            }
+            self.outputs.push(target);
             let first = self.indices.len();
             self.indices.extend(self.inputs.iter().map(|_| [BLANK; LANE]));
 
-            for (i, &(from, _)) in lane.iter().enumerate() {
+            for (i, &from) in lane.iter().enumerate() {
                 let holds = |&start: &isize| ((from - start) as usize) < LANE;
                 let input =
                     self.inputs.iter().position(holds).expect("the input lanes cover the group");
