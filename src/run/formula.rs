@@ -240,17 +240,18 @@ impl Worker<'_> {
         Nest { cuboid, order, row }: Nest<'_>,
         (outlet, streams): (Option<*mut u8>, bool),
     ) -> Plane {
+        // A block that holds values has mostly been read by then.
+        let fetches = self.ahead.in_loops > 0 && self.held.is_empty();
         let mut distant = (0..step.edges.len()).filter(|&k| {
             let source = step.edges[k].source;
-            self.ahead.in_loops > 0
+            fetches
                 && operands[k + 1].staged.is_none()
                 && self.memory.of(source).is_some()
                 && source.bytes() >= self.tuning.prefetch_from
         });
         let (distant, is_alone) = (distant.next(), distant.next().is_none());
         // The processor takes too long to start on a part of a lone run, so that is folded and fetched too.
-        let is_part = self.held.is_empty()
-            && (LONG_RUN..self.tuning.block_bytes).contains(&(row.columns * row.widest));
+        let is_part = (LONG_RUN..self.tuning.block_bytes).contains(&(row.columns * row.widest));
         let reads = |k| {
             calls.arguments.iter().position(|it| matches!(*it, Argument::Edge(own) if own == k))
         };
