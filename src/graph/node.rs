@@ -226,6 +226,11 @@ impl Node<'_> {
     }
 
     #[inline]
+    pub fn bytes(&self) -> usize {
+        self.count().saturating_mul(self.format().size)
+    }
+
+    #[inline]
     pub fn format(&self) -> Format {
         self.element.format
     }

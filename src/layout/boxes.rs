@@ -24,15 +24,19 @@ impl Dim {
         let extent = self.extent as isize;
         self.from.wrapping_mul(extent) == outer.from && self.to.wrapping_mul(extent) == outer.to
     }
+}
 
-    /// Makes it run the other way. It gives how far that moves the start, on both sides.
-    #[inline]
-    pub fn reverse(&mut self) -> (isize, isize) {
-        let Self { extent, from, to } = *self;
-        (self.from, self.to) = (-from, -to);
-        let last = extent as isize - 1;
-        (last * from, last * to)
+/// Makes each dim whose stride on that `side` is negative run the other way. It gives how far that moves the
+/// start, on both sides.
+#[inline]
+pub fn make_forwards(dims: &mut [Dim], side: impl Fn(&Dim) -> isize) -> (isize, isize) {
+    let mut moved = (0, 0);
+    for dim in dims.iter_mut().filter(|dim| side(dim) < 0) {
+        let last = dim.extent as isize - 1;
+        moved = (moved.0 + last * dim.from, moved.1 + last * dim.to);
+        (dim.from, dim.to) = (-dim.from, -dim.to);
     }
+    moved
 }
 
 /// How many elements `dims` visit.

@@ -71,7 +71,7 @@ impl<'g> Source<'g> {
     /// Those of all its elements, or 0 for the destination.
     pub fn bytes(self) -> usize {
         match self {
-            Self::Memory(node) => node.count().saturating_mul(node.format().size),
+            Self::Memory(node) => node.bytes(),
             _ => self.step().map_or(0, Step::bytes),
         }
     }

@@ -147,7 +147,7 @@ pub fn analyse(nodes: &[&Node<'_>], root: &Node<'_>, cached: usize, usage: &mut 
             if matches!(node.kind, Kind::Reduce { fold, .. } if fold.0.needs().centred)
                 && is_dense
                 && !(theirs.fallible || operand.is_leaf() || operand.is_move())
-                && operand.count().saturating_mul(operand.format().size) <= cached
+                && operand.bytes() <= cached
             {
                 theirs.keep = theirs.keep.max(Keep::Worth);
             }
@@ -198,8 +198,7 @@ fn nest(node: &Node<'_>, own: &mut Usage, nodes: usize) -> Nesting {
 
 fn made_from(node: &Node<'_>, usage: &[Usage]) -> Usage {
     let ratio = |operand: &Node<'_>| operand.count() as f64 / node.count().max(1) as f64;
-    let mut own =
-        Usage { touches: node.count().saturating_mul(node.format().size), ..Usage::default() };
+    let mut own = Usage { touches: node.bytes(), ..Usage::default() };
     let folds = node.kind.folds();
     own.intricate = !(node.is_leaf() || node.is_move() || matches!(node.kind, Kind::Apply { .. }));
     own.starts = f64::from(own.intricate || node.fused.get().is_some());

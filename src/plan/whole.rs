@@ -65,7 +65,7 @@ impl<'g> Plan<'g> {
         let cached = if terms.fresh { tuning.prefetch_from } else { 0 };
         let allocates = analyse(nodes, root, cached, usage) || terms.fresh || arena.is_on_heap();
         let updates = root.operands.first().is_some_and(|operand| operand.kind == Kind::Old);
-        let (size, bytes) = (root.format().size, root.count().saturating_mul(root.format().size));
+        let (size, bytes) = (root.format().size, root.bytes());
         if (bytes >= tuning.prefetch_from || (size < 4 && tuning.sweeps_cached(bytes)))
             && !terms.cut
         {

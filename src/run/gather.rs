@@ -10,7 +10,7 @@ use crate::{
     element::Format,
     graph::Kind,
     kernel::{Call, Listed},
-    layout::{AxisVec, Dim, Dims, Span, for_each_step, volume},
+    layout::{AxisVec, Dim, Dims, Span, for_each_step, make_forwards, volume},
     loops::IndexList,
     node::{
         pieces::Pieces,
@@ -266,13 +266,10 @@ impl Worker<'_> {
                 // Pieces take only slices that go forwards.
                 if matches!(step.node.kind, Kind::Pieces(_)) && slice.iter().any(|dim| dim.from < 0)
                 {
-                    let (forwards, mut out) = (&mut slice.iter().copied().collect::<Dims>(), out);
-                    for dim in forwards.iter_mut().filter(|dim| dim.from < 0) {
-                        let (from, to) = dim.reverse();
-                        entries.iter_mut().for_each(|entry| entry.0 += from);
-                        out = out.wrapping_offset(to);
-                    }
-                    return self.gather(arena, source, entries, forwards, out);
+                    let forwards = &mut slice.iter().copied().collect::<Dims>();
+                    let (from, to) = make_forwards(forwards, |dim| dim.from);
+                    entries.iter_mut().for_each(|entry| entry.0 += from);
+                    return self.gather(arena, source, entries, forwards, out.wrapping_offset(to));
                 }
                 match self.pass_down(arena.lend(), step, entries, slice, out) {
                     Ok(true) => return,

@@ -5,7 +5,7 @@ use super::worker::{DENSE, Out, Worker, pack};
 use crate::{
     arena::Arena,
     graph::Kind,
-    layout::{Dim, Dims, OrderBy, for_each_step, volume},
+    layout::{Dim, Dims, OrderBy, for_each_step, make_forwards, volume},
     loops::{Accumulate, Indices, Panel},
     node::{
         order::{LONG_RUN, MANY_RESULTS, Order, ROWS, Traversal, WORTHWHILE, pace},
@@ -108,10 +108,8 @@ impl Worker<'_> {
         let Kind::Reduce { fold, .. } = step.node.kind else { unreachable!("it is a reduction") };
         let (source, group) = (step.edges[0].source, &mut Dims::new());
         let (format, lanes) = (source.format(), volume(order.main.lanes));
-        for dim in kept.iter_mut().filter(|dim| dim.from < 0) {
-            let (from, to) = dim.reverse();
-            (start, out) = (start + from, out.wrapping_offset(to));
-        }
+        let (from, to) = make_forwards(kept, |dim| dim.from);
+        (start, out) = (start + from, out.wrapping_offset(to));
         kept.order_by(|dim| pace(dim.from));
 
         let ((low, high), (_, reach)) = (

@@ -14,7 +14,7 @@ use crate::{
     element::Format,
     graph::Kind,
     kernel::{Method, Mover, Prefetcher},
-    layout::{AxisVec, Dim, Dims, OrderBy, Span, for_each_box, volume},
+    layout::{AxisVec, Dim, Dims, OrderBy, Span, for_each_box, make_forwards, volume},
     node::request::{Cuboid, Request, flatten, for_each_cuboid, for_each_part},
     plan::{Place, Regions, Source, Step, Work, limits::BUFFERS, resolve},
     simd::LINE,
@@ -121,11 +121,7 @@ pub const DENSE: usize = usize::MAX;
 
 /// Makes the targets of `dims` positive and ascending. It gives how far that moves both their starts.
 pub fn sort_by_target(dims: &mut [Dim]) -> (isize, isize) {
-    let mut moved = (0, 0);
-    for dim in dims.iter_mut().filter(|dim| dim.to < 0) {
-        let (from, to) = dim.reverse();
-        moved = (moved.0 + from, moved.1 + to);
-    }
+    let moved = make_forwards(dims, |dim| dim.to);
     dims.order_by(|dim| dim.to);
     moved
 }
