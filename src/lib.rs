@@ -79,7 +79,7 @@ pub mod rank {
         Shrink,
     };
     #[cfg(feature = "matrixmultiply")]
-    pub use crate::ops::products::dot::DotRank;
+    pub use crate::ops::products::ranks::DotRank;
     pub use crate::ops::{indexing::lookup::LookupRank, structure::widths::HasRank};
 }
 

@@ -1,20 +1,19 @@
 //! Matrix products.
 
-use core::ops::Add;
-
 use num_traits::Float;
-use typenum::{Const, Max, Maximum, Min, Minimum, Sub1, Sum, ToUInt, U, U1};
 
-use super::factor::{Factor, Multiplier};
+use super::{
+    factor::{Factor, Multiplier},
+    ranks::{DotRank, RightOf},
+};
 use crate::{
     Result,
     error::error,
     expr::{Expr, ShapeOf, expression},
     graph::{Graph, Lowered},
-    layout::{AnyRank, AxisVec, Dyn, Rank, ToRank, shape},
+    layout::{AxisVec, shape},
     loops::Input,
     ops::CHECKED,
-    sealed::Seal,
 };
 
 /// The matrix product of `L` and `R`.
@@ -38,6 +37,7 @@ pub trait DotExt: Expr {
     ///
     /// Batch axes are matched from the last, and broadcast where one is missing or has extent 1. A batch
     /// against one matrix is a single product. [`einsum!`](crate::einsum) takes axes in any order.
+    /// Beside a batch, an operand whose rank is not yet known, as after `into_rank()`, gets the batch's.
     ///
     /// Operands are read in blocks that fit the cache, whatever their strides, and arithmetic on them or on
     /// the result is done block by block. The assignment may allocate the blocks. An operand that is more
@@ -61,6 +61,7 @@ pub trait DotExt: Expr {
     where
         Self::Elem: Factor,
         Self::Rank: DotRank<R::Rank>,
+        R: RightOf<Self::Rank>,
     {
         Dot { left: self, right }
     }
@@ -77,49 +78,6 @@ pub trait DotElement: Factor + Float {}
 
 impl DotElement for f32 {}
 impl DotElement for f64 {}
-
-/// Ranks that have a [`dot`](DotExt::dot) with `Right`: any but 0. [`Dyn`] passes, and is checked at
-/// run time. The trait is sealed.
-#[diagnostic::on_unimplemented(
-    message = "rank mismatch: `dot` cannot multiply an expression of `{Self}` by one of `{Right}`",
-    note = "it takes vectors, matrices and batches of matrices; multiply by a scalar with `*`"
-)]
-pub trait DotRank<Right>: AnyRank {
-    /// The rank of the product.
-    type Product: AnyRank;
-
-    #[doc(hidden)]
-    const SEAL: Seal;
-}
-
-/// The axes beside the summed one.
-type Free<const N: usize> = Sub1<U<N>>;
-
-/// The higher rank, less one if either is a vector's.
-#[diagnostic::do_not_recommend]
-impl<const A: usize, const B: usize> DotRank<Rank<B>> for Rank<A>
-where
-    Const<A>: ToUInt<Output: core::ops::Sub<typenum::B1>>,
-    Const<B>: ToUInt<Output: core::ops::Sub<typenum::B1>>,
-    Free<A>: Max<Free<B>> + Min<Free<B>, Output: Min<U1>>,
-    Maximum<Free<A>, Free<B>>: Add<Minimum<Minimum<Free<A>, Free<B>>, U1>, Output: ToRank>,
-{
-    type Product =
-        <Sum<Maximum<Free<A>, Free<B>>, Minimum<Minimum<Free<A>, Free<B>>, U1>> as ToRank>::Rank;
-    const SEAL: Seal = Seal;
-}
-
-#[diagnostic::do_not_recommend]
-impl<const A: usize> DotRank<Dyn> for Rank<A> {
-    type Product = Dyn;
-    const SEAL: Seal = Seal;
-}
-
-#[diagnostic::do_not_recommend]
-impl<Right: AnyRank> DotRank<Right> for Dyn {
-    type Product = Self;
-    const SEAL: Seal = Seal;
-}
 
 /// How the axes of two operands meet.
 struct Shapes {

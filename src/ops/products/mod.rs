@@ -6,6 +6,7 @@ pub(crate) mod factor;
 mod literal;
 mod operands;
 mod pair;
+pub(crate) mod ranks;
 mod steps;
 
 pub use self::{dot::DotExt, einsum::try_einsum};
