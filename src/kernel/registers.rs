@@ -17,31 +17,28 @@ macro_rules! unrolled {
 }
 pub(super) use unrolled;
 
-/// Deals `K * LANES` row offsets out to the lanes of `K` vectors.
+/// Reads a lane of each of the rows that vector `k` of a block has. There are `K * LANES` of them, at the offsets
+/// that `rows` lists. Those would not fit the registers, so a copy of the list would only take time.
 #[inline(always)]
-pub unsafe fn lane_rows<V: Vector, const K: usize>(
-    offsets: *const isize,
-) -> [[isize; MAX_LANES]; K] {
-    let mut rows = [[0; MAX_LANES]; K];
-    for (k, lanes) in rows.iter_mut().enumerate() {
-        for (lane, row) in lanes[..V::LANES].iter_mut().enumerate() {
-            // SAFETY: the caller passes that many offsets.
-            *row = unsafe { *offsets.add(lane * K + k) };
-        }
+pub unsafe fn load_rows<V: Vector, const K: usize>(from: *const u8, rows: *const isize, k: usize) -> V {
+    // SAFETY: the caller passes that many offsets of valid rows.
+    unsafe {
+        let mut lanes = [0; MAX_LANES];
+        unrolled!(lane < V::LANES => lanes[lane] = *rows.add(lane * K + k); 0 1 2 3);
+        load(from, lanes)
     }
-    rows
 }
 
-/// Reads a lane of each row, and returns a vector for each of the `K` columns.
+/// Reads a lane of each of those rows, and returns a vector for each of the `K` columns.
 #[inline(always)]
 pub unsafe fn block<V: Vector, const SIZE: usize, const K: usize>(
     from: *const u8,
-    rows: &[[isize; MAX_LANES]; K],
+    rows: *const isize,
 ) -> [V; K] {
     // SAFETY: the caller passes one block of a valid matrix.
     unsafe {
-        let mut vectors = [load::<V>(from, rows[0]); K];
-        unrolled!(k < K - 1 => vectors[k + 1] = load(from, rows[k + 1]));
+        let mut vectors = [load_rows::<V, K>(from, rows, 0); K];
+        unrolled!(k < K - 1 => vectors[k + 1] = load_rows::<V, K>(from, rows, k + 1));
         riffled::<V, SIZE, K>(vectors)
     }
 }
@@ -57,7 +54,7 @@ pub unsafe fn riffled<V: Vector, const SIZE: usize, const K: usize>(mut vectors:
     vectors
 }
 
-/// Reads a lane of each of those rows.
+/// Reads a lane at each of these offsets.
 #[inline(always)]
 pub unsafe fn load<V: Vector>(from: *const u8, [a, b, c, d]: [isize; MAX_LANES]) -> V {
     // SAFETY: the offsets of the lanes that `V` has are those of valid rows.

@@ -6,7 +6,7 @@ use core::ptr::copy_nonoverlapping;
 
 use super::{
     Gait, Prefetcher,
-    registers::{block, lane_rows, move_line, unrolled},
+    registers::{block, move_line, unrolled},
     sources::{BURST, Blocks, Requests, Ring, Sources},
 };
 use crate::simd::{LANE, LINE, Task, Vector};
@@ -154,9 +154,9 @@ impl Strip<'_> {
                         let (from, table) =
                             (from.wrapping_add(group * LANE), table.add(line * tall));
                         let mut parts =
-                            [block::<V, SIZE, K>(from, &lane_rows::<V, K>(table)); LINE / LANE];
+                            [block::<V, SIZE, K>(from, table); LINE / LANE];
                         unrolled!(part < LINE / V::BYTES - 1 => {
-                            let rows = &lane_rows::<V, K>(table.add((part + 1) * K * V::LANES));
+                            let rows = table.add((part + 1) * K * V::LANES);
                             parts[part + 1] = block::<V, SIZE, K>(from, rows);
                         }; 0 1 2);
                         if carried.is_some() {

@@ -10,7 +10,7 @@ use arrayvec::ArrayVec;
 use super::{
     Prefetcher,
     nest::{Call, Nest},
-    registers::{block, lane_rows, unrolled},
+    registers::{block, unrolled},
     runs::copy_long,
     table::Table,
     triples::{SIDE, Triples},
@@ -21,6 +21,16 @@ type Rows = Table<256>;
 
 /// The bytes in the buffer for crowded source rows: a line for each of the most in a block.
 const BOUNCE: usize = MAX_LANES * LANE * LINE;
+
+/// The offsets in it of so many `rows`.
+const fn bounced(rows: usize) -> [isize; MAX_LANES * LANE] {
+    let (mut offsets, mut row) = ([0; MAX_LANES * LANE], 0);
+    while row < rows {
+        offsets[row] = (BOUNCE / rows * row) as isize;
+        row += 1;
+    }
+    offsets
+}
 
 /// Element `j` of source row `i` becomes element `i` of target row `j`.
 #[derive(Default)]
@@ -185,26 +195,17 @@ impl<const SIZE: usize, const K: usize> Transpose<'_, SIZE, K> {
                     let i = next.saturating_sub(skew).min(height - tall);
                     // SAFETY: both sides hold a whole block, so `i` and `first` keep the strip inside the matrix.
                     // A bounced band has at least a line, and fits the buffer's pitch.
-
                     unsafe {
-                        let (mut base, mut rows) = (
-                            from.add(first * SIZE),
-                            lane_rows::<V, K>(matrix.source_rows.as_ptr().add(i)),
-                        );
+                        let mut source = (from.add(first * SIZE), matrix.source_rows.as_ptr().add(i));
                         if bounces {
                             for row in 0..tall {
-                                let place = &mut rows[row % K][row / K];
-                                copy_long(
-                                    base.offset(*place),
-                                    buffer.add(row * pitch),
-                                    band * SIZE,
-                                );
-                                *place = (row * pitch) as isize;
+                                let from = source.0.offset(*source.1.add(row));
+                                copy_long(from, buffer.add(row * pitch), band * SIZE);
                             }
-                            base = buffer;
+                            source = (buffer, const { &bounced(K * V::LANES) }.as_ptr());
                         }
                         let target = (to.add(i * SIZE), matrix.target_rows.as_ptr().add(first));
-                        strip::<V, SIZE, K>((base, &rows), target, band, ahead);
+                        strip::<V, SIZE, K>(source, target, band, ahead);
                     }
                     next += tall;
                 }
@@ -218,14 +219,22 @@ impl<const SIZE: usize, const K: usize> Transpose<'_, SIZE, K> {
 /// the offsets of its rows.
 #[inline(always)]
 unsafe fn strip<V: Vector, const SIZE: usize, const K: usize>(
-    (from, rows): (*const u8, &[[isize; MAX_LANES]; K]),
+    (from, rows): (*const u8, *const isize),
     (to, targets): (*mut u8, *const isize),
     width: usize,
     ahead: &mut Prefetcher,
 ) {
     // SAFETY: the caller passes a strip of a valid matrix, and each block lies inside it.
     unsafe {
-        let (mut j, asks) = (0, ahead.follows_runs);
+        let (mut j, asks, few) = (0, ahead.follows_runs, &mut [0; 8]);
+        // So few offsets stay in registers, once no store can alias them.
+        let rows = match const { K * V::LANES <= 8 } {
+            true => {
+                unrolled!(k < K * V::LANES => few[k % 8] = *rows.add(k));
+                few.as_ptr()
+            }
+            false => rows,
+        };
         while j < width {
             // The last block moves back to fit.
             j = j.min(width - K);

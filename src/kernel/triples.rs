@@ -8,7 +8,7 @@ use core::{mem::MaybeUninit, ptr::copy_nonoverlapping};
 
 use super::{
     nest::Call,
-    registers::{lane_rows, load, riffled, unrolled},
+    registers::{load_rows, riffled, unrolled},
 };
 use crate::simd::{LANE, MAX_LANES, Task, Vector};
 
@@ -57,7 +57,7 @@ impl<const SIZE: usize, const K: usize> Task for Triples<'_, SIZE, K> {
                 let (from, to) = (from.wrapping_offset(offset.0), to.wrapping_offset(offset.1));
                 for strip in 0..height.div_ceil(tall) {
                     let i = (strip * tall).min(height - tall);
-                    let rows = lane_rows::<V, K>(source_rows.as_ptr().add(i));
+                    let rows = source_rows.as_ptr().add(i);
                     let is_last = (height - i - tall) * size < LANE - USED;
                     for block in 0..width.div_ceil(K) {
                         let j = (block * K).min(width - K);
@@ -66,7 +66,7 @@ impl<const SIZE: usize, const K: usize> Task for Triples<'_, SIZE, K> {
                             false => (from.wrapping_add(j * size), widen),
                         };
                         let mut vectors = [widen; K];
-                        unrolled!(k < K => vectors[k] = load::<V>(from, rows[k]).shuffle(widen));
+                        unrolled!(k < K => vectors[k] = load_rows::<V, K>(from, rows, k).shuffle(widen));
                         let vectors = riffled::<V, SIZE, K>(vectors);
                         unrolled!(k < K => {
                             let to = to.wrapping_add(i * size).offset(*target_rows.as_ptr().add(j + k));
