@@ -10,9 +10,9 @@
     reason = "iterator adaptors are not reliably inlined into `target_feature` functions"
 )]
 
+mod detour;
 mod drain;
 mod feed;
-mod gaps;
 mod mover;
 mod nest;
 mod odometer;

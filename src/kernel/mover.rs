@@ -2,12 +2,12 @@
 
 use super::{
     Prefetcher,
-    gaps::Gaps,
-    nest::{Call, Loop, Nest, Offsets},
+    detour::Detour,
+    nest::{Call, Loop, Nest, Offsets, with_buffer},
     runs::{Repeat, Runs, copy_small},
-    shuffle::{Pattern, shuffle},
+    shuffle::{MAX_GROUP, Pattern, shuffle},
     sparse::{Pick, Sparse},
-    transpose::{Matrix, transpose},
+    transpose::{Matrix, Sides, transpose},
 };
 use crate::{
     element::Format,
@@ -15,35 +15,132 @@ use crate::{
     simd::{Isa, LANE, LINE, Supported},
 };
 
-/// The kernel that copied a box.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+/// The kind of kernel that copied a box.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Method {
-    #[default]
     Runs,
-    Repeat(usize),
-    Pick(Sparse),
     Transpose,
     Shuffle,
 }
 
-/// The loops around a kernel, and the box that they are for.
+#[derive(Default)]
+#[allow(clippy::large_enum_variant, reason = "a mover must not allocate")]
+enum Kernel {
+    #[default]
+    Runs,
+    Repeat(usize),
+    Pick(Sparse),
+    Transpose(Matrix),
+    Shuffle(Pattern),
+}
+
+/// A new table may pass through the stack, so these have frames of their own.
+impl Kernel {
+    #[inline(never)]
+    fn matrix(&mut self) -> &mut Matrix {
+        *self = Self::Transpose(Matrix::default());
+        let Self::Transpose(matrix) = self else { unreachable!() };
+        matrix
+    }
+
+    #[inline(never)]
+    fn pattern(&mut self) -> &mut Pattern {
+        *self = Self::Shuffle(Pattern::default());
+        let Self::Shuffle(pattern) = self else { unreachable!() };
+        pattern
+    }
+}
+
+/// A kernel, the loops around it, and the box that they are for.
 #[derive(Default)]
 struct Plan {
     dims: Dims,
     made_for: Option<(Format, Supported)>,
-    method: Method,
+    kernel: Kernel,
     nest: Nest,
     offsets: Offsets,
+    /// It is a shuffle, which takes longest to plan, and has been used since it last outlived another.
+    is_spared: bool,
 }
 
-/// A copier that keeps its tables, since most tiles have the shape of the one before.
+impl Plan {
+    /// # Safety
+    ///
+    /// That of [`Mover::copy`] for its box, and that of [`transpose`] for a `buffer`.
+    unsafe fn run(
+        &self,
+        (from, to): (*const u8, *mut u8),
+        isa: Supported,
+        buffer: Option<*mut u8>,
+        ahead: &mut Prefetcher,
+    ) -> Method {
+        let Plan { kernel, nest, offsets, .. } = self;
+        nest.for_each(|source, target| {
+            // SAFETY: the nest, the table and the kernel together visit the caller's box and no
+            // more, and vector kernels are chosen only for elements without padding.
+            unsafe {
+                let call =
+                    Call { from: from.offset(source), to: to.offset(target), offsets, ahead };
+                match *kernel {
+                    Kernel::Runs => isa.run(Runs { call, bytes: nest.run }),
+                    Kernel::Repeat(count) => isa.run(Repeat { call, size: nest.run, count }),
+                    Kernel::Pick(row) => isa.run(Pick(call, row)),
+                    Kernel::Transpose(ref matrix) => transpose(isa, call, matrix, buffer),
+                    Kernel::Shuffle(ref pattern) => {
+                        let from = call.from;
+                        shuffle(isa, call, pattern, |lane| from.wrapping_offset(lane))
+                    }
+                }
+            }
+        });
+        match kernel {
+            Kernel::Runs | Kernel::Repeat(_) => Method::Runs,
+            Kernel::Transpose(_) => Method::Transpose,
+            Kernel::Shuffle(_) | Kernel::Pick(_) => Method::Shuffle,
+        }
+    }
+}
+
+/// A copier that keeps the tables of two boxes, since most tiles have the shape of the one before.
 #[derive(Default)]
 pub struct Mover {
-    /// The last shuffle, which takes longest to plan, and the last copy of any other kind.
-    shuffling: Plan,
-    other: Plan,
-    matrix: Matrix,
-    pattern: Pattern,
+    plans: [Plan; 2],
+    last: usize,
+}
+
+/// A kernel that has taken its loops, and has no tables yet.
+enum Choice {
+    Runs,
+    Repeat(usize),
+    Pick(Sparse),
+    Transpose(Sides),
+    Shuffle,
+    Detour(Detour),
+}
+
+impl Choice {
+    /// Only a box that `is_large` repays the two plans of a detour.
+    #[inline(never)]
+    fn new(nest: &mut Nest, (format, isa): (Format, Supported), is_large: bool) -> Self {
+        let sides =
+            |nest: &mut Nest, least| Sides::plan(nest, isa.lanes(), least).map(Self::Transpose);
+        let group = |nest: &mut Nest, lanes| Pattern::plan(nest, lanes).then_some(Self::Shuffle);
+        if format.plain && is_repeat(nest) {
+            return Self::Repeat(nest.loops.remove(0).extent);
+        } else if !has_vectors(format, isa) {
+            return Self::Runs;
+        }
+        // Along source rows of less than two lanes, a transposition is mostly starting. But each
+        // lane of a group takes a shuffle for each other.
+        sides(nest, 2 * LANE)
+            .or_else(|| group(nest, 4))
+            .or_else(|| sides(nest, LANE))
+            .or_else(|| group(nest, MAX_GROUP))
+            .or_else(|| is_large.then(|| Detour::across(nest))?.map(Self::Detour))
+            .or_else(|| Sparse::plan(nest).map(Self::Pick))
+            .or_else(|| is_large.then(|| Detour::over_gaps(nest))?.map(Self::Detour))
+            .unwrap_or(Self::Runs)
+    }
 }
 
 impl Mover {
@@ -62,50 +159,47 @@ impl Mover {
         (isa, small): (Supported, usize),
         ahead: &mut Prefetcher,
     ) -> Method {
-        let method = match self.known(dims, format, isa) {
-            Some(method) => method,
-            None if format.size == 0 || volume(dims) <= small => {
+        if !self.recall(dims, format, isa) {
+            if format.size == 0 || volume(dims) <= small {
                 // SAFETY: the caller's contract.
                 unsafe { copy_small(from, to, dims, format.size) };
                 return Method::Runs;
             }
             // SAFETY: the caller's contract.
-            None if unsafe { copy_rows((from, to), dims, format, isa, ahead) } => {
+            if unsafe { copy_rows((from, to), dims, format, isa, ahead) } {
                 return Method::Runs;
             }
-            None => match Gaps::find(dims, format.size).filter(|_| has_vectors(format, isa)) {
-                Some(gaps) => {
-                    // SAFETY: the caller's contract. What is left of each part has no gaps.
-                    unsafe {
-                        gaps.copy((from, to), (dims, format.size), &mut |ends, dims| {
-                            self.copy(ends, dims, format, (isa, small), ahead);
+            let nest = &mut Nest::default();
+            nest.set(dims, format.size);
+            match Choice::new(nest, (format, isa), volume(dims) > 16 * small) {
+                Choice::Detour(detour) => {
+                    let ([first, second], mut method) =
+                        (self.plan_steps(detour, nest, (format, isa)), Method::Runs);
+                    with_buffer(&mut |buffer| {
+                        nest.for_each(|source, target| {
+                            // SAFETY: a part of the caller's box, which fits the buffer.
+                            unsafe {
+                                method = first.run((from.offset(source), buffer), isa, None, ahead);
+                                method = second
+                                    .run((buffer, to.offset(target)), isa, None, ahead)
+                                    .max(method);
+                            }
                         })
-                    };
-                    return Method::Shuffle;
+                    });
+                    return method;
                 }
-                None => self.plan(dims, (format, isa), false),
-            },
-        };
-        let Plan { nest, offsets, .. } =
-            if method == Method::Shuffle { &self.shuffling } else { &self.other };
-        nest.for_each(|source, target| {
-            // SAFETY: the nest, the table and the kernel together visit the caller's box and no
-            // more, and `plan` chooses vector kernels only for elements without padding.
-            unsafe {
-                let call =
-                    Call { from: from.offset(source), to: to.offset(target), offsets, ahead };
-                match method {
-                    Method::Runs => isa.run(Runs { call, bytes: nest.run }),
-                    Method::Repeat(count) => isa.run(Repeat { call, size: nest.run, count }),
-                    Method::Pick(row) => isa.run(Pick(call, row)),
-                    Method::Transpose => transpose(isa, call, &self.matrix),
-                    Method::Shuffle => {
-                        let from = call.from;
-                        shuffle(isa, call, &self.pattern, |lane| from.wrapping_offset(lane))
-                    }
-                }
+                choice => self.plan(dims, (format, isa), choice, nest),
             }
-        });
+        }
+        let (plan, mut method) = (&self.plans[self.last], Method::Runs);
+        // SAFETY: the caller's contract, and the last plan is for its box.
+        let mut run = |buffer| method = unsafe { plan.run((from, to), isa, buffer, ahead) };
+        match &plan.kernel {
+            Kernel::Transpose(matrix) if matrix.crowded_source => {
+                with_buffer(&mut |it| run(Some(it)))
+            }
+            _ => run(None),
+        }
         method
     }
 
@@ -134,13 +228,22 @@ impl Mover {
         {
             return false;
         }
-        let method =
-            self.known(dims, format, isa).unwrap_or_else(|| self.plan(dims, (format, isa), true));
+        if !self.recall(dims, format, isa) {
+            let nest = &mut Nest::default();
+            nest.set(dims, format.size);
+            if !Pattern::plan(nest, MAX_GROUP) {
+                return false;
+            }
+            self.plan(dims, (format, isa), Choice::Shuffle, nest);
+        }
         let number = |offset: isize| (offset + APART / 2) / APART;
-        if method != Method::Shuffle || number(self.pattern.reach()) as usize + 1 != sources.len() {
+        let Plan { kernel: Kernel::Shuffle(pattern), nest, offsets, .. } = &self.plans[self.last]
+        else {
+            return false;
+        };
+        if number(pattern.reach()) as usize + 1 != sources.len() {
             return false;
         }
-        let Plan { nest, offsets, .. } = &self.shuffling;
         nest.for_each(|source, target| {
             let locate = |lane| {
                 sources[number(lane) as usize].wrapping_offset(source + lane - number(lane) * APART)
@@ -148,50 +251,72 @@ impl Mover {
             // SAFETY: a group has lanes of all the sources, so all other steps are within each.
             unsafe {
                 let call = Call { from: sources[0], to: to.offset(target), offsets, ahead };
-                shuffle(isa, call, &self.pattern, locate)
+                shuffle(isa, call, pattern, locate)
             }
         });
         true
     }
 
-    /// The method of a plan that it has kept.
+    /// Makes the plan of this box the last, if it has kept one.
     #[inline]
-    fn known(&self, dims: &[Dim], format: Format, isa: Supported) -> Option<Method> {
-        let fits = |plan: &&Plan| plan.made_for == Some((format, isa)) && plan.dims[..] == *dims;
-        [&self.shuffling, &self.other].into_iter().find(fits).map(|plan| plan.method)
+    fn recall(&mut self, dims: &[Dim], format: Format, isa: Supported) -> bool {
+        let fits = |plan: &Plan| plan.made_for == Some((format, isa)) && plan.dims[..] == *dims;
+        let Some(k) = self.plans.iter().position(fits) else { return false };
+        (self.last, self.plans[k].is_spared) =
+            (k, matches!(self.plans[k].kernel, Kernel::Shuffle(_)));
+        true
     }
 
-    /// A box that `interleaves` several sources is shuffled if at all possible.
+    /// The plans of both steps of a `detour` through the parts of `nest`.
+    #[inline(never)]
+    fn plan_steps(
+        &mut self,
+        detour: Detour,
+        nest: &Nest,
+        (format, isa): (Format, Supported),
+    ) -> [&Plan; 2] {
+        let (format, dims, part) =
+            (Format { size: nest.run, ..format }, &mut Dims::new(), &mut Nest::default());
+        let places = [false, true].map(|is_second| {
+            detour.step(nest, is_second, dims);
+            if !self.recall(dims, format, isa) {
+                // The second must not take the place of the first.
+                self.plans[1 - self.last].is_spared &= !is_second;
+                part.set(dims, format.size);
+                self.plan(dims, (format, isa), Choice::new(part, (format, isa), false), part);
+            }
+            self.last
+        });
+        places.map(|k| &self.plans[k])
+    }
+
+    /// Makes the tables of a `choice`, in place of the older plan's unless that is spared.
     #[inline(never)]
     fn plan(
         &mut self,
         dims: &[Dim],
         (format, isa): (Format, Supported),
-        interleaves: bool,
-    ) -> Method {
-        let mut nest = Nest::default();
-        nest.set(dims, format.size);
-        let vectors = has_vectors(format, isa);
-        let method = if format.plain && is_repeat(&nest) {
-            Method::Repeat(nest.loops.remove(0).extent)
-        } else if vectors && !interleaves && self.matrix.plan(&mut nest, isa.lanes(), 2 * LANE) {
-            Method::Transpose
-        } else if vectors && self.pattern.plan(&mut nest) {
-            // Along source rows of less than two lanes, a transposition is mostly starting.
-            Method::Shuffle
-        } else if vectors && self.matrix.plan(&mut nest, isa.lanes(), LANE) {
-            Method::Transpose
-        } else if vectors && let Some(row) = Sparse::plan(&mut nest) {
-            Method::Pick(row)
-        } else {
-            Method::Runs
-        };
-        let plan = if method == Method::Shuffle { &mut self.shuffling } else { &mut self.other };
+        choice: Choice,
+        nest: &mut Nest,
+    ) {
+        if !core::mem::take(&mut self.plans[1 - self.last].is_spared) {
+            self.last = 1 - self.last;
+        }
+        let plan = &mut self.plans[self.last];
+        match &choice {
+            Choice::Runs => plan.kernel = Kernel::Runs,
+            &Choice::Repeat(count) => plan.kernel = Kernel::Repeat(count),
+            &Choice::Pick(row) => plan.kernel = Kernel::Pick(row),
+            Choice::Transpose(sides) => plan.kernel.matrix().set(nest, sides, isa.lanes()),
+            Choice::Shuffle => plan.kernel.pattern().set(nest),
+            Choice::Detour(_) => unreachable!("each of its steps has a plan"),
+        }
         nest.tabulate(&mut plan.offsets);
         plan.dims.clear();
         plan.dims.extend(dims.iter().copied());
-        (plan.made_for, plan.method, plan.nest) = (Some((format, isa)), method, nest);
-        method
+        plan.nest.loops.clone_from(&nest.loops);
+        (plan.nest.run, plan.nest.start) = (nest.run, nest.start);
+        (plan.made_for, plan.is_spared) = (Some((format, isa)), matches!(choice, Choice::Shuffle));
     }
 }
 

@@ -1,8 +1,13 @@
 //! The loops of a copy, which a kernel takes its share of, leaving the rest to run around it.
 
+use core::mem::MaybeUninit;
+
 use arrayvec::ArrayVec;
 
-use crate::layout::{AxisVec, Dim, MAX_RANK, OrderBy};
+use crate::{
+    layout::{AxisVec, Dim, MAX_RANK, OrderBy},
+    simd::LINE,
+};
 
 /// A loop, in bytes, that advances `piece` indices at a time.
 ///
@@ -21,6 +26,11 @@ impl Loop {
 
     pub fn count(&self) -> usize {
         self.extent.div_ceil(self.piece)
+    }
+
+    /// The smaller of its strides.
+    pub fn nearness(&self) -> usize {
+        self.from.unsigned_abs().min(self.to.unsigned_abs())
     }
 
     /// The offsets of step `i`. Steps past the last repeat it.
@@ -149,4 +159,15 @@ pub struct Call<'a> {
     pub to: *mut u8,
     pub offsets: &'a [(isize, isize)],
     pub ahead: &'a mut super::Prefetcher,
+}
+
+/// The bytes that [`with_buffer`] lends.
+pub const BUFFER: usize = 128 * LINE;
+
+/// Lends `work` a buffer that starts on a line. Only calls that need it have it on their stack.
+#[inline(never)]
+pub fn with_buffer(work: &mut dyn FnMut(*mut u8)) {
+    #[repr(align(64))]
+    struct Lines(MaybeUninit<[u8; BUFFER]>);
+    work(Lines(MaybeUninit::uninit()).0.as_mut_ptr().cast());
 }

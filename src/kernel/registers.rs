@@ -20,7 +20,11 @@ pub(super) use unrolled;
 /// Reads a lane of each of the rows that vector `k` of a block has. There are `K * LANES` of them, at the offsets
 /// that `rows` lists. Those would not fit the registers, so a copy of the list would only take time.
 #[inline(always)]
-pub unsafe fn load_rows<V: Vector, const K: usize>(from: *const u8, rows: *const isize, k: usize) -> V {
+pub unsafe fn load_rows<V: Vector, const K: usize>(
+    from: *const u8,
+    rows: *const isize,
+    k: usize,
+) -> V {
     // SAFETY: the caller passes that many offsets of valid rows.
     unsafe {
         let mut lanes = [0; MAX_LANES];

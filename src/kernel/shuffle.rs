@@ -14,7 +14,7 @@ use super::{
 use crate::simd::{LANE, LINE, MAX_LANES, Supported, Task, Vector, prefetch_near};
 
 /// The most lanes in a group, on either side.
-const MAX_GROUP: usize = 16;
+pub const MAX_GROUP: usize = 16;
 
 /// The shuffle index that gives a zero.
 const BLANK: u8 = 0x80;
@@ -25,7 +25,6 @@ pub struct Pattern {
     outputs: ArrayVec<isize, MAX_GROUP>,
     /// Shuffle indices for each output and input.
     indices: ArrayVec<[u8; LANE], { MAX_GROUP * MAX_GROUP }>,
-
     along: Loop,
 }
 
@@ -35,15 +34,14 @@ impl Default for Pattern {
             inputs: ArrayVec::new(),
             outputs: ArrayVec::new(),
             indices: ArrayVec::new(),
-
             along: Loop::ONCE,
         }
     }
 }
 
 impl Pattern {
-    /// Takes a group and one loop from `nest`, or leaves it alone if it has no small group.
-    pub fn plan(&mut self, nest: &mut Nest) -> bool {
+    /// Takes a group of at most so many `lanes` from `nest`, or leaves it alone if it has none.
+    pub fn plan(nest: &mut Nest, lanes: usize) -> bool {
         let size = |nest: &Nest| {
             nest.loops.iter().fold(nest.run, |bytes, each| bytes.saturating_mul(each.piece))
         };
@@ -53,17 +51,21 @@ impl Pattern {
         let bytes = size(nest);
         // Widening the group for the source must have left it whole lanes in the target.
         let grouped = grouped && fill_lanes(nest, |each| each.to) && size(nest) == bytes;
-        if !grouped || bytes > MAX_GROUP * LANE {
+        if !grouped || bytes > lanes * LANE {
             nest.loops.iter_mut().for_each(|each| each.piece = 1);
             return false;
         }
+        true
+    }
+
+    /// Traces that group, and takes one more loop.
+    pub fn set(&mut self, nest: &mut Nest) {
         self.trace(nest);
         // The lanes of a vector take neighbouring groups, along the innermost loop that repays starting.
         let enough = if self.outputs.len() > 1 { 2 * MAX_LANES } else { 4 * MAX_LANES };
         let longest =
             (0..nest.loops.len()).rev().max_by_key(|&i| nest.loops[i].count().min(enough));
         self.along = longest.map_or(Loop::ONCE, |i| nest.loops.remove(i));
-        true
     }
 
     /// The bytes from its first input lane to its last.

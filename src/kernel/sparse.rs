@@ -7,7 +7,7 @@ use super::nest::{Call, Nest};
 use crate::simd::{LANE, Task, Vector};
 
 /// The most elements from one to the next.
-pub const FURTHEST: usize = 4;
+const FURTHEST: usize = 4;
 
 /// A loop that makes a contiguous row from elements of `size` bytes, which are `step` of them apart.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

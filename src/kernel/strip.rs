@@ -153,8 +153,7 @@ impl Strip<'_> {
                         }
                         let (from, table) =
                             (from.wrapping_add(group * LANE), table.add(line * tall));
-                        let mut parts =
-                            [block::<V, SIZE, K>(from, table); LINE / LANE];
+                        let mut parts = [block::<V, SIZE, K>(from, table); LINE / LANE];
                         unrolled!(part < LINE / V::BYTES - 1 => {
                             let rows = table.add((part + 1) * K * V::LANES);
                             parts[part + 1] = block::<V, SIZE, K>(from, rows);

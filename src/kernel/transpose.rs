@@ -3,13 +3,11 @@
 //! The matrix is virtual. Its source rows are contiguous and may start anywhere, and so are its
 //! target rows. That lets short axes combine into one long side.
 
-use core::mem::MaybeUninit;
-
 use arrayvec::ArrayVec;
 
 use super::{
     Prefetcher,
-    nest::{Call, Nest},
+    nest::{BUFFER, Call, Nest},
     registers::{block, unrolled},
     runs::copy_long,
     table::Table,
@@ -19,14 +17,11 @@ use crate::simd::{LANE, LINE, MAX_LANES, Supported, Task, Vector, crowded, prefe
 
 type Rows = Table<256>;
 
-/// The bytes in the buffer for crowded source rows: a line for each of the most in a block.
-const BOUNCE: usize = MAX_LANES * LANE * LINE;
-
-/// The offsets in it of so many `rows`.
+/// The offsets of so many crowded source `rows` in a buffer, which has two lines for each of the most in a block.
 const fn bounced(rows: usize) -> [isize; MAX_LANES * LANE] {
     let (mut offsets, mut row) = ([0; MAX_LANES * LANE], 0);
     while row < rows {
-        offsets[row] = (BOUNCE / rows * row) as isize;
+        offsets[row] = (BUFFER / rows * row) as isize;
         row += 1;
     }
     offsets
@@ -39,19 +34,20 @@ pub struct Matrix {
     target_rows: Rows,
     size: usize,
     /// The source rows of a block would evict each other, even from the second level.
-    crowded_source: bool,
+    pub crowded_source: bool,
     /// The target rows would evict each other.
     crowded_target: bool,
 }
 
-impl Matrix {
+/// The loops that are contiguous in the target, whose indices are source rows; then the reverse.
+pub struct Sides([ArrayVec<u8, 8>; 2]);
+
+impl Sides {
     /// Takes loops from `nest` for both sides, or leaves it alone if either would not fill a lane, or
     /// a source row would not have `least` bytes.
-    pub fn plan(&mut self, nest: &mut Nest, lanes: usize, least: usize) -> bool {
-        let size = nest.run;
-        let Some(shortest) = shortest_side(size) else { return false };
-        // Loops contiguous in the target, whose indices are source rows; then the reverse.
-        let mut sides = [ArrayVec::<u8, 8>::new(), ArrayVec::new()];
+    pub fn plan(nest: &mut Nest, lanes: usize, least: usize) -> Option<Self> {
+        let (size, mut sides) = (nest.run, [ArrayVec::new(), ArrayVec::new()]);
+        let shortest = shortest_side(size)?;
         let mut lens = [1, 1];
         let mut open = [true, true];
         while open != [false, false] {
@@ -77,9 +73,15 @@ impl Matrix {
         }
         if lens[0].min(lens[1]) < shortest || lens[1] * size < least {
             nest.loops.iter_mut().for_each(|each| each.piece = 1);
-            return false;
+            return None;
         }
-        self.size = size;
+        Some(Self(sides))
+    }
+}
+
+impl Matrix {
+    pub fn set(&mut self, nest: &mut Nest, Sides(sides): &Sides, lanes: usize) {
+        self.size = nest.run;
         for (side, rows) in [&mut self.source_rows, &mut self.target_rows].into_iter().enumerate() {
             rows.clear();
             rows.push(0);
@@ -92,7 +94,6 @@ impl Matrix {
             }
         }
         self.find_crowding(lanes);
-        true
     }
 
     fn find_crowding(&mut self, lanes: usize) {
@@ -119,19 +120,20 @@ fn shortest_side(size: usize) -> Option<usize> {
 ///
 /// # Safety
 ///
-/// Its elements must be valid on both sides, without padding, and the sides must not overlap.
-pub unsafe fn transpose(isa: Supported, call: Call<'_>, matrix: &Matrix) {
+/// Its elements must be valid on both sides, without padding, and the sides must not overlap. A `buffer`, through
+/// which crowded source rows then pass, must have [`BUFFER`] bytes.
+pub unsafe fn transpose(isa: Supported, call: Call<'_>, matrix: &Matrix, buffer: Option<*mut u8>) {
     let (source_rows, target_rows) = (&matrix.source_rows[..], &matrix.target_rows[..]);
     // SAFETY: the caller's contract, with the size that the matrix was planned for.
     unsafe {
         match matrix.size {
-            1 => isa.run(Transpose::<1, 16> { call, matrix }),
-            2 => isa.run(Transpose::<2, 8> { call, matrix }),
+            1 => isa.run(Transpose::<1, 16> { call, matrix, buffer }),
+            2 => isa.run(Transpose::<2, 8> { call, matrix, buffer }),
             3 => isa.run(Triples::<4, 4> { call, source_rows, target_rows }),
             6 => isa.run(Triples::<8, 2> { call, source_rows, target_rows }),
-            4 => isa.run(Transpose::<4, 4> { call, matrix }),
-            8 => isa.run(Transpose::<8, 2> { call, matrix }),
-            _ => isa.run(Transpose::<16, 1> { call, matrix }),
+            4 => isa.run(Transpose::<4, 4> { call, matrix, buffer }),
+            8 => isa.run(Transpose::<8, 2> { call, matrix, buffer }),
+            _ => isa.run(Transpose::<16, 1> { call, matrix, buffer }),
         }
     }
 }
@@ -140,6 +142,7 @@ pub unsafe fn transpose(isa: Supported, call: Call<'_>, matrix: &Matrix) {
 struct Transpose<'a, const SIZE: usize, const K: usize> {
     call: Call<'a>,
     matrix: &'a Matrix,
+    buffer: Option<*mut u8>,
 }
 
 impl<const SIZE: usize, const K: usize> Task for Transpose<'_, SIZE, K> {
@@ -168,7 +171,7 @@ impl<const SIZE: usize, const K: usize> Transpose<'_, SIZE, K> {
     /// the edges move back to fit.
     #[inline(always)]
     unsafe fn blocks<V: Vector>(self) {
-        let Self { call: Call { from, to, offsets, ahead }, matrix } = self;
+        let Self { call: Call { from, to, offsets, ahead }, matrix, buffer } = self;
         // Aligning the stores takes one more strip, which pays if the rows are long and all alike.
         let anchors = matrix.source_rows.len() * SIZE >= 3 * V::BYTES
             && matrix.target_rows[1].unsigned_abs().is_multiple_of(V::BYTES);
@@ -177,9 +180,8 @@ impl<const SIZE: usize, const K: usize> Transpose<'_, SIZE, K> {
         // Crowded target rows are finished a few at a time, while their lines are still there.
         let mut band = if matrix.crowded_target { LINE / SIZE } else { width };
         // Crowded source rows pass through a buffer, so that a line is fetched once and not for each lane.
-        let mut buffer = [const { MaybeUninit::<u8>::uninit() }; BOUNCE];
-        let (buffer, pitch) = (buffer.as_mut_ptr().cast::<u8>(), BOUNCE / tall);
-        let bounces = const { K * V::LANES > 16 } && matrix.crowded_source && width * SIZE >= LINE;
+        let buffer = buffer.filter(|_| const { K * V::LANES > 16 } && width * SIZE >= LINE);
+        let (bounces, pitch) = (buffer.is_some(), BUFFER / tall);
         if bounces {
             band = band.min(pitch / SIZE);
         }
@@ -196,8 +198,9 @@ impl<const SIZE: usize, const K: usize> Transpose<'_, SIZE, K> {
                     // SAFETY: both sides hold a whole block, so `i` and `first` keep the strip inside the matrix.
                     // A bounced band has at least a line, and fits the buffer's pitch.
                     unsafe {
-                        let mut source = (from.add(first * SIZE), matrix.source_rows.as_ptr().add(i));
-                        if bounces {
+                        let mut source =
+                            (from.add(first * SIZE), matrix.source_rows.as_ptr().add(i));
+                        if let Some(buffer) = buffer {
                             for row in 0..tall {
                                 let from = source.0.offset(*source.1.add(row));
                                 copy_long(from, buffer.add(row * pitch), band * SIZE);

@@ -607,7 +607,7 @@ pub unsafe fn copy(
     // SAFETY: the caller's contract.
     match unsafe { mover.copy(ends, dims, format, (tuning.isa, tuning.small), ahead) } {
         Method::Transpose => report.add(Path::Transposed),
-        Method::Shuffle | Method::Pick(_) => report.add(Path::Shuffled),
-        Method::Runs | Method::Repeat(_) => {}
+        Method::Shuffle => report.add(Path::Shuffled),
+        Method::Runs => {}
     }
 }

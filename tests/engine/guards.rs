@@ -291,6 +291,31 @@ fn gaps<T: Sample + bytemuck::Pod>() {
     rig.assert_took(&[], &[Path::Shuffled]);
 }
 
+/// Both sides have a few elements and then go on along the same axis, so no one kernel can copy them.
+fn short_sides<T: Sample + bytemuck::Pod>() {
+    let plain = Placement::default();
+    let rig = Rig::sweep::<u32>(|rig, extra| {
+        let (long, flipped) = (129 + 9 * extra, Placement { flips: extra as u32, ..plain.clone() });
+        let cases: [(&[usize], &[usize]); 5] = [
+            (&[long, 13, 3], &[0, 2, 1]),
+            (&[3, long, 7], &[2, 1, 0]),
+            (&[5, 2, long, 3], &[3, 2, 0, 1]),
+            (&[long, 7, 3], &[1, 0, 2]),
+            (&[3, 3, 5, 2 + extra % 3, 7, 5, 3], &[1, 3, 2, 6, 0, 5, 4]),
+        ];
+        for (shape, order) in cases {
+            let (model, axes) = (Model::<T>::random(shape, 1), signed(order));
+            let expected = model.permute(order);
+            for (from, to) in [(&flipped, &plain), (&plain, &flipped)] {
+                rig.check((&model, from), (&expected, to), &|mut dst, src| {
+                    dst.assign(src.permute(&axes).unwrap())
+                });
+            }
+        }
+    });
+    rig.assert_took(&[], &[Path::Transposed, Path::Shuffled]);
+}
+
 /// One channel of two to four, or all but one.
 fn picks<T: Sample + bytemuck::Pod>() {
     let plain = Placement::default();
@@ -326,6 +351,9 @@ tests! {
     gaps_in_bytes: gaps::<u8>();
     gaps_in_2_bytes: gaps::<u16>();
     gaps_in_4_bytes: gaps::<u32>();
+    short_sides_of_bytes: short_sides::<u8>();
+    short_sides_of_2_bytes: short_sides::<u16>();
+    short_sides_of_4_bytes: short_sides::<u32>();
     triples_of_bytes: triples::<u8>();
     triples_of_2_bytes: triples::<u16>();
     folds_of_1_byte: folds::<u8>();

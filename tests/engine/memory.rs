@@ -99,6 +99,18 @@ fn thirty_two_leaves_fit_in_128_kib_of_stack() {
         assert!((square[[199, 198]] - settled).abs() < 1e-12);
     }
 
+    // The same with bytes in a batch of small matrices, which pass through a buffer.
+    let (batch, mut small) = (Tensor::full([1232, 7, 7], 1u8), Tensor::zeros([1200, 7, 7]));
+    macro_rules! swapped {
+        ($x:expr;) => { $x };
+        ($x:expr; $k:tt $($rest:tt)*) => { swapped!((batch.slice::<0>($k..$k + 1200) + $x).swapaxis::<1, 2>(); $($rest)*) };
+    }
+    let line = swapped!(batch.slice::<0>(..1200); 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19 20 21 22 23 24 25 26 27 28 29 30 31);
+    for tuning in tunings() {
+        in_small_thread(&mut || _ = tuning.scope(|| small.assign(line)));
+        assert_eq!(small[[1199, 6, 5]], 32);
+    }
+
     // No two of these are equal.
     let wide = Tensor::full([332, 600], 1.0f64);
     let two = |k: usize| {
