@@ -6,7 +6,7 @@ use super::node::{Code, ElementType, Function, Key, Kind, Move, Node};
 use crate::{
     Element,
     arena::{Arena, Fits},
-    layout::{AnyRank, AxisSet, Layout, Remap, Walk, shape},
+    layout::{AnyRank, AxisSet, AxisVec, Layout, Remap, Walk, shape},
     loops::{
         Apply1, Apply2, BinaryOp, Ending, Fixed, Formula, Input, Kernel, Old, Operation, UnaryOp,
         kernel,
@@ -103,6 +103,19 @@ const BUCKETS: usize = 32;
 /// The most nodes that a new one is compared with.
 const PROBES: usize = 64;
 
+/// Gives `items` a place in the arena. A long chain has the same lists again and again, and would soon fill that.
+/// So they are shared with one of the few nodes up to the `last`, if they are its `part`.
+#[inline]
+fn share<'g, T: Copy + PartialEq>(
+    arena: &mut Arena<'g>,
+    last: Option<&'g Node<'g>>,
+    items: &[T],
+    part: impl Fn(&Node<'g>) -> Option<&'g [T]>,
+) -> Fits<&'g [T]> {
+    let recent = core::iter::successors(last, |node| node.previous).take(8);
+    recent.filter_map(part).find(|&known| known == items).map_or_else(|| arena.copy(items), Ok)
+}
+
 /// It borrows its expression and its arena for `'g`.
 pub struct Graph<'g> {
     pub(super) arena: Arena<'g>,
@@ -133,6 +146,11 @@ impl<'g> Graph<'g> {
     #[inline]
     pub fn keep<T: Copy>(&mut self, value: T) -> Fits<&'g T> {
         Ok(self.arena.put(value)?)
+    }
+
+    #[inline(never)]
+    fn shape(&mut self, extents: &[usize]) -> Fits<&'g [usize]> {
+        share(&mut self.arena, self.last, extents, |node| Some(node.shape))
     }
 
     /// The node that these describe: a new one, unless the graph has it already.
@@ -167,7 +185,7 @@ impl<'g> Graph<'g> {
             }
         }
         assert!(shape.contains(&0) || operands.iter().all(|operand| operand.count() > 0));
-        let (operands, shape) = (self.arena.copy(operands)?, self.arena.copy(shape)?);
+        let (operands, shape) = (self.arena.copy(operands)?, self.shape(shape)?);
         let (previous, fused) = (self.last, Cell::new(None));
         let id = previous.map_or(0, |node| node.id + 1);
         let node = &*self.arena.put(Node {
@@ -190,12 +208,14 @@ impl<'g> Graph<'g> {
         if let Some(node) = node {
             return Ok(node);
         }
-        let Pending { start, layout, reshaped, element } = &mut self.pending;
-        let (element, modes) =
-            (element.take().expect("it is pending"), self.arena.copy(&layout.modes)?);
-        let kind =
-            Kind::Memory { start: *start, offset: layout.offset, modes, reshaped: *reshaped };
-        self.add(kind, &[], shape, element)
+        let Pending { start, ref layout, reshaped, element } = self.pending;
+        let modes = share(&mut self.arena, self.last, &layout.modes, |node| match node.kind {
+            Kind::Memory { modes, .. } => Some(modes),
+            _ => None,
+        })?;
+        let kind = Kind::Memory { start, offset: layout.offset, modes, reshaped };
+        self.pending.element = None;
+        self.add(kind, &[], shape, element.expect("it is pending"))
     }
 
     /// Ends a value's formula, and gives its node.
@@ -222,7 +242,7 @@ impl<'g> Graph<'g> {
         assert!(pending.element.replace(element).is_none(), "the operand before was settled");
         (pending.start, pending.reshaped) = (start, false);
         pending.layout.set(shape, strides);
-        Ok(Untyped(None, self.arena.copy(shape)?))
+        Ok(Untyped(None, self.shape(shape)?))
     }
 
     #[inline(always)]
@@ -292,10 +312,12 @@ impl<'g> Graph<'g> {
     }
 
     /// The shape that two broadcast to, or an error that names `operation`.
+    #[inline(never)]
     pub fn widen(&mut self, operation: &str, left: &[usize], right: &[usize]) -> Fits<&'g [usize]> {
-        let wide = self.arena.collect(left.iter().copied())?;
+        let wide = &mut AxisVec::new();
+        wide.extend(left.iter().copied());
         shape::broadcast(operation, wide, right)?;
-        Ok(wide)
+        self.shape(wide)
     }
 
     /// Each operand must broadcast to `shape`, or have one element.
@@ -338,12 +360,16 @@ impl<'g> Graph<'g> {
     }
 
     pub(super) fn store_move(&mut self, remap: &Remap) -> Fits<Move<'g>> {
-        Ok(Move { origin: self.arena.copy(&remap.origin)?, walks: self.arena.copy(&remap.walks)? })
+        let how = |node: &Node<'g>| if let Kind::Move(how) = node.kind { Some(how) } else { None };
+        let origin = share(&mut self.arena, self.last, &remap.origin, |it| Some(how(it)?.origin))?;
+        let walks = share(&mut self.arena, self.last, &remap.walks, |it| Some(how(it)?.walks))?;
+        Ok(Move { origin, walks })
     }
 
     #[inline(never)]
     fn remapped(&mut self, value: Untyped<'g>, remap: &Remap) -> Fits<Untyped<'g>> {
-        let shape = self.arena.collect(remap.walks.iter().map(|walk| walk.extent))?;
+        let shape =
+            self.shape(&remap.walks.iter().map(|walk| walk.extent).collect::<AxisVec<_>>())?;
         // Whatever is made from an empty result is empty too, so its layout is never followed.
         if value.0.is_none()
             && (remap.is_empty() || self.pending.layout.remap(value.1, remap).is_some())
@@ -364,7 +390,10 @@ impl<'g> Graph<'g> {
         if value.0.is_none()
             && (from.contains(&0) || self.pending.layout.permute(from, order).is_some())
         {
-            return Ok(Untyped(None, self.arena.collect(order.iter().map(|&axis| from[axis]))?));
+            return Ok(Untyped(
+                None,
+                self.shape(&order.iter().map(|&axis| from[axis]).collect::<AxisVec<_>>())?,
+            ));
         }
         self.remapped(value, &Remap::reordering(from, order.iter().copied()))
     }
@@ -380,7 +409,7 @@ impl<'g> Graph<'g> {
         }
         self.pending.layout.coalesce();
         self.pending.reshaped = true;
-        Ok(Untyped(None, self.arena.copy(shape)?))
+        Ok(Untyped(None, self.shape(shape)?))
     }
 
     #[inline(always)]

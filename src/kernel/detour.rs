@@ -2,7 +2,7 @@
 
 use core::cmp::Reverse;
 
-use super::nest::{BUFFER, Loop, Nest};
+use super::nest::{Loop, Nest};
 use crate::{
     layout::{AxisVec, Dim, Dims, OrderBy},
     simd::{LANE, LINE},
@@ -13,6 +13,21 @@ const WIDEST: usize = 4;
 
 /// The bytes of a loop's step in the source, and in the target.
 const SIDES: [fn(&Loop) -> usize; 2] = [|it| it.from.unsigned_abs(), |it| it.to.unsigned_abs()];
+
+/// A contiguous run of a part, as far as it has grown.
+#[derive(Clone, Copy)]
+struct Run {
+    /// Its last loop, and the bytes within that.
+    along: Option<usize>,
+    within: usize,
+    is_open: bool,
+}
+
+impl Run {
+    fn bytes(&self, loops: &[Loop]) -> usize {
+        self.within * self.along.map_or(1, |k| loops[k].piece)
+    }
+}
 
 /// The pieces of a nest's loops make a part that fits the buffer. These loops, a bit for each, make its rows there.
 #[derive(Clone, Copy)]
@@ -25,7 +40,7 @@ impl Detour {
 
     /// For short runs with gaps between them on one side, such as three channels of four, and long rows across them
     /// on the other. A gap may belong to someone else, so no vector may span it. In the buffer the runs adjoin.
-    pub fn over_gaps(nest: &mut Nest) -> Option<Self> {
+    pub fn over_gaps(nest: &mut Nest, buffer: usize) -> Option<Self> {
         let size = nest.run;
         (0..2).filter(|_| size <= WIDEST).find_map(|side| {
             let (loops, own, other) = (&mut nest.loops, SIDES[side], SIDES[1 - side]);
@@ -38,7 +53,7 @@ impl Detour {
                 return None;
             }
             loops[run].take(LANE);
-            loops[row].take(BUFFER / bytes);
+            loops[row].take(buffer / bytes);
             if side == 0 && loops[run].from < 0 {
                 nest.reverse(run);
             }
@@ -48,7 +63,7 @@ impl Detour {
 
     /// For two sides that soon need the same loop to go on, as in a batch of small matrices. The buffer has rows along
     /// loops that neither needs, or along one that they can be interleaved by.
-    pub fn across(nest: &mut Nest) -> Option<Self> {
+    pub fn across(nest: &mut Nest, buffer: usize) -> Option<Self> {
         let run = Some(nest.run).filter(|&run| run <= WIDEST)?;
         if run == 3 {
             nest.loops.try_insert(0, Loop { extent: run, piece: 1, from: 1, to: 1 }).ok()?;
@@ -58,16 +73,16 @@ impl Detour {
         firsts.order_by(|&k| Reverse(nest.loops[k].nearness()));
         let mut best = (0, 0);
         for first in firsts {
-            let (detour, speed) = Self::grow(nest, first);
+            let (detour, speed) = Self::grow(nest, first, buffer);
             if speed >= 2 * LANE {
                 return Some(detour);
             }
             best = best.max((speed, first));
         }
         if best.0 >= LANE {
-            return Some(Self::grow(nest, best.1).0);
+            return Some(Self::grow(nest, best.1, buffer).0);
         }
-        nest.loops.iter_mut().for_each(|each| each.piece = 1);
+        nest.release();
         if run == 3 {
             nest.run *= nest.loops.remove(0).extent;
         }
@@ -76,62 +91,54 @@ impl Detour {
 
     /// Sets the pieces, by widening the shortest of the three runs in turn. The buffer's begins with loop `first`.
     /// It also gives the bytes that the slower of the two steps moves at a time.
-    fn grow(nest: &mut Nest, first: usize) -> (Self, usize) {
-        let (size, loops, mut rows) = (nest.run, &mut nest.loops, Self(1 << first));
-        loops.iter_mut().for_each(|each| each.piece = 1);
-        // Each run has its bytes so far, the loop that goes on with it, and the bytes within that one.
-        let mut runs = [(size, None); 3];
-        let (mut bytes, mut open) = (size, [true; 3]);
-        runs[2].1 = Some(first);
-        while let Some(side) = (0..3)
-            .rev()
-            .filter(|&side| open[side])
-            .min_by_key(|&side| runs[side].0 * runs[side].1.map_or(1, |k: usize| loops[k].piece))
+    fn grow(nest: &mut Nest, first: usize, buffer: usize) -> (Self, usize) {
+        let (size, mut rows, mut bytes) = (nest.run, Self(1 << first), nest.run);
+        nest.release();
+        let (loops, run) = (&mut nest.loops, |along| Run { within: size, along, is_open: true });
+        let mut runs = [run(None), run(None), run(Some(first))];
+        while let Some(side) =
+            (0..3).rev().filter(|&it| runs[it].is_open).min_by_key(|&it| runs[it].bytes(loops))
         {
-            let (inner, along) = &mut runs[side];
-            if let Some(k) = along.filter(|&k| loops[k].piece < loops[k].extent) {
-                let (Loop { extent, piece, .. }, others) = (loops[k], bytes / loops[k].piece);
-                let wider = if extent < 4 * piece.max(LANE / size / 2) && others * extent <= BUFFER
-                {
-                    extent
-                } else {
-                    2 * piece
+            let (within, taken) = (runs[side].bytes(loops), runs.map(|it| it.along));
+            if let Some(k) = runs[side].along.filter(|&k| loops[k].piece < loops[k].extent) {
+                let Loop { extent, piece, .. } = loops[k];
+                let room = buffer / (bytes / piece);
+                // Powers of two waste least of a vector, but a run must fill a lane.
+                loops[k].piece = match extent < 4 * piece && extent <= room {
+                    true => extent,
+                    false if 2 * piece <= room || within < LANE => room.min(2 * piece),
+                    false => piece,
                 };
-                open[side] = others * wider <= BUFFER;
-                if open[side] {
-                    (loops[k].piece, bytes) = (wider, others * wider);
-                }
+                (bytes, runs[side].is_open) =
+                    (bytes / piece * loops[k].piece, loops[k].piece > piece);
                 continue;
             }
-            *inner *= along.map_or(1, |k| loops[k].piece);
-            let free = (0..loops.len()).filter(|&k| !rows.has(k));
-            let (inner, others) = (*inner, [runs[0].1, runs[1].1]);
-            runs[side].1 = match SIDES.get(side) {
-                Some(stride) => free.clone().find(|&k| stride(&loops[k]) == inner),
+            let mut free = (0..loops.len()).filter(|&k| !rows.has(k));
+            let along = match SIDES.get(side) {
+                Some(stride) => free.find(|&k| stride(&loops[k]) == within),
                 None => free
-                    .filter(|&k| inner < LINE && loops[k].piece == 1 && !others.contains(&Some(k)))
+                    .filter(|&k| within < LINE && loops[k].piece == 1 && !taken.contains(&Some(k)))
                     .max_by_key(|&k| loops[k].nearness())
                     .inspect(|k| rows.0 |= 1 << k),
             };
-            open[side] = runs[side].1.is_some();
+            runs[side] = Run { within, along, is_open: along.is_some() };
         }
         for each in loops.iter_mut() {
             let most = each.piece;
             each.piece = each.take(most).next_multiple_of(LINE / size).min(most);
         }
-        let speed = |side: usize| match runs[side].0 * runs[side].1.map_or(1, |k| loops[k].piece) {
+        let interleaves = |side: usize, run| {
+            rows.0 == 1 << first
+                && loops[first].piece >= LANE
+                && SIDES.get(side).is_some_and(|stride| stride(&loops[first]) == run)
+        };
+        let speed = |side: usize| match runs[side].bytes(loops) {
             run @ LANE.. => run,
-            // Interleaving takes a shuffle for each element of a run.
-            run if side < 2
-                && run == SIDES[side](&loops[first])
-                && rows.0 == 1 << first
-                && loops[first].piece >= LANE =>
-            {
-                (2 * LINE * size / run).max(LANE)
-            }
+            // That takes a shuffle for each element of a run.
+            run if interleaves(side, run) => (2 * LINE * size / run).max(LANE),
             _ => 0,
         };
-        (rows, (0..3).map(speed).min().unwrap_or(0))
+        (rows, speed(0).min(speed(1)).min(speed(2)))
     }
 
     /// Sets `dims` to those of a part on its way into the buffer, or if `is_second` out of it.

@@ -10,6 +10,7 @@
     reason = "iterator adaptors are not reliably inlined into `target_feature` functions"
 )]
 
+mod buffer;
 mod detour;
 mod drain;
 mod feed;

@@ -2,8 +2,9 @@
 
 use super::{
     Prefetcher,
+    buffer::{LARGE, SMALL, with_buffer},
     detour::Detour,
-    nest::{Call, Loop, Nest, Offsets, with_buffer},
+    nest::{Call, Loop, Nest, Offsets},
     runs::{Repeat, Runs, copy_small},
     shuffle::{MAX_GROUP, Pattern, shuffle},
     sparse::{Pick, Sparse},
@@ -106,6 +107,8 @@ impl Plan {
 pub struct Mover {
     plans: [Plan; 2],
     last: usize,
+    /// Little is on the stack above it.
+    pub is_shallow: bool,
 }
 
 /// A kernel that has taken its loops, and has no tables yet.
@@ -119,9 +122,9 @@ enum Choice {
 }
 
 impl Choice {
-    /// Only a box that `is_large` repays the two plans of a detour.
+    /// It may be a detour if that has the bytes of a `buffer`.
     #[inline(never)]
-    fn new(nest: &mut Nest, (format, isa): (Format, Supported), is_large: bool) -> Self {
+    fn new(nest: &mut Nest, (format, isa): (Format, Supported), buffer: Option<usize>) -> Self {
         let sides =
             |nest: &mut Nest, least| Sides::plan(nest, isa.lanes(), least).map(Self::Transpose);
         let group = |nest: &mut Nest, lanes| Pattern::plan(nest, lanes).then_some(Self::Shuffle);
@@ -136,9 +139,9 @@ impl Choice {
             .or_else(|| group(nest, 4))
             .or_else(|| sides(nest, LANE))
             .or_else(|| group(nest, MAX_GROUP))
-            .or_else(|| is_large.then(|| Detour::across(nest))?.map(Self::Detour))
+            .or_else(|| Detour::across(nest, buffer?).map(Self::Detour))
             .or_else(|| Sparse::plan(nest).map(Self::Pick))
-            .or_else(|| is_large.then(|| Detour::over_gaps(nest))?.map(Self::Detour))
+            .or_else(|| Detour::over_gaps(nest, buffer?).map(Self::Detour))
             .unwrap_or(Self::Runs)
     }
 }
@@ -171,11 +174,17 @@ impl Mover {
             }
             let nest = &mut Nest::default();
             nest.set(dims, format.size);
-            match Choice::new(nest, (format, isa), volume(dims) > 16 * small) {
+            // Only a large box repays the two plans of a detour.
+            let (is_shallow, detours) = (self.is_shallow, volume(dims) > 16 * small);
+            match Choice::new(
+                nest,
+                (format, isa),
+                detours.then_some(if is_shallow { LARGE } else { SMALL }),
+            ) {
                 Choice::Detour(detour) => {
                     let ([first, second], mut method) =
                         (self.plan_steps(detour, nest, (format, isa)), Method::Runs);
-                    with_buffer(&mut |buffer| {
+                    with_buffer(is_shallow, &mut |buffer| {
                         nest.for_each(|source, target| {
                             // SAFETY: a part of the caller's box, which fits the buffer.
                             unsafe {
@@ -196,7 +205,7 @@ impl Mover {
         let mut run = |buffer| method = unsafe { plan.run((from, to), isa, buffer, ahead) };
         match &plan.kernel {
             Kernel::Transpose(matrix) if matrix.crowded_source => {
-                with_buffer(&mut |it| run(Some(it)))
+                with_buffer(false, &mut |it| run(Some(it)))
             }
             _ => run(None),
         }
@@ -283,7 +292,7 @@ impl Mover {
                 // The second must not take the place of the first.
                 self.plans[1 - self.last].is_spared &= !is_second;
                 part.set(dims, format.size);
-                self.plan(dims, (format, isa), Choice::new(part, (format, isa), false), part);
+                self.plan(dims, (format, isa), Choice::new(part, (format, isa), None), part);
             }
             self.last
         });

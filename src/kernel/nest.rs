@@ -1,13 +1,8 @@
 //! The loops of a copy, which a kernel takes its share of, leaving the rest to run around it.
 
-use core::mem::MaybeUninit;
-
 use arrayvec::ArrayVec;
 
-use crate::{
-    layout::{AxisVec, Dim, MAX_RANK, OrderBy},
-    simd::LINE,
-};
+use crate::layout::{AxisVec, Dim, MAX_RANK, OrderBy};
 
 /// A loop, in bytes, that advances `piece` indices at a time.
 ///
@@ -96,6 +91,11 @@ impl Nest {
         }
     }
 
+    /// Takes back all that a kernel was handed.
+    pub fn release(&mut self) {
+        self.loops.iter_mut().for_each(|each| each.piece = 1);
+    }
+
     /// Runs loop `i` backwards.
     pub fn reverse(&mut self, i: usize) {
         let each = &mut self.loops[i];
@@ -159,15 +159,4 @@ pub struct Call<'a> {
     pub to: *mut u8,
     pub offsets: &'a [(isize, isize)],
     pub ahead: &'a mut super::Prefetcher,
-}
-
-/// The bytes that [`with_buffer`] lends.
-pub const BUFFER: usize = 128 * LINE;
-
-/// Lends `work` a buffer that starts on a line. Only calls that need it have it on their stack.
-#[inline(never)]
-pub fn with_buffer(work: &mut dyn FnMut(*mut u8)) {
-    #[repr(align(64))]
-    struct Lines(MaybeUninit<[u8; BUFFER]>);
-    work(Lines(MaybeUninit::uninit()).0.as_mut_ptr().cast());
 }

@@ -52,7 +52,7 @@ impl Pattern {
         // Widening the group for the source must have left it whole lanes in the target.
         let grouped = grouped && fill_lanes(nest, |each| each.to) && size(nest) == bytes;
         if !grouped || bytes > lanes * LANE {
-            nest.loops.iter_mut().for_each(|each| each.piece = 1);
+            nest.release();
             return false;
         }
         true

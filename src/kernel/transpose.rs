@@ -7,7 +7,8 @@ use arrayvec::ArrayVec;
 
 use super::{
     Prefetcher,
-    nest::{BUFFER, Call, Nest},
+    buffer::SMALL,
+    nest::{Call, Nest},
     registers::{block, unrolled},
     runs::copy_long,
     table::Table,
@@ -17,11 +18,11 @@ use crate::simd::{LANE, LINE, MAX_LANES, Supported, Task, Vector, crowded, prefe
 
 type Rows = Table<256>;
 
-/// The offsets of so many crowded source `rows` in a buffer, which has two lines for each of the most in a block.
+/// The offsets of so many crowded source `rows` in a buffer, which has a line for each of the most in a block.
 const fn bounced(rows: usize) -> [isize; MAX_LANES * LANE] {
     let (mut offsets, mut row) = ([0; MAX_LANES * LANE], 0);
     while row < rows {
-        offsets[row] = (BUFFER / rows * row) as isize;
+        offsets[row] = (SMALL / rows * row) as isize;
         row += 1;
     }
     offsets
@@ -72,7 +73,7 @@ impl Sides {
             }
         }
         if lens[0].min(lens[1]) < shortest || lens[1] * size < least {
-            nest.loops.iter_mut().for_each(|each| each.piece = 1);
+            nest.release();
             return None;
         }
         Some(Self(sides))
@@ -121,7 +122,7 @@ fn shortest_side(size: usize) -> Option<usize> {
 /// # Safety
 ///
 /// Its elements must be valid on both sides, without padding, and the sides must not overlap. A `buffer`, through
-/// which crowded source rows then pass, must have [`BUFFER`] bytes.
+/// which crowded source rows then pass, must have [`SMALL`] bytes.
 pub unsafe fn transpose(isa: Supported, call: Call<'_>, matrix: &Matrix, buffer: Option<*mut u8>) {
     let (source_rows, target_rows) = (&matrix.source_rows[..], &matrix.target_rows[..]);
     // SAFETY: the caller's contract, with the size that the matrix was planned for.
@@ -181,7 +182,7 @@ impl<const SIZE: usize, const K: usize> Transpose<'_, SIZE, K> {
         let mut band = if matrix.crowded_target { LINE / SIZE } else { width };
         // Crowded source rows pass through a buffer, so that a line is fetched once and not for each lane.
         let buffer = buffer.filter(|_| const { K * V::LANES > 16 } && width * SIZE >= LINE);
-        let (bounces, pitch) = (buffer.is_some(), BUFFER / tall);
+        let (bounces, pitch) = (buffer.is_some(), SMALL / tall);
         if bounces {
             band = band.min(pitch / SIZE);
         }

@@ -51,6 +51,7 @@ impl Job<'_> {
     pub unsafe fn run(&self, steps: Range<usize>, mut arena: Arena<'_>) -> Result<Report> {
         let &Self { pass, schedule, memory, output, tuning } = self;
         let (mover, ahead) = (&mut Mover::default(), &mut Prefetcher::new(tuning.follows_runs));
+        mover.is_shallow = pass.source.inline().is_none();
         ahead.is_late = schedule.fetch == Fetch::Late;
         ahead.in_turn = !schedule.stages || ahead.is_late;
         ahead.in_loops = if schedule.fetch == Fetch::InLoops { LOOP_LEAD } else { 0 };

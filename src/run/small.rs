@@ -468,10 +468,12 @@ impl<'a> Small<'a> {
             format: Format,
             context: (&Tuning, &mut Report),
         ) {
+            let mover = &mut Mover::default();
+            mover.is_shallow = true;
             // SAFETY: the caller's contract.
             unsafe {
                 copy(
-                    (&mut Mover::default(), &mut Prefetcher::new(context.0.follows_runs)),
+                    (mover, &mut Prefetcher::new(context.0.follows_runs)),
                     ends,
                     dims,
                     format,

@@ -465,7 +465,7 @@ impl Worker<'_> {
     #[inline(never)]
     unsafe fn retry(
         &mut self,
-        mut arena: Arena<'_>,
+        arena: Arena<'_>,
         step: &Step<'_>,
         request: &dyn Fn(&mut Dims) -> isize,
         out: Out,
@@ -475,41 +475,53 @@ impl Worker<'_> {
         let request = Request { start: request(dims), dims };
         // SAFETY: the parts divide the caller's request.
         unsafe {
-            let mut visit = |part: Request<'_>, target| {
-                let dims = &mut Dims::new();
-                dims.extend(part.dims.iter().copied().filter(|dim| dim.extent > 1));
-                self.compute(arena.lend(), step, Request { dims, ..part }, out.offset(target));
-            };
             match how {
                 Retry::InBuffer => self.in_buffer(arena, step, request, out),
-                Retry::Around(cuts) => {
-                    let dims = &mut request.dims.iter().copied().collect::<Dims>();
-                    let (mut start, mut target) = (request.start, 0);
-                    for &(k, first, end) in &cuts {
-                        dims[k].extent = end - first;
-                        start += first as isize * dims[k].from;
-                        target += first as isize * dims[k].to;
-                    }
-                    // The interior goes first, and brings the borders' lines with it.
-                    visit(Request { start, dims }, target);
-                    for &(k, first, end) in &cuts {
-                        let Dim { extent, from, to } = request.dims[k];
-                        (start, target) =
-                            (start - first as isize * from, target - first as isize * to);
-                        for (skip, extent) in [(0, first), (end as isize, extent - end)] {
-                            dims[k].extent = extent;
-                            if extent > 0 {
-                                visit(
-                                    Request { start: start + skip * from, dims },
-                                    target + skip * to,
-                                );
-                            }
-                        }
-                        dims[k].extent = extent;
-                    }
-                }
+                Retry::Around(cuts) => self.around(arena, step, (request, &cuts), out),
                 Retry::InParts(most) => self.in_parts(arena, step, (request, most), out),
             }
+        }
+    }
+
+    /// Computes the interior that `cuts` leave of `request`, which brings the borders' lines with it, and then those.
+    ///
+    /// # Safety
+    ///
+    /// That of [`compute`](Self::compute).
+    #[inline(never)]
+    unsafe fn around(
+        &mut self,
+        mut arena: Arena<'_>,
+        step: &Step<'_>,
+        (request, cuts): (Request<'_>, &[(usize, usize, usize)]),
+        out: Out,
+    ) {
+        let mut visit = |start, part: &[Dim], target| {
+            let dims = &mut Dims::new();
+            dims.extend(part.iter().copied().filter(|dim| dim.extent > 1));
+            // SAFETY: a part of the caller's request.
+            unsafe {
+                self.compute(arena.lend(), step, Request { start, dims }, out.offset(target))
+            };
+        };
+        let dims = &mut request.dims.iter().copied().collect::<Dims>();
+        let (mut start, mut target) = (request.start, 0);
+        for &(k, first, end) in cuts {
+            dims[k].extent = end - first;
+            start += first as isize * dims[k].from;
+            target += first as isize * dims[k].to;
+        }
+        visit(start, dims, target);
+        for &(k, first, end) in cuts {
+            let Dim { extent, from, to } = request.dims[k];
+            (start, target) = (start - first as isize * from, target - first as isize * to);
+            for (skip, extent) in [(0, first), (end as isize, extent - end)] {
+                dims[k].extent = extent;
+                if extent > 0 {
+                    visit(start + skip * from, dims, target + skip * to);
+                }
+            }
+            dims[k].extent = extent;
         }
     }
 

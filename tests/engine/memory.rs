@@ -99,18 +99,6 @@ fn thirty_two_leaves_fit_in_128_kib_of_stack() {
         assert!((square[[199, 198]] - settled).abs() < 1e-12);
     }
 
-    // The same with bytes in a batch of small matrices, which pass through a buffer.
-    let (batch, mut small) = (Tensor::full([1232, 7, 7], 1u8), Tensor::zeros([1200, 7, 7]));
-    macro_rules! swapped {
-        ($x:expr;) => { $x };
-        ($x:expr; $k:tt $($rest:tt)*) => { swapped!((batch.slice::<0>($k..$k + 1200) + $x).swapaxis::<1, 2>(); $($rest)*) };
-    }
-    let line = swapped!(batch.slice::<0>(..1200); 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19 20 21 22 23 24 25 26 27 28 29 30 31);
-    for tuning in tunings() {
-        in_small_thread(&mut || _ = tuning.scope(|| small.assign(line)));
-        assert_eq!(small[[1199, 6, 5]], 32);
-    }
-
     // No two of these are equal.
     let wide = Tensor::full([332, 600], 1.0f64);
     let two = |k: usize| {
@@ -121,6 +109,31 @@ fn thirty_two_leaves_fit_in_128_kib_of_stack() {
     for tuning in tunings() {
         in_small_thread(&mut || _ = tuning.scope(|| dst.assign(line)));
         assert_eq!(dst[[599, 299]], 16.0);
+    }
+}
+
+/// Batches of small matrices of bytes pass through a buffer on the stack, and a high rank makes a large graph.
+#[test]
+#[ignore = "needs an optimised build"]
+fn thirty_two_leaves_of_a_high_rank_fit_there_too() {
+    let (batch, mut dst) =
+        (Tensor::full([72, 2, 3, 20, 7, 7], 1u8), Tensor::zeros([40, 2, 3, 20, 7, 7]));
+    let part = |k: usize| batch.slice::<0>(k..k + 40);
+    macro_rules! chain {
+        ($x:expr;) => { $x };
+        ($x:expr; $k:tt $($rest:tt)*) => { chain!(($x + part($k)).swapaxis::<4, 5>(); $($rest)*) };
+    }
+    let (short, turned) = (chain!(part(0); 1 2 3), |k| part(k).swapaxis::<4, 5>());
+    let nested =
+        (((turned(0) + part(1)).swapaxis::<4, 5>() + part(2)).swapaxis::<4, 5>() + part(3)) * short;
+    let long = chain!(short; 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19 20 21 22 23 24 25 26 27 28 29 30 31);
+    for tuning in tunings() {
+        on_a_stack_of(128 << 10, || _ = tuning.scope(|| dst.assign(turned(0))));
+        assert_eq!(dst[[39, 1, 2, 19, 6, 5]], 1);
+        on_a_stack_of(128 << 10, || _ = tuning.scope(|| dst.assign(nested)));
+        assert_eq!(dst[[39, 1, 2, 19, 6, 5]], 16);
+        on_a_stack_of(128 << 10, || _ = tuning.scope(|| dst.assign(long)));
+        assert_eq!(dst[[39, 1, 2, 19, 6, 5]], 32);
     }
 }
 
