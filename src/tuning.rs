@@ -54,7 +54,7 @@ pub struct Tuning {
     pub(crate) streams_slowly: bool,
     /// Memory is fetched as suits a processor that follows some sixty runs by itself.
     pub(crate) follows_runs: bool,
-    /// Arithmetic on long runs is neither fetched nor streamed.
+    /// Long runs are fetched only by the inner loops that read them.
     pub(crate) runs_ahead: bool,
     /// A sweep streams up to four lines to a row at a time, and asks for four of a source row.
     pub(crate) wide_strips: bool,
@@ -111,10 +111,11 @@ impl Tuning {
             direct_copy: if caches.runs_ahead { 2 * LINE } else { 3 * LINE },
             prefetch_from: near / 2,
             stream_from: streamed(near),
-            stream_arithmetic_from: [
-                if caches.last_is_far { 2 * near } else { 4 * cached },
-                if caches.follows_runs || caches.runs_ahead { 2 * near } else { 4 * cached },
-            ]
+            stream_arithmetic_from: match caches.runs_ahead {
+                true => [near; 2],
+                false => [caches.last_is_far, caches.follows_runs]
+                    .map(|it| if it { 2 * near } else { 4 * cached }),
+            }
             .map(streamed),
             streams_slowly: caches.streams_slowly,
             follows_runs: caches.follows_runs,
@@ -165,7 +166,7 @@ impl Tuning {
             prefetch_from: bytes,
             // So that tests reach all ways of fetching and both widths of strip, on any processor.
             wide_strips: is_odd,
-            runs_ahead: is_odd && self.stream_from > 0,
+            runs_ahead: is_odd,
             follows_runs: tile_bytes < MAX_TILE_BYTES,
             ..self
         }
@@ -177,7 +178,6 @@ impl Tuning {
             stream_from: bytes,
             stream_arithmetic_from: [bytes.saturating_mul(4); 2],
             streams_slowly: false,
-            runs_ahead: false,
             ..self
         }
     }

@@ -11,7 +11,7 @@ pub const LARGE: usize = 3 * SMALL;
 /// Lends `work` a buffer of [`SMALL`] bytes, or of [`LARGE`] ones, that starts on a line.
 pub fn with_buffer(is_large: bool, work: &mut dyn FnMut(*mut u8)) {
     #[repr(align(64))]
-    struct Lines<const BYTES: usize>(#[expect(dead_code)] [u8; BYTES]);
+    struct Lines<const BYTES: usize>([u8; BYTES]);
 
     #[inline(never)]
     fn sized<const BYTES: usize>(work: &mut dyn FnMut(*mut u8)) {

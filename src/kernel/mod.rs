@@ -37,5 +37,6 @@ pub(crate) use nest::Call;
 pub(crate) use panel::{Gait, Margins, Panel};
 pub(crate) use patch::{Arithmetic, Drain, Patch};
 pub(crate) use prefetch::Prefetcher;
+pub(crate) use registers::move_line;
 pub(crate) use runs::{Listed, copy_small};
 pub(crate) use stream::{Block, CARRIES, Carry, Streamer};

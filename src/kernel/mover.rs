@@ -24,15 +24,20 @@ pub enum Method {
     Shuffle,
 }
 
-#[derive(Default)]
 #[allow(clippy::large_enum_variant, reason = "a mover must not allocate")]
 enum Kernel {
-    #[default]
-    Runs,
+    Runs(Dim),
     Repeat(usize),
     Pick(Sparse),
     Transpose(Matrix),
     Shuffle(Pattern),
+}
+
+impl Default for Kernel {
+    #[inline(always)]
+    fn default() -> Self {
+        Self::Runs(Dim::ONCE)
+    }
 }
 
 /// A new table may pass through the stack, so these have frames of their own.
@@ -83,7 +88,7 @@ impl Plan {
                 let call =
                     Call { from: from.offset(source), to: to.offset(target), offsets, ahead };
                 match *kernel {
-                    Kernel::Runs => isa.run(Runs { call, bytes: nest.run }),
+                    Kernel::Runs(along) => isa.run(Runs { call, bytes: nest.run, along }),
                     Kernel::Repeat(count) => isa.run(Repeat { call, size: nest.run, count }),
                     Kernel::Pick(row) => isa.run(Pick(call, row)),
                     Kernel::Transpose(ref matrix) => transpose(isa, call, matrix, buffer),
@@ -95,7 +100,7 @@ impl Plan {
             }
         });
         match kernel {
-            Kernel::Runs | Kernel::Repeat(_) => Method::Runs,
+            Kernel::Runs(_) | Kernel::Repeat(_) => Method::Runs,
             Kernel::Transpose(_) => Method::Transpose,
             Kernel::Shuffle(_) | Kernel::Pick(_) => Method::Shuffle,
         }
@@ -139,9 +144,10 @@ impl Choice {
             .or_else(|| group(nest, 4))
             .or_else(|| sides(nest, LANE))
             .or_else(|| group(nest, MAX_GROUP))
-            .or_else(|| Detour::across(nest, buffer?).map(Self::Detour))
-            .or_else(|| Sparse::plan(nest).map(Self::Pick))
+            .or_else(|| Sparse::plan(nest, LINE).map(Self::Pick))
             .or_else(|| Detour::over_gaps(nest, buffer?).map(Self::Detour))
+            .or_else(|| Detour::across(nest, buffer?).map(Self::Detour))
+            .or_else(|| Sparse::plan(nest, 2 * LANE).map(Self::Pick))
             .unwrap_or(Self::Runs)
     }
 }
@@ -313,7 +319,7 @@ impl Mover {
         }
         let plan = &mut self.plans[self.last];
         match &choice {
-            Choice::Runs => plan.kernel = Kernel::Runs,
+            Choice::Runs => plan.kernel = Kernel::Runs(Runs::take(nest)),
             &Choice::Repeat(count) => plan.kernel = Kernel::Repeat(count),
             &Choice::Pick(row) => plan.kernel = Kernel::Pick(row),
             Choice::Transpose(sides) => plan.kernel.matrix().set(nest, sides, isa.lanes()),
@@ -381,7 +387,7 @@ unsafe fn copy_rows(
             let call = Call { from, to, offsets: &offsets[..BATCH.min(rows.extent - i)], ahead };
             match repeats {
                 true => isa.run(Repeat { call, size, count: row.extent }),
-                false => isa.run(Runs { call, bytes: row.extent * size }),
+                false => isa.run(Runs { call, bytes: row.extent * size, along: Dim::ONCE }),
             }
         }
     }

@@ -2,7 +2,7 @@
 
 use core::ptr::copy_nonoverlapping;
 
-use super::nest::Call;
+use super::nest::{Call, Nest};
 use crate::{
     layout::Dim,
     simd::{LANE, LINE, PAGE, Task, Vector, prefetch_near},
@@ -71,23 +71,37 @@ macro_rules! with_copy {
     };
 }
 
-/// Copies `bytes` at each offset of the call. Those runs must be valid and must not overlap.
+/// Copies `bytes` at each step `along` a loop, from each offset of the call. Those runs must be valid and must not overlap.
 pub struct Runs<'a> {
     pub call: Call<'a>,
     pub bytes: usize,
+    pub along: Dim,
+}
+
+impl Runs<'_> {
+    /// Takes a piece of the innermost loop of `nest` that repays starting: one of eight steps, among the first three.
+    pub fn take(nest: &mut Nest) -> Dim {
+        let most = (PAGE / nest.run).max(1);
+        let loops = nest.loops.iter_mut().take(3).rev();
+        let Some(each) = loops.max_by_key(|it| it.extent.min(most).min(8)) else {
+            return Dim::ONCE;
+        };
+        Dim { extent: each.take(most), from: each.from, to: each.to }
+    }
 }
 
 impl Task for Runs<'_> {
     #[inline(always)]
     unsafe fn run<V: Vector>(self) {
-        let Self { call: Call { from, to, offsets, ahead }, bytes } = self;
-        let batch = (512 / bytes.max(16)).max(1);
-        with_copy!(bytes, |copy| for offsets in offsets.chunks(batch) {
-            for offset in offsets {
+        let Self { call: Call { from, to, offsets, ahead }, bytes, along } = self;
+        with_copy!(bytes, |copy| for offset in offsets {
+            let (mut from, mut to) = (from.wrapping_offset(offset.0), to.wrapping_offset(offset.1));
+            for _ in 0..along.extent {
                 // SAFETY: the type's contract.
-                unsafe { copy(from.offset(offset.0), to.offset(offset.1), bytes) };
+                unsafe { copy(from, to, bytes) };
+                (from, to) = (from.wrapping_offset(along.from), to.wrapping_offset(along.to));
             }
-            ahead.advance(batch * bytes);
+            ahead.advance(along.extent * bytes);
         })
     }
 }

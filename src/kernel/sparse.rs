@@ -4,7 +4,7 @@
 //! compiler picks them out of whole vectors.
 
 use super::nest::{Call, Nest};
-use crate::simd::{LANE, Task, Vector};
+use crate::simd::{Task, Vector};
 
 /// The most elements from one to the next.
 const FURTHEST: usize = 4;
@@ -18,12 +18,12 @@ pub struct Sparse {
 }
 
 impl Sparse {
-    /// Takes the innermost loop of `nest`, if it is one.
-    pub fn plan(nest: &mut Nest) -> Option<Self> {
+    /// Takes the innermost loop of `nest`, if it is one of at `least` so many bytes.
+    pub fn plan(nest: &mut Nest, least: usize) -> Option<Self> {
         let (size, row) = (nest.run, *nest.loops.first()?);
         let step = (2..=FURTHEST).find(|&step| row.from == (step * size) as isize)?;
         let fits =
-            matches!(size, 1 | 2 | 4) && row.to == size as isize && row.extent * size >= 2 * LANE;
+            matches!(size, 1 | 2 | 4) && row.to == size as isize && row.extent * size >= least;
         fits.then(|| Self { size, step, count: nest.loops.remove(0).extent })
     }
 }

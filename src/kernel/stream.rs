@@ -9,6 +9,7 @@ use core::{mem::MaybeUninit, ptr};
 use super::{
     Prefetcher,
     nest::Call,
+    registers::move_line,
     runs::{fetch_listed, lead},
 };
 use crate::simd::{LANE, LINE, Supported, Task, Vector, store_fence};
@@ -86,6 +87,24 @@ impl<'a> Streamer<'a> {
         unsafe { self.isa.run(Write { block, carries: self.carries, ahead }) }
     }
 
+    /// [`write`](Self::write) for one row, with that `carry`, whose whole lines have been streamed already.
+    ///
+    /// # Safety
+    ///
+    /// That of `write`.
+    #[inline]
+    pub unsafe fn write_ends(
+        &mut self,
+        (from, to): (*const u8, *mut u8),
+        bytes: usize,
+        carry: usize,
+        ahead: &mut Prefetcher,
+    ) {
+        let carry = &mut self.carries[carry & (self.carries.len() - 1)];
+        // SAFETY: the caller's contract.
+        unsafe { self.isa.run(WriteRow::<false> { from, to, bytes, carry, ahead }) }
+    }
+
     /// [`write`](Self::write) for rows of `bytes` at each pair of offsets, which share one carry.
     ///
     /// # Safety
@@ -123,8 +142,14 @@ impl Task for Write<'_> {
         for _ in 0..block.rows {
             // SAFETY: one row of the block.
             unsafe {
-                WriteRow { from, to, bytes: block.bytes, carry: &mut carries[slot & last], ahead }
-                    .run::<V>()
+                WriteRow::<true> {
+                    from,
+                    to,
+                    bytes: block.bytes,
+                    carry: &mut carries[slot & last],
+                    ahead,
+                }
+                .run::<V>()
             };
             from = from.wrapping_offset(block.from_pitch);
             to = to.wrapping_offset(block.to_pitch);
@@ -149,13 +174,13 @@ impl Task for WriteListed<'_> {
             fetch_listed(from, offsets, k, (lead, bytes));
             let (from, to) = (from.wrapping_offset(offset.0), to.wrapping_offset(offset.1));
             // SAFETY: one of the rows.
-            unsafe { WriteRow { from, to, bytes, carry, ahead }.run::<V>() };
+            unsafe { WriteRow::<true> { from, to, bytes, carry, ahead }.run::<V>() };
         }
     }
 }
 
-/// Needs what [`Streamer::write`] needs.
-struct WriteRow<'a> {
+/// Needs what [`Streamer::write`] needs. It writes the row's ends, and its `WHOLE` lines if asked to.
+struct WriteRow<'a, const WHOLE: bool> {
     from: *const u8,
     to: *mut u8,
     bytes: usize,
@@ -163,7 +188,7 @@ struct WriteRow<'a> {
     ahead: &'a mut Prefetcher,
 }
 
-impl Task for WriteRow<'_> {
+impl<const WHOLE: bool> Task for WriteRow<'_, WHOLE> {
     #[inline(always)]
     unsafe fn run<V: Vector>(self) {
         let Self { from, to, bytes, carry, ahead } = self;
@@ -185,10 +210,11 @@ impl Task for WriteRow<'_> {
                 }
             }
             let mut reported = 0;
+            if !WHOLE {
+                done += (bytes - done) / LINE * LINE;
+            }
             while done + LINE <= bytes {
-                for i in 0..LINE / V::BYTES {
-                    V::load(from.add(done + i * V::BYTES)).stream(to.add(done + i * V::BYTES));
-                }
+                move_line::<V, true>(from.add(done), to.add(done));
                 done += LINE;
                 if done - reported >= 8 * LINE {
                     ahead.advance(done - reported);

@@ -3,13 +3,16 @@
 //! A formula is an expression's arithmetic as a type. It ends at tensors, axis moves and nodes of
 //! any other kind, which it sees as inputs, so expressions that differ only in those share a loop.
 
-use core::{any::TypeId, hint::black_box, marker::PhantomData, mem::MaybeUninit, slice};
+use core::{any::TypeId, hint::black_box, marker::PhantomData, mem::MaybeUninit, ptr, slice};
 
-use super::mix::{Mix, Pace};
+use super::{
+    mix::{Mix, Pace},
+    traffic::Traffic,
+};
 use crate::{
     Element,
     sealed::Sealed,
-    simd::{LINE, Supported, Task, Vector, math::Form, prefetch_near},
+    simd::{Supported, Task, Vector, math::Form},
 };
 
 /// What the planner knows of a function of elements.
@@ -200,7 +203,7 @@ unsafe fn next(lanes: &mut *const Lane) -> Lane {
 #[inline(always)]
 unsafe fn function<Op: Copy>(lanes: &mut *const Lane) -> Op {
     // SAFETY: the caller's contract. A function of no size was given to the graph, and is `Copy`.
-    unsafe { *if size_of::<Op>() == 0 { core::ptr::dangling() } else { next(lanes).row.cast() } }
+    unsafe { *if size_of::<Op>() == 0 { ptr::dangling() } else { next(lanes).row.cast() } }
 }
 
 impl<T: Element> Formula for Input<T> {
@@ -347,41 +350,38 @@ pub struct Rows<'l> {
     pub pitch: isize,
     pub rows: usize,
     pub columns: usize,
-    /// Memory to ask for: so many more lines from here with each row.
-    pub fetched: (*const u8, usize),
+    pub traffic: Option<&'l mut Traffic>,
 }
 
 /// [`kernel`] without its type.
-pub type Kernel = unsafe fn(Supported, &Rows<'_>);
+pub type Kernel = unsafe fn(Supported, &mut Rows<'_>);
 
 /// # Safety
 ///
 /// There must be a lane for each argument of `F`, and each row of an input must hold `columns`
 /// elements. The output rows must be writable, overlap no input, and be initialised if `F` has an
-/// [`Old`].
-pub unsafe fn kernel<F: Formula>(isa: Supported, rows: &Rows<'_>) {
+/// [`Old`]. If there is traffic that streams them, they must adjoin, and be as that needs.
+pub unsafe fn kernel<F: Formula>(isa: Supported, rows: &mut Rows<'_>) {
     /// Needs what `kernel` needs.
-    struct Loop<'r, F>(&'r Rows<'r>, PhantomData<F>);
+    struct Loop<'r, 'l, F>(&'r mut Rows<'l>, PhantomData<F>);
 
-    impl<F: Formula> Task for Loop<'_, F> {
+    impl<F: Formula> Task for Loop<'_, '_, F> {
         #[inline(always)]
         unsafe fn run<V: Vector>(self) {
-            let &Rows { lanes, mut out, pitch, mut rows, columns, fetched: (mut ahead, lines) } =
-                self.0;
+            let Rows { lanes, mut out, pitch, mut rows, columns, .. } = *self.0;
+            let mut traffic = self.0.traffic.take();
             // SAFETY: the type's contract.
             unsafe {
                 let mut bound = F::bind(&mut lanes.as_ptr());
                 while rows > 0 {
-                    let end = ahead.wrapping_add(lines * LINE);
-                    while ahead < end {
-                        prefetch_near(ahead);
-                        ahead = ahead.wrapping_add(LINE);
-                    }
                     let row = slice::from_raw_parts_mut(out.cast(), columns);
                     if const { F::BRANCHES } {
                         F::drafted_row(&bound, row)
                     } else {
                         F::row(&bound, row)
+                    }
+                    if let Some(traffic) = &mut traffic {
+                        traffic.advance::<V>(out.add(columns * size_of::<F::Elem>()));
                     }
                     F::next_row(&mut bound);
                     (rows, out) = (rows - 1, out.wrapping_offset(pitch));

@@ -13,6 +13,7 @@ mod mix;
 #[cfg(feature = "matrixmultiply")]
 pub(crate) mod product;
 mod routine;
+mod traffic;
 mod window;
 
 pub(crate) use cascade::{Accumulate, Indices, Panel, Reducing};
@@ -26,4 +27,5 @@ pub(crate) use indices::{Adder, Adding, IndexList, position};
 pub(crate) use marks::Marks;
 pub(crate) use mix::Pace;
 pub(crate) use routine::{Engine, Routine, TypedRoutine};
+pub(crate) use traffic::{FETCHED, Traffic};
 pub(crate) use window::{Merger, Pooler, STRIP};

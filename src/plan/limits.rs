@@ -27,7 +27,7 @@ pub const FEW_INPUTS: usize = 4;
 /// since those ends take ordinary stores. Wide strips need half of it or less.
 pub const LONE_ROW: usize = 16 * LINE;
 
-/// The bytes by which an inner loop's own requests lead its reads.
+/// The bytes by which an inner loop's own requests lead its reads. Its inputs share them.
 pub const LOOP_LEAD: usize = 128 * LINE;
 
 /// The fewest lines by which requests lead the reads of a wide strip.
@@ -63,6 +63,9 @@ pub const STRETCH: usize = 8 * LINE;
 /// A formula of this cost is worth staging to give it rows of whole vectors, which have so many elements.
 pub const COSTLY: usize = 14;
 pub const VECTOR: usize = 16;
+
+/// Ordinary stores hide behind a formula of this cost, where the processor runs ahead of them.
+pub const HIDING: usize = 16;
 
 /// A cuboid of this many elements is worth cutting where an operand passes to another piece.
 pub const SEAMED: usize = 2048;

@@ -3,8 +3,8 @@
 use super::{
     fetch::{Fetch, is_followed, slabs},
     limits::{
-        BAND, DIRECT_READ, FEW_INPUTS, LONG_RUN, READING_WEIGHT, REPEATS, SHORT_RUN, UNSTAGED,
-        WRITING_WEIGHT,
+        BAND, DIRECT_READ, FEW_INPUTS, HIDING, LONG_RUN, READING_WEIGHT, REPEATS, SHORT_RUN,
+        UNSTAGED, WRITING_WEIGHT,
     },
     shares::shares_of,
     staging::{Staging, has_rows, natural},
@@ -127,8 +127,9 @@ impl Schedule {
                     || !pass.held.is_empty();
                 let seams = step.edges.iter().filter(|edge| has_seamed_rows(edge.source)).count();
                 let is_plain = pass.held.is_empty() && !schedule.stages && seams == 0;
+                let hides = matches!(step.work, Work::Formula(calls) if calls.cost >= HIDING);
                 bytes >= tuning.stream_arithmetic_from[usize::from(is_heavy)]
-                    && !(tuning.runs_ahead && is_plain)
+                    && !(tuning.runs_ahead && is_plain && hides)
                     && seams < 2
             };
             let is_short = computing.is_some() && schedule.tiling.shortest_run(streams) < LONG_RUN;
@@ -272,7 +273,11 @@ impl Schedule {
             && stages
             && shortest < LONG_RUN
             && !is_followed(&tiling, &streams[usize::from(streamed)..], tuning);
-        let is_long = shortest >= 4 * PAGE && (!streamed || is_reordered || !pass.held.is_empty());
+        let is_long = shortest >= 4 * PAGE
+            && (!streamed
+                || is_reordered
+                || !pass.held.is_empty()
+                || (inline.is_some() && !stages));
         let fetch = match (prefetch, is_late) {
             _ if tuning.runs_ahead && (!prefetch || is_long) => Fetch::InLoops,
             (false, _) => Fetch::Never,

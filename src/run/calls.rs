@@ -3,7 +3,7 @@
 use crate::{
     arena::{Arena, Fits, Stop},
     graph::Kind,
-    loops::{Lane, Rows},
+    loops::{Lane, Rows, Traffic},
     plan::{Argument, Calls},
     simd::Supported,
 };
@@ -15,8 +15,6 @@ pub struct Bound<'a> {
     buffers: *mut u8,
     /// The most elements of one run.
     pub room: usize,
-    /// As in [`Rows`], for the first call.
-    pub fetched: (*const u8, usize),
 }
 
 impl<'a> Bound<'a> {
@@ -42,11 +40,12 @@ impl<'a> Bound<'a> {
             calls,
             lanes,
             buffers,
-            fetched: (core::ptr::null(), 0),
             room: if calls.buffers > 0 { elements } else { usize::MAX },
         })
     }
 
+    /// The first call has the `traffic`, or the last if that streams.
+    ///
     /// # Safety
     ///
     /// That of a [`Kernel`](crate::loops::Kernel), for the lanes of the edges and for `out`. The rows
@@ -57,6 +56,7 @@ impl<'a> Bound<'a> {
         isa: Supported,
         last: (*mut u8, isize),
         (rows, columns): (usize, usize),
+        mut traffic: Option<&mut Traffic>,
     ) {
         let (Calls { list, arguments, size, .. }, mut first) = (*self.calls, 0);
         let between = (columns * size) as isize;
@@ -71,11 +71,13 @@ impl<'a> Bound<'a> {
                 true => (self.buffers.wrapping_add(call.buffer * self.room * size), between),
                 false => last,
             };
-            let lanes = &self.lanes[first..first + call.arity];
-            let fetched = (self.fetched.0, if k == 0 { self.fetched.1 } else { 0 });
+            let (lanes, traffic) = (
+                &self.lanes[first..first + call.arity],
+                traffic.take_if(|it| k + 1 == list.len() || it.streamed.is_none()),
+            );
             // SAFETY: the caller's contract. A call's buffer is none of those that it or a later one reads
             // from an earlier one.
-            unsafe { call.kernel()(isa, &Rows { lanes, out, pitch, rows, columns, fetched }) };
+            unsafe { call.kernel()(isa, &mut Rows { lanes, out, pitch, rows, columns, traffic }) };
             first += call.arity;
         }
     }

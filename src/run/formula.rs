@@ -1,6 +1,8 @@
 //! Runs a formula over a cuboid: it chooses whose order to go in, stages the inputs that have no
 //! rows in that order, and writes the result.
 
+use arrayvec::ArrayVec;
+
 use super::{
     calls::Bound,
     operand::{Operand, Row, choose_order, interior},
@@ -10,6 +12,7 @@ use super::{
 use crate::{
     arena::{Arena, Fits},
     layout::{AxisVec, Dim, Dims, volume},
+    loops::FETCHED,
     node::request::{Cuboid, Request},
     plan::{
         Argument, Calls, Source, Step, Work,
@@ -242,32 +245,46 @@ impl Worker<'_> {
     ) -> Plane {
         // A block that holds values has mostly been read by then.
         let fetches = self.ahead.in_loops > 0 && self.held.is_empty();
-        let mut distant = (0..step.edges.len()).filter(|&k| {
-            let source = step.edges[k].source;
-            fetches
-                && operands[k + 1].staged.is_none()
-                && self.memory.of(source).is_some()
-                && source.bytes() >= self.tuning.prefetch_from
-        });
-        let (distant, is_alone) = (distant.next(), distant.next().is_none());
-        // The processor takes too long to start on a part of a lone run, so that is folded and fetched too.
-        let is_part = (LONG_RUN..self.tuning.block_bytes).contains(&(row.columns * row.widest));
-        let reads = |k| {
-            calls.arguments.iter().position(|it| matches!(*it, Argument::Edge(own) if own == k))
+        let place = |k: usize| {
+            let (source, input) = (step.edges[k].source, &operands[k + 1]);
+            let is_distant =
+                fetches && input.staged.is_none() && source.bytes() >= self.tuning.prefetch_from;
+            self.memory.of(source).and(input.at.ok()).filter(|_| is_distant).map(<*const u8>::addr)
         };
+        let mut distant = ArrayVec::new();
+        for (i, argument) in calls.arguments.iter().enumerate() {
+            // Of a stencil's inputs, all but the furthest were read before.
+            if let Argument::Edge(k) = *argument
+                && let Some(own) = place(k)
+                && !calls.arguments[..i]
+                    .iter()
+                    .any(|it| matches!(*it, Argument::Edge(other) if other == k))
+                && !(0..step.edges.len())
+                    .filter_map(place)
+                    .any(|it| (1..self.tuning.block_bytes).contains(&it.wrapping_sub(own)))
+            {
+                _ = distant.try_push(i);
+            }
+        }
+        // The processor takes too long to start on a part of a lone run, so that is folded and fetched too.
+        let bytes = row.columns * row.widest;
+        let folds = match streams {
+            true => !distant.is_empty(),
+            false => distant.len() == 1 && bytes < self.tuning.block_bytes,
+        };
+        distant.truncate(if streams { FETCHED } else { 1 });
         Plane {
             rows: order.get(row.loops).map_or(1, |&k| cuboid.loops[k].extent),
             columns: row.columns,
             piece: (self.tuning.piece_bytes / row.widest).max(1),
             stretch: match operands.iter().any(|it| it.periodic) {
                 true => Some(row.steps * row.period),
-                false => {
-                    (distant.is_some() && is_alone && is_part).then(|| STRETCH.div_ceil(row.widest))
-                }
+                false => (folds && bytes >= LONG_RUN)
+                    .then(|| (STRETCH << u8::from(streams)).div_ceil(row.widest)),
             },
             outlet: outlet.filter(|_| operands[0].staged.is_none()),
             streams,
-            distant: distant.and_then(reads),
+            distant,
         }
     }
 

@@ -439,7 +439,7 @@ impl Worker<'_> {
                 arena.buffer(entries.len() * count * format.size, format.align),
                 format.size as isize,
             );
-            bound.run(self.tuning.isa, (result, 0), (1, entries.len() * count));
+            bound.run(self.tuning.isa, (result, 0), (1, entries.len() * count), None);
             dims.clear();
             for each in &cuboid.loops {
                 dims.push(Dim { extent: each.extent, from: bytes, to: each.to });

@@ -2,12 +2,16 @@
 //!
 //! Streaming stores and prefetches go out between the pieces, so that memory is never left idle for long.
 
+use arrayvec::ArrayVec;
+
 use super::{calls::Bound, worker::Worker};
 use crate::{
     kernel::copy_small,
     layout::Dim,
+    loops::{FETCHED, Lane, Traffic},
     plan::limits::LONG_RUN,
     simd::{LANE, LINE},
+    tuning::Path,
 };
 
 /// An argument or the result: its first element, and the bytes to the next row and to the next column.
@@ -25,13 +29,42 @@ pub struct Plane {
     pub columns: usize,
     /// The most elements between two turns of the prefetcher, or in the outlet.
     pub piece: usize,
-    /// The columns of the inputs that are periodic, if any is.
+    /// Each row is folded into stretches of so many columns, which is all that a periodic input has.
     pub stretch: Option<usize>,
     /// The buffer through which the result passes, if it is streamed or overwrites an input.
     pub outlet: Option<*mut u8>,
     pub streams: bool,
-    /// The argument that lies beyond the near caches, if one does.
-    pub distant: Option<usize>,
+    /// The arguments that the loop asks for, since they lie beyond the near caches.
+    pub distant: ArrayVec<usize, FETCHED>,
+}
+
+impl Plane {
+    /// The folds of the next piece of a row, and the columns of each. It starts at `column`, whose target is `skew`
+    /// bytes into a line, and at that `phase` of the inputs that are periodic, if any is.
+    #[inline(always)]
+    fn cut(
+        &self,
+        most: usize,
+        (column, phase): (usize, Option<usize>),
+        (skew, size): (usize, usize),
+    ) -> (usize, usize) {
+        let mut count = most.min(self.columns - column);
+        if phase.is_none()
+            && column + count < self.columns
+            && LINE.is_multiple_of(size)
+            && count * size > LINE
+        {
+            // A piece ends on a line. What fills no fold goes first, so that later folds start on one.
+            count -= (skew + count * size) % LINE / size;
+            let rest = self.stretch.map_or(0, |stretch| count % stretch);
+            count = if skew > 0 && rest * size >= LINE { rest } else { count };
+        }
+        match (self.stretch, phase.unwrap_or(0)) {
+            (Some(stretch), 0) if count >= stretch => (count / stretch, stretch),
+            (Some(stretch), phase) => (1, count.min(stretch - phase)),
+            (None, _) => (1, count),
+        }
+    }
 }
 
 impl Worker<'_> {
@@ -46,72 +79,90 @@ impl Worker<'_> {
         (cursors, bound): (&[Cursor], &mut Bound<'_>),
         target: Cursor,
     ) {
-        let (&Plane { rows, columns, piece, stretch, outlet, streams, distant }, size) =
+        let (&Plane { rows, columns, piece, stretch, outlet, streams, .. }, size) =
             (plane, target.step);
-        let paced = outlet.is_some() || self.ahead.is_busy();
-        let piece = if paced { piece } else { usize::MAX };
+        let piece = if outlet.is_some() || self.ahead.is_busy() { piece } else { usize::MAX };
         let (piece, effort) = (piece.min(bound.room), bound.calls.effort());
         // The compiler's check that rows do not overlap fails for a negative pitch, and takes scalar code.
         let goes_back = || cursors.iter().chain([&target]).any(|it| it.pitch < 0);
         let singly = stretch.is_some() || (columns >= LANE && goes_back());
         let height = if singly { 1 } else { (piece / columns).max(1) };
-        // A row with a periodic input is folded into rows of one stretch.
         let fold = |it: &Cursor| if it.periodic { 0 } else { stretch.unwrap_or(0) * it.step };
         let pitch = |it: &Cursor| if singly { fold(it) as isize } else { it.pitch };
         bound.lanes.iter_mut().zip(cursors).for_each(|(lane, cursor)| lane.pitch = pitch(cursor));
+
         // The processor does not follow a run that a loop reads in short stretches.
-        let distant = distant.filter(|&k| {
+        let (mut distant, gap) = (ArrayVec::<_, FETCHED>::new(), if streams { LINE } else { 0 });
+        distant.extend(plane.distant.iter().filter(|&&k| {
             let bytes = stretch.unwrap_or(columns) * cursors[k].step;
-            bound.lanes[k].pitch as usize == bytes && (LINE..LONG_RUN).contains(&bytes)
-        });
-        let (mut row, mut column, mut phase) = (0, 0, 0);
+            (LINE..LONG_RUN).contains(&bytes)
+                && (bytes..=bytes + gap).contains(&(bound.lanes[k].pitch as usize))
+        }));
+        // Such a loop also streams rows that adjoin, if a panic in it could tear no element.
+        let loop_streams = streams
+            && !distant.is_empty()
+            && LINE.is_multiple_of(size)
+            && (target.first.addr() | target.pitch as usize).is_multiple_of(size)
+            && (height == 1 || target.pitch == (columns * size) as isize);
+
+        let (mut row, mut column, mut phase) =
+            (0, 0, cursors.iter().any(|it| it.periodic).then_some(0));
         while row < rows {
             let at = |it: &Cursor| {
-                let column = if it.periodic { phase } else { column };
+                let column = phase.filter(|_| it.periodic).unwrap_or(column);
                 it.first.wrapping_offset(row as isize * it.pitch).wrapping_add(column * it.step)
             };
             bound.lanes.iter_mut().zip(cursors).for_each(|(lane, cursor)| lane.row = at(cursor));
-            if let Some(lane) = distant.map(|k| bound.lanes[k]) {
-                bound.fetched = (
-                    lane.row.wrapping_add(self.ahead.in_loops),
-                    (lane.pitch as usize).div_ceil(LINE),
-                );
-            }
-            let (to, rows) = (at(&target).cast_mut(), height.min(rows - row));
-            let mut count = piece.min(columns - column);
-            if paced
-                && stretch.is_none()
-                && column + count < columns
-                && LINE.is_multiple_of(size)
-                && piece * size > LINE
-            {
-                // A piece ends on a line.
-                count -= (to.addr() + count * size) % LINE / size;
-            }
-            let (folds, width) = match stretch {
-                Some(stretch) if phase == 0 && count >= stretch => (count / stretch, stretch),
-                Some(stretch) => (1, count.min(stretch - phase)),
-                None => (1, count),
+            let (to, rows, traffic) =
+                (at(&target).cast_mut(), height.min(rows - row), &mut Traffic::default());
+            let (skew, head) = (to.addr() % LINE, to.addr().wrapping_neg() % LINE);
+            let (folds, width) = plane.cut(piece, (column, phase), (skew, size));
+            let (count, bytes) = (folds * width, folds * width * size);
+            let (out, pitch) = match outlet {
+                // The outlet's lines are then the target's.
+                Some(buffer) => (
+                    buffer.wrapping_add(if loop_streams { skew } else { 0 }),
+                    (width * size) as isize,
+                ),
+                None => (to, pitch(&target)),
             };
-            count = folds * width;
-            let (out, pitch) =
-                outlet.map_or((to, pitch(&target)), |buffer| (buffer, (width * size) as isize));
+            for Lane { row, pitch } in distant.iter().map(|&&k: &&usize| bound.lanes[k]) {
+                traffic
+                    .fetched
+                    .push((row.wrapping_add(self.ahead.in_loops / distant.len()), pitch as usize));
+            }
+            traffic.streamed = outlet
+                .filter(|_| loop_streams)
+                .map(|_| (out.wrapping_add(head).cast_const(), to.wrapping_add(head)));
             // SAFETY: a piece of the caller's rows. One that is streamed fits the outlet.
             unsafe {
-                bound.run(self.tuning.isa, (out, pitch), (rows * folds, width));
-                self.ahead.advance(rows * count * size * (effort - usize::from(outlet.is_some())));
-                let rows = Dim { extent: rows, from: pitch, to: target.pitch };
-                if outlet.is_some() && streams {
-                    self.stream(out, &[rows], count * size, to);
-                } else if outlet.is_some() {
-                    copy_small(out, to, &[rows], count * size);
-                    self.ahead.advance(rows.extent * count * size);
+                bound.run(
+                    self.tuning.isa,
+                    (out, pitch),
+                    (rows * folds, width),
+                    Some(traffic).filter(|_| !distant.is_empty()),
+                );
+                self.ahead.advance(rows * bytes * (effort - usize::from(outlet.is_some())));
+                let across = [Dim { extent: rows, from: pitch, to: target.pitch }];
+                match (outlet, &mut self.writer) {
+                    (None, _) => {}
+                    (_, Some(writer)) if loop_streams => {
+                        self.report.add(Path::Streamed);
+                        writer.write_ends(out, to, rows * bytes, self.ahead)
+                    }
+                    _ if streams => self.stream(out, &across, bytes, to),
+                    _ => {
+                        copy_small(out, to, &across, bytes);
+                        self.ahead.advance(rows * bytes);
+                    }
                 }
             }
-            (column, phase) =
-                (column + count, if Some(phase + width) == stretch { 0 } else { phase + width });
+            (column, phase) = (
+                column + count,
+                phase.map(|it| if Some(it + width) == stretch { 0 } else { it + width }),
+            );
             if column == columns {
-                (row, column, phase) = (row + rows, 0, 0);
+                (row, column, phase) = (row + rows, 0, phase.map(|_| 0));
             }
         }
     }

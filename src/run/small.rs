@@ -407,13 +407,13 @@ impl<'a> Small<'a> {
         unsafe {
             kernel(
                 self.tuning.isa,
-                &Rows {
+                &mut Rows {
                     lanes: &self.lanes[first..],
                     out,
                     pitch: 0,
                     rows: 1,
                     columns,
-                    fetched: (core::ptr::null(), 0),
+                    traffic: None,
                 },
             )
         };

@@ -5,7 +5,7 @@ use crate::{
     kernel::{Block, Prefetcher, Streamer},
     layout::{AxisVec, Dim},
     plan::{Pass, Schedule},
-    simd::Supported,
+    simd::{LINE, Supported},
 };
 
 /// A row that ends inside a line leaves those bytes in a carry, for the tile that continues it. The
@@ -47,6 +47,23 @@ impl<'w> Writer<'w> {
             offset %= bytes;
             carry.wrapping_add(index.wrapping_mul(pitch))
         })
+    }
+
+    /// # Safety
+    ///
+    /// That of [`Streamer::write_ends`].
+    #[inline]
+    pub unsafe fn write_ends(
+        &mut self,
+        from: *const u8,
+        to: *mut u8,
+        bytes: usize,
+        ahead: &mut Prefetcher,
+    ) {
+        if !(to.addr() | bytes).is_multiple_of(LINE) {
+            // SAFETY: the caller's contract.
+            unsafe { self.streamer.write_ends((from, to), bytes, self.carry(to), ahead) };
+        }
     }
 
     /// Streams a box whose dims count bytes, and come in the order of their targets.

@@ -172,7 +172,7 @@ impl Arithmetic for Formula<'_> {
             let target = self.operands[self.operands.len() - 1].filter(|_| updates);
             let (out, pitch) = place(self, target, to);
             // SAFETY: a part of the caller's patch, for which the calls' buffers have room.
-            unsafe { self.bound.run(self.isa, (out.cast_mut(), pitch), (count, width)) };
+            unsafe { self.bound.run(self.isa, (out.cast_mut(), pitch), (count, width), None) };
             column += width;
             if column == columns.end {
                 (row, column) = (row + count, columns.start);
