@@ -243,8 +243,8 @@ impl Worker<'_> {
         Nest { cuboid, order, row }: Nest<'_>,
         (outlet, streams): (Option<*mut u8>, bool),
     ) -> Plane {
-        // A block that holds values has mostly been read by then.
-        let fetches = self.ahead.in_loops > 0 && self.held.is_empty();
+        // In a block that holds values, streaming keeps memory busy enough.
+        let fetches = self.ahead.in_loops > 0 && (self.held.is_empty() || !streams);
         let place = |k: usize| {
             let (source, input) = (step.edges[k].source, &operands[k + 1]);
             let is_distant =

@@ -60,9 +60,20 @@ impl Job<'_> {
         let [regions, mut next_regions] =
             [(); 2].map(|()| reserved(Regions::new(pass, &mut arena)));
         let held = reserved(arena.collect(pass.held.iter().map(|_| None)));
-        let report = Report::default();
-        let mut worker =
-            Worker { tuning, report, failure: None, memory, mover, ahead, writer, regions, held };
+        let run = schedule.run.iter().map(|&axis| schedule.tiling.tile[axis]).product();
+        let (report, held_run) = (Report::default(), (!held.is_empty()).then_some(run));
+        let mut worker = Worker {
+            tuning,
+            report,
+            failure: None,
+            memory,
+            mover,
+            ahead,
+            writer,
+            regions,
+            held,
+            held_run,
+        };
         if let Store::Swept(sides) = &schedule.store {
             // SAFETY: the caller's contract.
             unsafe {

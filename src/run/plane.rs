@@ -8,7 +8,7 @@ use super::{calls::Bound, worker::Worker};
 use crate::{
     kernel::copy_small,
     layout::Dim,
-    loops::{FETCHED, Lane, Traffic},
+    loops::{FETCHED, Traffic},
     plan::limits::LONG_RUN,
     simd::{LANE, LINE},
     tuning::Path,
@@ -126,10 +126,13 @@ impl Worker<'_> {
                 ),
                 None => (to, pitch(&target)),
             };
-            for Lane { row, pitch } in distant.iter().map(|&&k: &&usize| bound.lanes[k]) {
+            for &&k in &distant {
+                let lead = self
+                    .held_run
+                    .map_or(self.ahead.in_loops / distant.len(), |run| run * cursors[k].step);
                 traffic
                     .fetched
-                    .push((row.wrapping_add(self.ahead.in_loops / distant.len()), pitch as usize));
+                    .push((bound.lanes[k].row.wrapping_add(lead), bound.lanes[k].pitch as usize));
             }
             traffic.streamed = outlet
                 .filter(|_| loop_streams)

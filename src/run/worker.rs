@@ -95,6 +95,9 @@ pub struct Worker<'w> {
     pub writer: Option<Writer<'w>>,
     pub regions: Regions<'w>,
     pub held: &'w mut [Option<Held>],
+    /// The elements in a run of a block that holds values. It has mostly been read before its formulas run, so
+    /// those ask for the next one.
+    pub held_run: Option<usize>,
 }
 
 /// Gives `dims` the targets of a buffer in their order, and returns its bytes. There is a gap after
