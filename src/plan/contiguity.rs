@@ -7,8 +7,12 @@ use crate::{
 };
 
 /// The step through the positions of `node` that follows memory, given the same `of` its operands.
-/// It is 1 where that is not known, and for what repeats its memory.
-pub fn direction(node: &Node<'_>, of: &dyn Fn(&Node<'_>) -> isize) -> isize {
+/// It is 1 where that is not known, and for what repeats its memory. Of a formula's, it takes the one that `pick` does.
+pub fn direction(
+    node: &Node<'_>,
+    of: &dyn Fn(&Node<'_>) -> isize,
+    pick: fn(isize, isize) -> isize,
+) -> isize {
     if node.count() == 0 || node.operands.iter().any(|it| it.count() == 0) {
         return 1;
     }
@@ -21,9 +25,12 @@ pub fn direction(node: &Node<'_>, of: &dyn Fn(&Node<'_>) -> isize) -> isize {
             let row = modes.iter().position(|mode| mode.stride.unsigned_abs() == 1);
             row.map(|row| modes[..row].iter().map(|mode| mode.extent as isize).product())
         }
-        Kind::Apply { .. } | Kind::Reshape => {
-            node.operands.iter().filter(|it| it.count() == node.count()).map(|it| of(it)).min()
-        }
+        Kind::Apply { .. } | Kind::Reshape => node
+            .operands
+            .iter()
+            .filter(|it| it.count() == node.count())
+            .map(|it| of(it))
+            .reduce(pick),
         Kind::Move(how) => beneath().and_then(|axis| {
             let along = how.walks.iter().rposition(|it| it.axes.contains(axis) && it.extent > 1);
             along.map(|axis| pitch(node.shape, axis))

@@ -27,8 +27,9 @@ pub struct Usage {
     pub inputs: usize,
     /// The steps that a request for it starts, at a guess.
     pub starts: f64,
-    /// Its [`direction`].
+    /// Its [`direction`]: the nearest, and the furthest of any input.
     pub direction: isize,
+    pub furthest: isize,
     /// The bytes of the largest value that it is made from, or its own.
     pub touches: usize,
     /// It calls a closure for each element.
@@ -137,9 +138,10 @@ pub fn analyse(nodes: &[&Node<'_>], root: &Node<'_>, cached: usize, usage: &mut 
             if matches!(node.kind, Kind::Cache(_)) && !operand.is_move() && !operand.is_leaf() {
                 theirs.keep = theirs.keep.max(Keep::Once);
             }
-            if is_dense
-                && !theirs.fallible
-                && is_read_across((node, direction), (operand, theirs.direction))
+            // A slice is too thin to transpose even one input of a formula.
+            let is_sliced = matches!(node.kind, Kind::Take { .. });
+            let across = if is_sliced { theirs.furthest } else { theirs.direction };
+            if is_dense && !theirs.fallible && is_read_across((node, direction), (operand, across))
             {
                 (theirs.keep, theirs.demand.scattered) = (theirs.keep.max(Keep::Worth), true);
             }
@@ -222,7 +224,8 @@ fn made_from(node: &Node<'_>, usage: &[Usage]) -> Usage {
         own.fallible |= theirs.fallible;
         own.strict |= theirs.strict;
     }
-    own.direction = direction(node, &|operand| usage[operand.id].direction);
+    own.direction = direction(node, &|operand| usage[operand.id].direction, isize::min);
+    own.furthest = direction(node, &|operand| usage[operand.id].furthest, isize::max);
     match node.kind {
         Kind::Memory { modes, .. }
             if modes.first().is_some_and(|mode| mode.stride.unsigned_abs() > 1) =>

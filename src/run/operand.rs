@@ -15,6 +15,7 @@ use crate::{
         Place, Step, Work,
         limits::{DIRECT_READ, LONG_ROW, LONG_RUN, STRETCH, VECTOR},
     },
+    simd::LINE,
 };
 
 /// An input of the formula, or its result.
@@ -36,9 +37,12 @@ pub struct Operand<'a, 'g> {
     pub staged: Option<usize>,
 }
 
-/// Whether much of a row of so many `elements` may be left over from its vectors.
-fn is_ragged(elements: usize) -> bool {
-    !elements.is_multiple_of(VECTOR) && elements < VECTOR * VECTOR * 2
+/// Whether much of a row of so many `elements` of `size` bytes may be left over from its vectors, or from the
+/// four that a costly formula works on together.
+fn is_ragged(elements: usize, size: usize) -> bool {
+    let bytes = elements * size;
+    elements < VECTOR * VECTOR * 2
+        && (!elements.is_multiple_of(VECTOR) || bytes % (4 * LINE) * 3 >= bytes)
 }
 
 impl Operand<'_, '_> {
@@ -52,7 +56,8 @@ impl Operand<'_, '_> {
             && self.least < usize::MAX
             && (count == order.len()
                 || (bytes >= self.least
-                    && !(self.costly && is_ragged(bytes / self.format.size.max(1))))))
+                    && !(self.costly
+                        && is_ragged(bytes / self.format.size.max(1), self.format.size)))))
         .then_some(count)
     }
 
@@ -172,7 +177,7 @@ impl Row {
             let is_spread = |it: &Operand<'_, '_>| {
                 it.dims[order[0]].from == 0 && it.dims[order[loops]].from != 0 && bytes < LONG_RUN
             };
-            let is_short = bytes < LONG_ROW || (*costly && is_ragged(columns));
+            let is_short = bytes < LONG_ROW || (*costly && is_ragged(columns, format.size));
             if !is_short && operands.iter().any(|it| it.reach(order).is_none() && !is_spread(it)) {
                 break;
             }
