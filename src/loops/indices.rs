@@ -21,8 +21,15 @@ pub trait IndexList {
     /// The [`position`] of index `k`.
     fn get(&self, k: usize, extent: usize) -> usize;
 
-    /// Sets the first of each pair to the [`position`] of every `step`th index from `first`.
-    fn read(&self, from: (usize, usize), extent: usize, pairs: &mut [(isize, isize)]);
+    /// Sets `pairs` to the offsets of the steps `along` a loop from `start`. To each source offset it adds the
+    /// [`position`] of an index on an `axis`, times that one's `from`. It takes every `step`th index from `first`.
+    fn read(
+        &self,
+        from: (usize, usize),
+        axis: Dim,
+        along: ((isize, isize), Dim),
+        pairs: &mut [(isize, isize)],
+    );
 }
 
 impl<I: Integer> IndexList for &[I] {
@@ -32,9 +39,20 @@ impl<I: Integer> IndexList for &[I] {
         at
     }
 
-    fn read(&self, (first, step): (usize, usize), extent: usize, pairs: &mut [(isize, isize)]) {
+    fn read(
+        &self,
+        (first, step): (usize, usize),
+        axis: Dim,
+        (mut start, along): ((isize, isize), Dim),
+        pairs: &mut [(isize, isize)],
+    ) {
+        let list: &[I] = self;
         for (k, pair) in pairs.iter_mut().enumerate() {
-            pair.0 = self.get(first + k * step, extent) as isize;
+            *pair = (
+                start.0 + IndexList::get(&list, first + k * step, axis.extent) as isize * axis.from,
+                start.1,
+            );
+            start = (start.0.wrapping_add(along.from), start.1.wrapping_add(along.to));
         }
     }
 }

@@ -267,11 +267,17 @@ pub fn for_each_part(
     let (whole, mut part) = (request.dims, Dims::new());
     part.extend(whole.iter().copied());
     let row = whole.iter().filter(|dim| dim.extent > 1).min_by_key(|dim| dim.to.unsigned_abs());
-    let row = row.unwrap_or(&Dim::ONCE);
+    let first = row.unwrap_or(&Dim::ONCE);
+    // A few channels make no row without the dim that goes on from them.
+    let next = whole.iter().find(|dim| dim.extent > 1 && first.continues_as(**dim));
+    let row = next.filter(|_| first.extent < 2 * ROW).unwrap_or(first);
     // Long rows that nothing rearranges are cut last of all.
-    let is_straight = !grain.compact && row.from.abs() == grain.direction && row.extent >= 2 * ROW;
+    let is_straight =
+        !grain.compact && first.from.abs() == grain.direction && row.extent >= 2 * ROW;
     while volume(&part) > most.max(1) {
-        let merit = |dim: &Dim| match dim.to == row.to || dim.from.abs() == grain.direction {
+        let is_row =
+            |dim: &Dim| dim.to == first.to || dim.to == row.to || dim.from.abs() == grain.direction;
+        let merit = |dim: &Dim| match is_row(dim) {
             _ if is_straight => 0,
             true => dim.extent,
             false => dim.extent.saturating_mul(ROW),

@@ -470,9 +470,9 @@ impl<'g> Builder<'_, 'g> {
             .collect();
         let cuboid = &mut Cuboid::default();
         let is_box = cuboid.fit(step.shape, Request { start: *offset, dims: &dims }) && {
-            // A kind with its own geometry takes one step along each axis.
+            // A kind with its own geometry takes one step along each axis, and a reduction ends its rows at a second.
             let axes = cuboid.loops.iter().filter(|each| each.step != 0).map(|each| each.axis);
-            !matches!(step.work, Work::Kind)
+            !matches!(step.work, Work::Kind | Work::Reduce(_))
                 || axes.clone().collect::<AxisSet>().len() == axes.count()
         };
         if !is_box && !matches!(dims[..], [Dim { from: 1, .. }]) {

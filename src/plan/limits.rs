@@ -60,6 +60,9 @@ pub const WRITING_WEIGHT: usize = 4;
 /// that repeats along a row is staged for about that length.
 pub const STRETCH: usize = 8 * LINE;
 
+/// The same bytes between its requests for memory, where it makes them itself.
+pub const FOLD: usize = 2 * STRETCH;
+
 /// A formula of this cost is worth staging to give it rows of whole vectors, which have so many elements.
 pub const COSTLY: usize = 14;
 pub const VECTOR: usize = 16;

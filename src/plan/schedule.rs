@@ -140,9 +140,14 @@ impl Schedule {
                         && bytes >= tuning.stream_arithmetic_from[1]
                 }
                 // Short rows of several pieces would go through a buffer.
-                false if tuning.runs_ahead && has_seamed_rows(pass.source) => {
+                false
+                    if tuning.runs_ahead
+                        && tuning.stream_from > 0
+                        && has_seamed_rows(pass.source) =>
+                {
                     let computes = inline.is_some_and(|step| step.nests());
-                    pass.dims[0].extent * target.format.size > if computes { LINE } else { PAGE }
+                    let row = pass.dims.first().map_or(1, |row| row.extent);
+                    row * target.format.size > if computes { LINE } else { PAGE }
                 }
                 false => computing.is_none_or(is_worth),
             };

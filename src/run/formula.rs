@@ -16,7 +16,7 @@ use crate::{
     node::request::{Cuboid, Request},
     plan::{
         Argument, Calls, Source, Step, Work,
-        limits::{COSTLY, DIRECT_READ, LONG_RUN, OUTLET, REPEATS, SEAMED, STRETCH},
+        limits::{COSTLY, DIRECT_READ, FOLD, LONG_RUN, OUTLET, REPEATS, SEAMED},
     },
     simd::LINE,
 };
@@ -236,6 +236,34 @@ impl Worker<'_> {
         operand.dims.iter_mut().for_each(|dim| dim.from = dim.to);
     }
 
+    /// The arguments of `step` that its loop is to ask for.
+    fn distant(
+        &self,
+        step: &Step<'_>,
+        inputs: &[Operand<'_, '_>],
+        calls: &Calls<'_>,
+    ) -> ArrayVec<usize, FETCHED> {
+        let place = |k: usize| {
+            let source = step.edges[k].source;
+            let is_distant =
+                inputs[k].staged.is_none() && source.bytes() >= self.tuning.prefetch_from;
+            self.memory.of(source).and(inputs[k].at.ok()).filter(|_| is_distant)
+        };
+        let places = || (0..inputs.len()).filter_map(|k| Some((k, place(k)?.addr())));
+        // Of a stencil's inputs, all but the furthest were read before.
+        let is_behind = |own: usize| {
+            places().any(|(_, it)| (1..self.tuning.block_bytes).contains(&it.wrapping_sub(own)))
+        };
+        let argument = |k| {
+            calls.arguments.iter().position(|it| matches!(*it, Argument::Edge(own) if own == k))
+        };
+        places()
+            .filter(|&(_, own)| !is_behind(own))
+            .filter_map(|(k, _)| argument(k))
+            .take(FETCHED)
+            .collect()
+    }
+
     fn plane_of(
         &self,
         step: &Step<'_>,
@@ -245,42 +273,21 @@ impl Worker<'_> {
     ) -> Plane {
         // In a block that holds values, streaming keeps memory busy enough.
         let fetches = self.ahead.in_loops > 0 && (self.held.is_empty() || !streams);
-        let place = |k: usize| {
-            let (source, input) = (step.edges[k].source, &operands[k + 1]);
-            let is_distant =
-                fetches && input.staged.is_none() && source.bytes() >= self.tuning.prefetch_from;
-            self.memory.of(source).and(input.at.ok()).filter(|_| is_distant).map(<*const u8>::addr)
-        };
-        let mut distant = ArrayVec::new();
-        for (i, argument) in calls.arguments.iter().enumerate() {
-            // Of a stencil's inputs, all but the furthest were read before.
-            if let Argument::Edge(k) = *argument
-                && let Some(own) = place(k)
-                && !calls.arguments[..i]
-                    .iter()
-                    .any(|it| matches!(*it, Argument::Edge(other) if other == k))
-                && !(0..step.edges.len())
-                    .filter_map(place)
-                    .any(|it| (1..self.tuning.block_bytes).contains(&it.wrapping_sub(own)))
-            {
-                _ = distant.try_push(i);
-            }
-        }
-        // The processor takes too long to start on a part of a lone run, so that is folded and fetched too.
+        let distant =
+            if fetches { self.distant(step, &operands[1..], calls) } else { ArrayVec::new() };
+        // The processor takes too long to start on a part of a run, and stops while that is streamed. So
+        // those are folded and fetched too.
         let bytes = row.columns * row.widest;
-        let folds = match streams {
-            true => !distant.is_empty(),
-            false => distant.len() == 1 && bytes < self.tuning.block_bytes,
-        };
-        distant.truncate(if streams { FETCHED } else { 1 });
+        let folds = !distant.is_empty()
+            && bytes >= LONG_RUN
+            && (streams || bytes < self.tuning.block_bytes);
         Plane {
             rows: order.get(row.loops).map_or(1, |&k| cuboid.loops[k].extent),
             columns: row.columns,
             piece: (self.tuning.piece_bytes / row.widest).max(1),
             stretch: match operands.iter().any(|it| it.periodic) {
                 true => Some(row.steps * row.period),
-                false => (folds && bytes >= LONG_RUN)
-                    .then(|| (STRETCH << u8::from(streams)).div_ceil(row.widest)),
+                false => folds.then(|| FOLD.div_ceil(row.widest)),
             },
             outlet: outlet.filter(|_| operands[0].staged.is_none()),
             streams,

@@ -104,12 +104,14 @@ impl Worker<'_> {
             let (count, out) =
                 (entries.len().min(along.len - done), out.offset(first + done as isize * along.to));
             let entries = &mut entries[..count];
-            list.read((along.start + done * along.step, along.step), shape[axis], entries);
-            let (base, apart) = if memory.is_some() { (0, apart) } else { (start, whole.from) };
-            entries
-                .iter_mut()
-                .zip(0..)
-                .for_each(|(entry, k)| *entry = (base + entry.0 * apart, k * along.to));
+            let (base, from) = if memory.is_some() { (0, apart) } else { (start, whole.from) };
+            let steps = ((base, 0), Dim { extent: count, from: 0, to: along.to });
+            list.read(
+                (along.start + done * along.step, along.step),
+                Dim { from, ..whole },
+                steps,
+                entries,
+            );
             // SAFETY: the indices are within the axis, so each slice lies in the operand.
             unsafe {
                 match memory {
@@ -147,12 +149,15 @@ impl Worker<'_> {
                     start + row + done as isize * from,
                     (extent - done).min(entries.len() - count),
                 );
-                let new = &mut entries[count..count + len];
-                list.read((first as usize, from as usize), columns, new);
-                for (entry, k) in new.iter_mut().zip(0..) {
-                    let row = (first + k * from) * columns as isize;
-                    *entry = (offset + row + entry.0, target + (done as isize + k) * to);
-                }
+                let (row, pitch) = (Dim { extent: columns, from: 1, to: 0 }, columns as isize);
+                let start = (offset + first * pitch, target + done as isize * to);
+                let steps = (start, Dim { extent: len, from: from.wrapping_mul(pitch), to });
+                list.read(
+                    (first as usize, from as usize),
+                    row,
+                    steps,
+                    &mut entries[count..count + len],
+                );
                 (done, count, left) = (done + len, count + len, left - len);
                 if count == entries.len() || left == 0 {
                     let full = &mut entries[..core::mem::take(&mut count)];

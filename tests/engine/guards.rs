@@ -75,14 +75,19 @@ type Assign<'a, T> = &'a dyn Fn(DynViewMut<'_, T>, DynView<'_, T>);
 struct Rig {
     from: Fenced,
     to: Fenced,
+    tunings: Vec<Tuning>,
     taken: HashSet<(Isa, Path)>,
 }
 
 impl Rig {
     /// Runs `check` with as many extra elements as it takes to reach every place in a line.
     fn sweep<T>(check: impl Fn(&mut Self, usize)) -> Self {
-        let mut rig =
-            Self { from: Fenced::new(1 << 20), to: Fenced::new(1 << 20), taken: HashSet::new() };
+        let mut rig = Self {
+            from: Fenced::new(1 << 20),
+            to: Fenced::new(1 << 20),
+            tunings: tunings(),
+            taken: HashSet::new(),
+        };
         thinned(0..64 >> size_of::<T>().trailing_zeros()).for_each(|extra| check(&mut rig, extra));
         rig
     }
@@ -101,7 +106,7 @@ impl Rig {
             let src =
                 DynView::with_strides(&source.shape, &source.strides, source.offset, src).unwrap();
             let dst = self.to.slice(blank.len(), upper_target);
-            for tuning in tunings() {
+            for &tuning in &self.tunings {
                 dst.copy_from_slice(&blank);
                 let target =
                     DynViewMut::with_strides(&wanted.shape, &wanted.strides, wanted.offset, dst);
@@ -221,6 +226,31 @@ fn moves<T: Sample + bytemuck::Pod>(with_vectors: &[Path]) {
         &[Path::Contiguous, Path::Tiled, Path::Streamed, Path::Gathered, Path::Turned],
         with_vectors,
     );
+}
+
+/// A formula's loop, where it asks for its inputs and streams its own result: in one long row, in rows with gaps on
+/// either side, and in short rows that adjoin only in the destination.
+fn streaming_loops<T: Sample + bytemuck::Pod>() {
+    let plain = Placement::default();
+    let padded = Placement { pads: vec![3, 0], ..plain.clone() };
+    let rig = Rig::sweep::<T>(|rig, extra| {
+        let tuning = |isa| Tuning::default().isa(isa).tile_bytes(8192).stream_from(0);
+        rig.tunings = Isa::available().map(tuning).collect();
+        let [long, short] = [17000, 600].map(|bytes| bytes / size_of::<T>() + extra);
+        for (shape, from, to) in [
+            ([3, long], &plain, &plain),
+            ([3, long], &padded, &plain),
+            ([3, long], &plain, &padded),
+            ([70, short], &padded, &plain),
+        ] {
+            let model = Model::<T>::random(&shape, 1);
+            rig.check((&model, from), (&model, to), &|mut dst, src| dst.assign(src.map(|x| x)));
+            rig.check((&model, from), (&model, to), &|mut dst, src| {
+                dst.assign(src.zip3(src.flip::<0>(), src.slice::<1>(..1), |x, _, _| x))
+            });
+        }
+    });
+    rig.assert_took(&[Path::Streamed], &[]);
 }
 
 /// The kernels that read their operand's memory themselves.
@@ -345,6 +375,9 @@ tests! {
     moves_of_4_bytes: moves::<u32>(&[Path::Transposed, Path::Shuffled, Path::Swept]);
     moves_of_8_bytes: moves::<u64>(&[Path::Transposed, Path::Swept]);
     moves_of_16_bytes: moves::<u128>(&[Path::Transposed, Path::Swept]);
+    streaming_loops_of_bytes: streaming_loops::<u8>();
+    streaming_loops_of_3_bytes: streaming_loops::<Rgb>();
+    streaming_loops_of_8_bytes: streaming_loops::<u64>();
     picks_of_bytes: picks::<u8>();
     picks_of_2_bytes: picks::<u16>();
     picks_of_4_bytes: picks::<u32>();
