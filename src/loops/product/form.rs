@@ -181,7 +181,9 @@ impl Form {
                 (registers, height) = (WIDEST, DOTS);
                 let tiles = (batch * rows * columns / DOTS as f64).max(1.0);
                 let steps = lines * (needed as f64 + 1.5);
-                let pairs = tiles * (1.5 * CALL + steps * (LATENCY + parts * parts));
+                // Finding the rows of each pair takes two steps more.
+                let pairs =
+                    tiles * (1.5 * CALL + (steps + 2.0 * lines) * (LATENCY + parts * parts));
                 match quickest_grid(volumes, steps, kernels).filter(|it| it.1 < pairs) {
                     Some((wide, cycles)) => {
                         (grid, height) = (Some(wide), TALL / kernels.parts);
