@@ -11,6 +11,7 @@
 )]
 
 mod buffer;
+mod choice;
 mod detour;
 mod drain;
 mod feed;
@@ -19,6 +20,7 @@ mod nest;
 mod odometer;
 mod panel;
 mod patch;
+mod plan;
 mod prefetch;
 mod registers;
 mod runs;
@@ -32,10 +34,11 @@ mod table;
 mod transpose;
 mod triples;
 
-pub(crate) use mover::{Method, Mover};
+pub(crate) use mover::Mover;
 pub(crate) use nest::Call;
 pub(crate) use panel::{Gait, Margins, Panel};
 pub(crate) use patch::{Arithmetic, Drain, Patch};
+pub(crate) use plan::Method;
 pub(crate) use prefetch::Prefetcher;
 pub(crate) use registers::move_line;
 pub(crate) use runs::{Listed, copy_small};

@@ -3,109 +3,18 @@
 use super::{
     Prefetcher,
     buffer::{LARGE, SMALL, with_buffer},
+    choice::{Choice, has_vectors},
     detour::Detour,
-    nest::{Call, Loop, Nest, Offsets},
+    nest::{Call, Nest},
+    plan::{Kernel, Method, Plan},
     runs::{Repeat, Runs, copy_small},
     shuffle::{MAX_GROUP, Pattern, shuffle},
-    sparse::{Pick, Sparse},
-    transpose::{Matrix, Sides, transpose},
 };
 use crate::{
     element::Format,
     layout::{Dim, Dims, volume},
-    simd::{Isa, LANE, LINE, Supported},
+    simd::{LANE, LINE, Supported},
 };
-
-/// The kind of kernel that copied a box.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Method {
-    Runs,
-    Transpose,
-    Shuffle,
-}
-
-#[allow(clippy::large_enum_variant, reason = "a mover must not allocate")]
-enum Kernel {
-    Runs(Dim),
-    Repeat(usize),
-    Pick(Sparse),
-    Transpose(Matrix),
-    Shuffle(Pattern),
-}
-
-impl Default for Kernel {
-    #[inline(always)]
-    fn default() -> Self {
-        Self::Runs(Dim::ONCE)
-    }
-}
-
-/// A new table may pass through the stack, so these have frames of their own.
-impl Kernel {
-    #[inline(never)]
-    fn matrix(&mut self) -> &mut Matrix {
-        *self = Self::Transpose(Matrix::default());
-        let Self::Transpose(matrix) = self else { unreachable!() };
-        matrix
-    }
-
-    #[inline(never)]
-    fn pattern(&mut self) -> &mut Pattern {
-        *self = Self::Shuffle(Pattern::default());
-        let Self::Shuffle(pattern) = self else { unreachable!() };
-        pattern
-    }
-}
-
-/// A kernel, the loops around it, and the box that they are for.
-#[derive(Default)]
-struct Plan {
-    dims: Dims,
-    made_for: Option<(Format, Supported)>,
-    kernel: Kernel,
-    nest: Nest,
-    offsets: Offsets,
-    /// It is a shuffle, which takes longest to plan, and has been used since it last outlived another.
-    is_spared: bool,
-}
-
-impl Plan {
-    /// # Safety
-    ///
-    /// That of [`Mover::copy`] for its box, and that of [`transpose`] for a `buffer`.
-    unsafe fn run(
-        &self,
-        (from, to): (*const u8, *mut u8),
-        isa: Supported,
-        buffer: Option<*mut u8>,
-        ahead: &mut Prefetcher,
-    ) -> Method {
-        let Plan { kernel, nest, offsets, .. } = self;
-        nest.for_each(|source, target| {
-            // SAFETY: the nest, the table and the kernel together visit the caller's box and no
-            // more, and vector kernels are chosen only for elements without padding.
-            unsafe {
-                let call =
-                    Call { from: from.offset(source), to: to.offset(target), offsets, ahead };
-                match *kernel {
-                    Kernel::Runs(along) => isa.run(Runs { call, bytes: nest.run, along }),
-                    Kernel::Repeat(count) => isa.run(Repeat { call, size: nest.run, count }),
-                    Kernel::Pick(row) => isa.run(Pick(call, row)),
-                    Kernel::Transpose(ref matrix) => transpose(isa, call, matrix, buffer),
-                    Kernel::Shuffle(ref pattern) => {
-                        let from = call.from;
-                        shuffle(isa, call, pattern, |lane| from.wrapping_offset(lane))
-                    }
-                }
-            }
-        });
-        match kernel {
-            Kernel::Runs(_) | Kernel::Repeat(_) => Method::Runs,
-            Kernel::Transpose(_) => Method::Transpose,
-            Kernel::Shuffle(_) | Kernel::Pick(_) => Method::Shuffle,
-        }
-    }
-}
 
 /// A copier that keeps the tables of two boxes, since most tiles have the shape of the one before.
 #[derive(Default)]
@@ -114,42 +23,6 @@ pub struct Mover {
     last: usize,
     /// Little is on the stack above it.
     pub is_shallow: bool,
-}
-
-/// A kernel that has taken its loops, and has no tables yet.
-enum Choice {
-    Runs,
-    Repeat(usize),
-    Pick(Sparse),
-    Transpose(Sides),
-    Shuffle,
-    Detour(Detour),
-}
-
-impl Choice {
-    /// It may be a detour if that has the bytes of a `buffer`.
-    #[inline(never)]
-    fn new(nest: &mut Nest, (format, isa): (Format, Supported), buffer: Option<usize>) -> Self {
-        let sides =
-            |nest: &mut Nest, least| Sides::plan(nest, isa.lanes(), least).map(Self::Transpose);
-        let group = |nest: &mut Nest, lanes| Pattern::plan(nest, lanes).then_some(Self::Shuffle);
-        if format.plain && is_repeat(nest) {
-            return Self::Repeat(nest.loops.remove(0).extent);
-        } else if !has_vectors(format, isa) {
-            return Self::Runs;
-        }
-        // Along source rows of less than two lanes, a transposition is mostly starting. But each
-        // lane of a group takes a shuffle for each other.
-        sides(nest, 2 * LANE)
-            .or_else(|| group(nest, 4))
-            .or_else(|| sides(nest, LANE))
-            .or_else(|| group(nest, MAX_GROUP))
-            .or_else(|| Sparse::plan(nest, LINE).map(Self::Pick))
-            .or_else(|| Detour::over_gaps(nest, buffer?).map(Self::Detour))
-            .or_else(|| Detour::across(nest, buffer?).map(Self::Detour))
-            .or_else(|| Sparse::plan(nest, 2 * LANE).map(Self::Pick))
-            .unwrap_or(Self::Runs)
-    }
 }
 
 impl Mover {
@@ -275,8 +148,9 @@ impl Mover {
     /// Makes the plan of this box the last, if it has kept one.
     #[inline]
     fn recall(&mut self, dims: &[Dim], format: Format, isa: Supported) -> bool {
-        let fits = |plan: &Plan| plan.made_for == Some((format, isa)) && plan.dims[..] == *dims;
-        let Some(k) = self.plans.iter().position(fits) else { return false };
+        let Some(k) = self.plans.iter().position(|it| it.is_for(dims, format, isa)) else {
+            return false;
+        };
         (self.last, self.plans[k].is_spared) =
             (k, matches!(self.plans[k].kernel, Kernel::Shuffle(_)));
         true
@@ -306,7 +180,6 @@ impl Mover {
     }
 
     /// Makes the tables of a `choice`, in place of the older plan's unless that is spared.
-    #[inline(never)]
     fn plan(
         &mut self,
         dims: &[Dim],
@@ -317,34 +190,8 @@ impl Mover {
         if !core::mem::take(&mut self.plans[1 - self.last].is_spared) {
             self.last = 1 - self.last;
         }
-        let plan = &mut self.plans[self.last];
-        match &choice {
-            Choice::Runs => plan.kernel = Kernel::Runs(Runs::take(nest)),
-            &Choice::Repeat(count) => plan.kernel = Kernel::Repeat(count),
-            &Choice::Pick(row) => plan.kernel = Kernel::Pick(row),
-            Choice::Transpose(sides) => plan.kernel.matrix().set(nest, sides, isa.lanes()),
-            Choice::Shuffle => plan.kernel.pattern().set(nest),
-            Choice::Detour(_) => unreachable!("each of its steps has a plan"),
-        }
-        nest.tabulate(&mut plan.offsets);
-        plan.dims.clear();
-        plan.dims.extend(dims.iter().copied());
-        plan.nest.loops.clone_from(&nest.loops);
-        (plan.nest.run, plan.nest.start) = (nest.run, nest.start);
-        (plan.made_for, plan.is_spared) = (Some((format, isa)), matches!(choice, Choice::Shuffle));
+        self.plans[self.last].set((dims, format, isa), choice, nest);
     }
-}
-
-/// Without vector instructions, moving each element once beats emulating shuffles.
-fn has_vectors(format: Format, isa: Supported) -> bool {
-    format.plain && isa.isa() != Isa::Portable
-}
-
-fn is_repeat(nest: &Nest) -> bool {
-    let size = nest.run;
-    let fills =
-        |first: &Loop| first.from == 0 && first.to == size as isize && first.extent * size >= LINE;
-    size.is_power_of_two() && size <= LANE && nest.loops.first().is_some_and(fills)
 }
 
 /// Copies a box of long rows, or of rows that repeat one element, or returns `false`. It needs no

@@ -1,37 +1,31 @@
-//! Runs lookups. A list of positions passes down through moves, pieces, other lookups and formulas,
+//! Reads at a list of positions. The list passes down through moves, pieces, lookups and formulas,
 //! so that only memory is read a slice at a time.
 
 use super::{
     calls::Bound,
-    worker::{DENSE, Out, Retry, Worker, lengthen_rows, pack, shared_run, sort_by_target},
+    worker::{DENSE, Out, Worker, pack, shared_run},
 };
 use crate::{
-    arena::{Arena, Fits, Stop, reserved},
+    arena::{Arena, Fits, Stop},
     element::Format,
     graph::Kind,
     kernel::{Call, Listed},
-    layout::{AxisVec, Dim, Dims, Span, for_each_step, make_forwards, volume},
+    layout::{AxisVec, Dim, Dims, for_each_step, make_forwards, volume},
     loops::IndexList,
     node::{
         pieces::Pieces,
         request::{Cuboid, Request, enclose, flatten, pitch},
     },
     plan::{
-        Argument, Edge, Source, Step, Work,
-        limits::{ENTRIES, FEW_ENTRIES, SHORT_RUN, VECTOR, WIDE_SLICE},
+        Argument, Source, Step, Work,
+        limits::{FEW_ENTRIES, VECTOR, WIDE_SLICE},
     },
     simd::LANE,
     tuning::Path,
 };
 
 /// Where a slice starts in its source, and in the target.
-type Entry = (isize, isize);
-
-/// Room for the entries of one round.
-fn entries<'a>(arena: &mut Arena<'a>, step: &Step<'_>, count: usize) -> &'a mut [Entry] {
-    let spare = arena.left().saturating_sub(step.needs.get().floor) / (4 * size_of::<Entry>());
-    reserved(arena.collect((0..count.min(ENTRIES).min(spare).max(1)).map(|_| (0, 0))))
-}
+pub type Entry = (isize, isize);
 
 /// The sum over the axes of `shape` of `offset(axis, index)`, for the index at `position`.
 #[inline(always)]
@@ -69,111 +63,12 @@ fn look_up(
 }
 
 impl Worker<'_> {
-    /// # Safety
-    ///
-    /// See [`worker`](super::worker).
-    #[inline(never)]
-    pub unsafe fn take(
-        &mut self,
-        mut arena: Arena<'_>,
-        step: &Step<'_>,
-        (axis, list): (usize, &dyn IndexList),
-        spans: &[Span],
-        out: Out,
-    ) -> Result<(), Retry> {
-        let (&Edge { source, offset, .. }, shape, along) =
-            (&step.edges[0], step.node.operands[0].shape, spans[axis]);
-        let (others, slice, located) = (&mut AxisVec::new(), &mut Dims::new(), &mut Dims::new());
-        others.extend(spans.iter().copied());
-        others[axis] = Span { start: 0, len: 1, ..along };
-        let mut start = offset + flatten(shape, others, slice);
-        let (skipped, first) = sort_by_target(slice);
-        start += skipped;
-
-        located.extend(slice.iter().copied());
-        let size = source.format().size;
-        let whole = Dim { extent: shape[axis], from: pitch(shape, axis), to: 0 };
-        let memory =
-            located.try_push(whole).ok().and_then(|()| self.locate(source, start, located).ok());
-        let apart = located.pop().map_or(0, |dim| dim.from);
-        if out.streams && (memory.is_none() || shared_run(located, size).1 < SHORT_RUN) {
-            return Err(Retry::InBuffer);
-        }
-        let entries = entries(&mut arena, step, along.len);
-        for done in (0..along.len).step_by(entries.len()) {
-            let (count, out) =
-                (entries.len().min(along.len - done), out.offset(first + done as isize * along.to));
-            let entries = &mut entries[..count];
-            let (base, from) = if memory.is_some() { (0, apart) } else { (start, whole.from) };
-            let steps = ((base, 0), Dim { extent: count, from: 0, to: along.to });
-            list.read(
-                (along.start + done * along.step, along.step),
-                Dim { from, ..whole },
-                steps,
-                entries,
-            );
-            // SAFETY: the indices are within the axis, so each slice lies in the operand.
-            unsafe {
-                match memory {
-                    Some(from) => self.copy_listed(from, entries, (located, source.format()), out),
-                    None => self.gather(arena.lend(), source, entries, slice, out.at),
-                }
-            }
-        }
-        Ok(())
-    }
-
-    /// # Safety
-    ///
-    /// See [`worker`](super::worker).
-    #[inline(never)]
-    pub unsafe fn pick(
-        &mut self,
-        mut arena: Arena<'_>,
-        step: &Step<'_>,
-        list: &dyn IndexList,
-        spans: &[Span],
-        out: *mut u8,
-    ) {
-        let (&Edge { source, offset, .. }, dims) = (&step.edges[0], &mut Dims::new());
-        let (columns, start) =
-            (step.node.operands[0].shape[spans.len()], flatten(step.shape, spans, dims));
-        let (entries, mut count, mut left) =
-            (entries(&mut arena, step, volume(dims)), 0, volume(dims));
-        lengthen_rows(dims);
-        let (&Dim { extent, from, to }, outer) = dims.split_first().unwrap_or((&Dim::ONCE, &[]));
-        for_each_step(outer, |row, target| {
-            let mut done = 0;
-            while done < extent {
-                let (first, len) = (
-                    start + row + done as isize * from,
-                    (extent - done).min(entries.len() - count),
-                );
-                let (row, pitch) = (Dim { extent: columns, from: 1, to: 0 }, columns as isize);
-                let start = (offset + first * pitch, target + done as isize * to);
-                let steps = (start, Dim { extent: len, from: from.wrapping_mul(pitch), to });
-                list.read(
-                    (first as usize, from as usize),
-                    row,
-                    steps,
-                    &mut entries[count..count + len],
-                );
-                (done, count, left) = (done + len, count + len, left - len);
-                if count == entries.len() || left == 0 {
-                    let full = &mut entries[..core::mem::take(&mut count)];
-                    // SAFETY: each entry is an element of its row.
-                    unsafe { self.gather(arena.lend(), source, full, &[], out) };
-                }
-            }
-        });
-    }
-
     /// Copies a slice of memory at each entry. All is in bytes, and `slice` in the order of its targets.
     ///
     /// # Safety
     ///
     /// Each slice must be readable and its target writable.
-    unsafe fn copy_listed(
+    pub unsafe fn copy_listed(
         &mut self,
         from: *const u8,
         offsets: &[Entry],
@@ -230,7 +125,7 @@ impl Worker<'_> {
     /// # Safety
     ///
     /// See [`worker`](super::worker), for all those requests together.
-    unsafe fn gather(
+    pub unsafe fn gather(
         &mut self,
         mut arena: Arena<'_>,
         source: Source<'_>,

@@ -14,8 +14,8 @@ use crate::{
     element::Format,
     graph::Kind,
     kernel::{Method, Mover, Prefetcher},
-    layout::{AxisVec, Dim, Dims, OrderBy, Span, for_each_box, make_forwards, volume},
-    node::request::{Cuboid, Request, flatten, for_each_cuboid, for_each_part},
+    layout::{AxisVec, Dim, Dims, OrderBy, Span, for_each_box, make_forwards},
+    node::request::{Cuboid, Request, flatten, for_each_cuboid},
     plan::{Place, Regions, Source, Step, Work, limits::BUFFERS, resolve},
     simd::LINE,
     tuning::{Path, Report, Tuning},
@@ -290,47 +290,6 @@ impl Worker<'_> {
         }
     }
 
-    /// Computes each different element of `request` once.
-    ///
-    /// # Safety
-    ///
-    /// See the module.
-    #[inline(never)]
-    unsafe fn with_repeats(
-        &mut self,
-        mut arena: Arena<'_>,
-        step: &Step<'_>,
-        Request { start, dims }: Request<'_>,
-        out: *mut u8,
-    ) {
-        let (source, format) = (Source::Step(step), step.node.format());
-        let room = self.room(&arena, step, source, 0) / 2;
-        let row = dims.iter().min_by_key(|dim| dim.to.unsigned_abs());
-        // SAFETY: parts of the caller's request, which have room in a buffer if they go through one.
-        unsafe {
-            if room < LINE || row.is_some_and(|row| row.from != 0) {
-                return self.repeat((dims, format), out, &mut |worker, dims| {
-                    worker.fill(arena.lend(), source, Request { start, dims }, Out::cached(out))
-                });
-            }
-            // In their own places they would lie apart.
-            let once = &mut Dims::new();
-            once.extend(dims.iter().copied().filter(|dim| dim.from != 0));
-            once.order_by(|dim| dim.to.unsigned_abs());
-            for_each_part(
-                Request { start, dims: once },
-                (room, source.needs().grain),
-                &mut |part, target| {
-                    let all = &mut part.dims.iter().copied().collect::<Dims>();
-                    let from = self.stage(&mut arena.lend(), source, part.start, all);
-                    all.extend(dims.iter().copied().filter(|dim| dim.from == 0));
-                    all.order_by(|dim| dim.to.unsigned_abs());
-                    self.copy(from, out.wrapping_offset(target), all, format);
-                },
-            );
-        }
-    }
-
     /// Cuts `request` into boxes of a held step, which can be read from its buffer.
     ///
     /// # Safety
@@ -350,30 +309,6 @@ impl Worker<'_> {
             // SAFETY: a part of the caller's request.
             unsafe { self.fill(arena.lend(), Source::Step(step), part, out.offset(target)) };
         });
-    }
-
-    /// Has `write` write each different element of a box once, and copies it to its other places.
-    ///
-    /// # Safety
-    ///
-    /// See the module. `write` must write all of the box that it is given.
-    #[inline(never)]
-    pub unsafe fn repeat(
-        &mut self,
-        (dims, format): (&[Dim], Format),
-        out: *mut u8,
-        write: &mut dyn FnMut(&mut Self, &[Dim]),
-    ) {
-        let done = &mut Dims::new();
-        done.extend(dims.iter().copied().filter(|dim| dim.from != 0));
-        write(self, done);
-        done.iter_mut().for_each(|dim| dim.from = dim.to);
-        for &Dim { extent, to, .. } in dims.iter().filter(|dim| dim.from == 0 && dim.extent > 1) {
-            done.push(Dim { extent: extent - 1, from: 0, to });
-            // SAFETY: a copy from what is written to what is not.
-            unsafe { self.copy(out, out.offset(to), done, format) };
-            *done.last_mut().expect("it was pushed") = Dim { extent, from: to, to };
-        }
     }
 
     /// Computes `request`, wherever the step is placed. No dim has extent 1, and only a step that
@@ -457,125 +392,6 @@ impl Worker<'_> {
             if let Err(retry) = self.kind(arena.lend(), step, spans, out) {
                 self.retry(arena, step, &|dims| flatten(step.shape, spans, dims), out, retry);
             }
-        }
-    }
-
-    /// `request` adds the dims of what was not written, and gives its start.
-    ///
-    /// # Safety
-    ///
-    /// That of [`compute`](Self::compute).
-    #[inline(never)]
-    unsafe fn retry(
-        &mut self,
-        arena: Arena<'_>,
-        step: &Step<'_>,
-        request: &dyn Fn(&mut Dims) -> isize,
-        out: Out,
-        how: Retry,
-    ) {
-        let dims = &mut Dims::new();
-        let request = Request { start: request(dims), dims };
-        // SAFETY: the parts divide the caller's request.
-        unsafe {
-            match how {
-                Retry::InBuffer => self.in_buffer(arena, step, request, out),
-                Retry::Around(cuts) => self.around(arena, step, (request, &cuts), out),
-                Retry::InParts(most) => self.in_parts(arena, step, (request, most), out),
-            }
-        }
-    }
-
-    /// Computes the interior that `cuts` leave of `request`, which brings the borders' lines with it, and then those.
-    ///
-    /// # Safety
-    ///
-    /// That of [`compute`](Self::compute).
-    #[inline(never)]
-    unsafe fn around(
-        &mut self,
-        mut arena: Arena<'_>,
-        step: &Step<'_>,
-        (request, cuts): (Request<'_>, &[(usize, usize, usize)]),
-        out: Out,
-    ) {
-        let mut visit = |start, part: &[Dim], target| {
-            let dims = &mut Dims::new();
-            dims.extend(part.iter().copied().filter(|dim| dim.extent > 1));
-            // SAFETY: a part of the caller's request.
-            unsafe {
-                self.compute(arena.lend(), step, Request { start, dims }, out.offset(target))
-            };
-        };
-        let dims = &mut request.dims.iter().copied().collect::<Dims>();
-        let (mut start, mut target) = (request.start, 0);
-        for &(k, first, end) in cuts {
-            dims[k].extent = end - first;
-            start += first as isize * dims[k].from;
-            target += first as isize * dims[k].to;
-        }
-        visit(start, dims, target);
-        for &(k, first, end) in cuts {
-            let Dim { extent, from, to } = request.dims[k];
-            (start, target) = (start - first as isize * from, target - first as isize * to);
-            for (skip, extent) in [(0, first), (end as isize, extent - end)] {
-                dims[k].extent = extent;
-                if extent > 0 {
-                    visit(start + skip * from, dims, target + skip * to);
-                }
-            }
-            dims[k].extent = extent;
-        }
-    }
-
-    /// Computes `request` in parts of at most `most` elements. If a formula has no room for the first of
-    /// those either, it starts again with smaller ones, so that cuts do not nest on the stack.
-    ///
-    /// # Safety
-    ///
-    /// That of [`compute`](Self::compute).
-    #[inline(always)]
-    unsafe fn in_parts(
-        &mut self,
-        mut arena: Arena<'_>,
-        step: &Step<'_>,
-        (request, most): (Request<'_>, usize),
-        out: Out,
-    ) {
-        assert!(volume(request.dims) > 1, "the plan reserves room for one element");
-        let mut smaller = Some(most.min(volume(request.dims) - 1));
-        while let Some(most) = smaller.take() {
-            let mut is_first = matches!(step.work, Work::Formula(_));
-            for_each_part(request, (most, step.needs.get().grain), &mut |part, target| {
-                if smaller.is_some() {
-                    return;
-                }
-                let (dims, cuboid, out) =
-                    (&mut Dims::new(), &mut Cuboid::default(), out.offset(target));
-                dims.extend(part.dims.iter().copied().filter(|dim| dim.extent > 1));
-                let part = Request { dims, ..part };
-                // SAFETY: a part of the caller's request. A formula that asks for less has written nothing.
-                unsafe {
-                    if !core::mem::take(&mut is_first)
-                        || volume(dims) == 1
-                        || !cuboid.fit(step.shape, part)
-                    {
-                        self.compute(arena.lend(), step, part, out);
-                    } else {
-                        match self.formula(arena.lend(), step, cuboid, out) {
-                            Ok(()) => {}
-                            Err(Retry::InParts(less)) => smaller = Some(less.min(volume(dims) - 1)),
-                            Err(how) => self.retry(
-                                arena.lend(),
-                                step,
-                                &|dims| cuboid.flatten(step.shape, dims),
-                                out,
-                                how,
-                            ),
-                        }
-                    }
-                }
-            });
         }
     }
 

@@ -57,11 +57,10 @@ pub trait DotExt: Expr {
     /// assert_eq!(a.dot(&v).dot(&v).to_tensor()[[]], 0.0);
     /// ```
     #[inline(always)]
-    fn dot<R: Expr<Elem = Self::Elem>>(self, right: R) -> Dot<Self, R>
+    fn dot<R: Expr<Elem = Self::Elem> + RightOf<Self::Rank>>(self, right: R) -> Dot<Self, R>
     where
         Self::Elem: Factor,
         Self::Rank: DotRank<R::Rank>,
-        R: RightOf<Self::Rank>,
     {
         Dot { left: self, right }
     }
