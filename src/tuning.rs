@@ -50,6 +50,8 @@ pub struct Tuning {
     /// The same for arithmetic on long rows, which ordinary stores overlap with better: for a little
     /// of it, and for much.
     pub(crate) stream_arithmetic_from: [usize; 2],
+    /// The bytes of a streamed row from which it is cut at the seams of its operands. Those of a shorter one are copied.
+    pub(crate) cut_rows_from: usize,
     /// Only sweeps, arithmetic in short runs, and very large copies that need no buffer are streamed.
     pub(crate) streams_slowly: bool,
     /// Memory is fetched as suits a processor that follows some sixty runs by itself.
@@ -117,6 +119,7 @@ impl Tuning {
                     .map(|it| if it { 2 * near } else { 4 * cached }),
             }
             .map(streamed),
+            cut_rows_from: if caches.runs_ahead { 16 * LINE } else { usize::MAX },
             streams_slowly: caches.streams_slowly,
             follows_runs: caches.follows_runs,
             runs_ahead: caches.runs_ahead,
@@ -167,6 +170,7 @@ impl Tuning {
             // So that tests reach all ways of fetching and both widths of strip, on any processor.
             wide_strips: is_odd,
             runs_ahead: is_odd,
+            cut_rows_from: if is_odd { 0 } else { usize::MAX },
             follows_runs: tile_bytes < MAX_TILE_BYTES,
             ..self
         }

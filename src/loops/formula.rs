@@ -360,7 +360,7 @@ pub type Kernel = unsafe fn(Supported, &mut Rows<'_>);
 ///
 /// There must be a lane for each argument of `F`, and each row of an input must hold `columns`
 /// elements. The output rows must be writable, overlap no input, and be initialised if `F` has an
-/// [`Old`]. If there is traffic that streams them, they must adjoin, and be as that needs.
+/// [`Old`]. If there is traffic that streams them, they must be as that needs.
 pub unsafe fn kernel<F: Formula>(isa: Supported, rows: &mut Rows<'_>) {
     /// Needs what `kernel` needs.
     struct Loop<'r, 'l, F>(&'r mut Rows<'l>, PhantomData<F>);

@@ -14,8 +14,18 @@ pub const FETCHED: usize = 4;
 pub struct Traffic {
     /// Memory to ask for: with each row, so many more bytes from there.
     pub fetched: ArrayVec<(*const u8, usize), FETCHED>,
-    /// The next whole line of the output, which goes on past the cache as soon as it is written, and where to.
-    pub streamed: Option<(*const u8, *mut u8)>,
+    pub streamed: Option<Streamed>,
+}
+
+/// The lines of the output go on past the cache as soon as they are whole.
+#[derive(Clone, Copy)]
+pub struct Streamed {
+    /// The next of them, and where it goes.
+    pub from: *const u8,
+    pub to: *mut u8,
+    /// The bytes between the target's rows. Between those of the output are as many less whole lines. A line that has
+    /// any of them is left out.
+    pub gap: usize,
 }
 
 impl Traffic {
@@ -26,13 +36,18 @@ impl Traffic {
     /// What is streamed must be written up to there, have no padding, and go to lines that [`Vector::stream`] may write.
     #[inline(always)]
     pub(super) unsafe fn advance<V: Vector>(&mut self, end: *const u8) {
-        if let Some((mut from, mut to)) = self.streamed {
+        if let Some(Streamed { mut from, mut to, gap }) = self.streamed {
             while from.wrapping_add(LINE) <= end {
                 // SAFETY: the caller's contract.
                 unsafe { move_line::<V, true>(from, to) };
                 (from, to) = (from.wrapping_add(LINE), to.wrapping_add(LINE));
             }
-            self.streamed = Some((from, to));
+            if gap > 0 {
+                let skipped = (end.addr() + gap % LINE).next_multiple_of(LINE) - from.addr();
+                (from, to) =
+                    (from.wrapping_add(skipped), to.wrapping_add(skipped + gap / LINE * LINE));
+            }
+            self.streamed = Some(Streamed { from, to, gap });
         }
         for (next, bytes) in &mut self.fetched {
             let mut ahead = core::mem::replace(next, next.wrapping_add(*bytes));

@@ -87,6 +87,17 @@ fn has_seamed_rows(source: Source<'_>) -> bool {
     })
 }
 
+/// How many operands of `pass` would be copied for a seam, since a short row is streamed whole.
+fn copied_seams(pass: &Pass<'_>, tuning: &Tuning) -> usize {
+    let row = pass.dims.first().map_or(1, |row| row.extent) * pass.source.format().size;
+    let edges = pass
+        .source
+        .inline()
+        .filter(|_| row < tuning.cut_rows_from)
+        .map_or(&[][..], |step| step.edges);
+    edges.iter().filter(|edge| has_seamed_rows(edge.source)).count()
+}
+
 impl Schedule {
     /// For working memory of `scratch` bytes, and at least `shares` tiles if threads are to share it.
     pub fn new(pass: &Pass<'_>, (scratch, shares): (usize, usize), tuning: &Tuning) -> Self {
@@ -121,16 +132,14 @@ impl Schedule {
             let computing =
                 inline.filter(|step| matches!(step.work, Work::Formula(_) | Work::Reduce(_)));
             let bytes = target.layout.count() * target.format.size;
-            // A streamed row is written whole, so an operand with a seam in it would have to be copied.
             let is_worth = |step: &Step<'_>| {
                 let is_heavy = matches!(step.work, Work::Formula(calls) if calls.effort() > 1)
                     || !pass.held.is_empty();
-                let seams = step.edges.iter().filter(|edge| has_seamed_rows(edge.source)).count();
-                let is_plain = pass.held.is_empty() && !schedule.stages && seams == 0;
-                let hides = matches!(step.work, Work::Formula(calls) if calls.cost >= HIDING);
+                let seams = copied_seams(pass, tuning);
                 bytes >= tuning.stream_arithmetic_from[usize::from(is_heavy)]
-                    && !(tuning.runs_ahead && is_plain && hides)
                     && seams < 2
+                    && (!tuning.runs_ahead
+                        || (seams == 0 && schedule.beats_stores(pass, step, streams)))
             };
             let is_short = computing.is_some() && schedule.tiling.shortest_run(streams) < LONG_RUN;
             let pays = match tuning.streams_slowly {
@@ -156,6 +165,22 @@ impl Schedule {
             }
         }
         Self::storing(Store::Cached, pass, streams, (scratch, shares), tuning)
+    }
+
+    /// Whether streaming the long rows of `step` beats a processor that runs ahead of ordinary stores. Those hide
+    /// behind a fold or a costly function. Plain arithmetic gains only on whole lines, with inputs that can be asked for in time.
+    fn beats_stores(&self, pass: &Pass<'_>, step: &Step<'_>, streams: &[Access]) -> bool {
+        let Work::Formula(calls) = step.work else { return !pass.held.is_empty() };
+        let goes_on = |it: &Access| it.layout.modes.iter().all(|mode| mode.stride >= 0);
+        let target = &streams[0];
+        let is_dense = target.layout.dense_prefix().1 * target.format.size >= 2 * PAGE;
+        let is_led = is_dense && heavy(streams).all(goes_on);
+        let folds = step
+            .edges
+            .iter()
+            .map(|edge| edge.source.needs())
+            .any(|it| it.reads > 1 || it.grain.compact);
+        !pass.held.is_empty() || (!folds && (self.stages || (is_led && calls.cost < HIDING)))
     }
 
     /// For tiles that need no carries.

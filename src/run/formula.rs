@@ -5,7 +5,7 @@ use arrayvec::ArrayVec;
 
 use super::{
     calls::Bound,
-    operand::{Operand, Row, choose_order, interior},
+    operand::{Operand, Row, choose_order, interior, take_singly},
     plane::{Cursor, Plane},
     worker::{Out, Retry, Worker},
 };
@@ -15,7 +15,7 @@ use crate::{
     loops::FETCHED,
     node::request::{Cuboid, Request},
     plan::{
-        Argument, Calls, Source, Step, Work,
+        Argument, Calls, Place, Source, Step, Work,
         limits::{COSTLY, DIRECT_READ, FOLD, LONG_RUN, OUTLET, REPEATS, SEAMED},
     },
     simd::LINE,
@@ -61,10 +61,12 @@ impl Worker<'_> {
         choose_order(operands, order);
         if count >= SEAMED.min(self.tuning.tile_bytes / 16)
             && operands.iter().any(|it| it.at.is_err())
-            && let Some(retry) = interior(operands, order, out.streams)
+            && let Some(retry) =
+                interior(operands, order, if out.streams { self.tuning.cut_rows_from } else { 0 })
         {
             return Err(retry);
         }
+        let out = if take_singly(operands, order) { Out::cached(out.at) } else { out };
         let row = &Row::of(operands, order);
         operands.iter_mut().for_each(|it| it.pack(order, row));
         let overwrites = operands[1..]
@@ -247,7 +249,9 @@ impl Worker<'_> {
             let source = step.edges[k].source;
             let is_distant =
                 inputs[k].staged.is_none() && source.bytes() >= self.tuning.prefetch_from;
-            self.memory.of(source).and(inputs[k].at.ok()).filter(|_| is_distant)
+            let is_held =
+                source.step().is_some_and(|it| matches!(it.place.get(), Place::Held { .. }));
+            inputs[k].at.ok().filter(|_| is_distant && !is_held)
         };
         let places = || (0..inputs.len()).filter_map(|k| Some((k, place(k)?.addr())));
         // Of a stencil's inputs, all but the furthest were read before.

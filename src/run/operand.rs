@@ -153,6 +153,22 @@ pub fn choose_order(operands: &[Operand<'_, '_>], order: &mut AxisVec<usize>) {
     }
 }
 
+/// Has the loop take one element at a time where it lies, if each would be staged from a line of its own, as at the
+/// ends of a stencil's rows. It says whether it has.
+pub fn take_singly(operands: &mut [Operand<'_, '_>], order: &[usize]) -> bool {
+    let is_apart = |it: &Operand<'_, '_>| {
+        let pitch = order.first().map_or(0, |&k| it.dims[k].from);
+        it.at.is_ok()
+            && it.least < usize::MAX
+            && !it.costly
+            && pitch >= LINE.max(it.format.size + 1) as isize
+            && order.iter().all(|&k| it.dims[k].from.abs() >= pitch)
+    };
+    let are_apart = operands.iter().all(is_apart);
+    operands.iter_mut().filter(|_| are_apart).for_each(|it| it.least = 0);
+    are_apart
+}
+
 /// How the first loops of an order make the rows of a formula.
 pub struct Row {
     pub loops: usize,
@@ -195,9 +211,9 @@ impl Row {
 }
 
 /// The box in which every operand is one piece, if it is most of the loop and has rows to read in
-/// place. Streamed rows stay whole.
+/// place. Rows of fewer bytes than `least` stay whole.
 #[inline(never)]
-pub fn interior(operands: &[Operand<'_, '_>], order: &[usize], streams: bool) -> Option<Retry> {
+pub fn interior(operands: &[Operand<'_, '_>], order: &[usize], least: usize) -> Option<Retry> {
     let (whole, mut cuts, mut inside) =
         (&*operands[0].dims, ArrayVec::new(), operands[0].format.size);
     let steps = &mut whole.iter().map(|dim| (0, dim.extent)).collect::<AxisVec<_>>();
@@ -206,7 +222,7 @@ pub fn interior(operands: &[Operand<'_, '_>], order: &[usize], streams: bool) ->
         let ((first, end), extent) = (steps[k], whole[k].extent);
         if end - first < extent {
             let too_short = (end - first) * inside < DIRECT_READ || end - first < extent / 4;
-            if !(too_short || (streams && inside < DIRECT_READ)) {
+            if !(too_short || (inside < DIRECT_READ && extent * inside < least)) {
                 _ = cuts.try_push((k, first, end));
             }
         }

@@ -8,8 +8,8 @@ use super::{calls::Bound, worker::Worker};
 use crate::{
     kernel::copy_small,
     layout::Dim,
-    loops::{FETCHED, Traffic},
-    plan::limits::LONG_RUN,
+    loops::{FETCHED, Streamed, Traffic},
+    plan::limits::{LONG_RUN, SHORT_RUN},
     simd::{LANE, LINE},
     tuning::Path,
 };
@@ -71,7 +71,7 @@ impl Worker<'_> {
     /// # Safety
     ///
     /// The cursors must be those of the calls' arguments, and they and `target` have the plane's rows.
-    /// An outlet must have room for a piece and a line.
+    /// An outlet must have room for a piece and half as much again.
     #[inline(never)]
     pub unsafe fn plane(
         &mut self,
@@ -92,18 +92,19 @@ impl Worker<'_> {
         bound.lanes.iter_mut().zip(cursors).for_each(|(lane, cursor)| lane.pitch = pitch(cursor));
 
         // The processor does not follow a run that a loop reads in short stretches.
-        let (mut distant, gap) = (ArrayVec::<_, FETCHED>::new(), if streams { LINE } else { 0 });
+        let mut distant = ArrayVec::<_, FETCHED>::new();
         distant.extend(plane.distant.iter().filter(|&&k| {
             let bytes = stretch.unwrap_or(columns) * cursors[k].step;
             (LINE..LONG_RUN).contains(&bytes)
-                && (bytes..=bytes + gap).contains(&(bound.lanes[k].pitch as usize))
+                && (bytes..=bytes + LINE).contains(&(bound.lanes[k].pitch as usize))
         }));
-        // Such a loop also streams rows that adjoin, if a panic in it could tear no element.
+        // Such a loop also streams its rows, if a panic in it could tear no element.
+        let gap = if height > 1 { (target.pitch as usize).wrapping_sub(columns * size) } else { 0 };
         let loop_streams = streams
             && !distant.is_empty()
             && LINE.is_multiple_of(size)
             && (target.first.addr() | target.pitch as usize).is_multiple_of(size)
-            && (height == 1 || target.pitch == (columns * size) as isize);
+            && (gap == 0 || (gap as isize > 0 && columns * size >= SHORT_RUN));
 
         let (mut row, mut column, mut phase) =
             (0, 0, cursors.iter().any(|it| it.periodic).then_some(0));
@@ -120,10 +121,12 @@ impl Worker<'_> {
             let (count, bytes) = (folds * width, folds * width * size);
             let (out, pitch) = match outlet {
                 // The outlet's lines are then the target's.
-                Some(buffer) => (
-                    buffer.wrapping_add(if loop_streams { skew } else { 0 }),
-                    (width * size) as isize,
-                ),
+                Some(buffer) if loop_streams => {
+                    let (from, to) = (buffer.wrapping_add(skew + head), to.wrapping_add(head));
+                    traffic.streamed = Some(Streamed { from, to, gap });
+                    (buffer.wrapping_add(skew), (width * size + gap % LINE) as isize)
+                }
+                Some(buffer) => (buffer, (width * size) as isize),
                 None => (to, pitch(&target)),
             };
             for &&k in &distant {
@@ -134,9 +137,6 @@ impl Worker<'_> {
                     .fetched
                     .push((bound.lanes[k].row.wrapping_add(lead), bound.lanes[k].pitch as usize));
             }
-            traffic.streamed = outlet
-                .filter(|_| loop_streams)
-                .map(|_| (out.wrapping_add(head).cast_const(), to.wrapping_add(head)));
             // SAFETY: a piece of the caller's rows. One that is streamed fits the outlet.
             unsafe {
                 bound.run(
@@ -151,7 +151,16 @@ impl Worker<'_> {
                     (None, _) => {}
                     (_, Some(writer)) if loop_streams => {
                         self.report.add(Path::Streamed);
-                        writer.write_ends(out, to, rows * bytes, self.ahead)
+                        let (rows, bytes) =
+                            if gap == 0 { (1, rows * bytes) } else { (rows as isize, bytes) };
+                        for k in 0..rows {
+                            writer.write_ends(
+                                out.offset(k * pitch),
+                                to.offset(k * target.pitch),
+                                bytes,
+                                self.ahead,
+                            );
+                        }
                     }
                     _ if streams => self.stream(out, &across, bytes, to),
                     _ => {

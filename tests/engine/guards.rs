@@ -229,22 +229,33 @@ fn moves<T: Sample + bytemuck::Pod>(with_vectors: &[Path]) {
 }
 
 /// A formula's loop, where it asks for its inputs and streams its own result: in one long row, in rows with gaps on
-/// either side, and in short rows that adjoin only in the destination.
+/// either side, in short rows that adjoin only in the destination, and between seams.
 fn streaming_loops<T: Sample + bytemuck::Pod>() {
     let plain = Placement::default();
     let padded = Placement { pads: vec![3, 0], ..plain.clone() };
     let rig = Rig::sweep::<T>(|rig, extra| {
         let tuning = |isa| Tuning::default().isa(isa).tile_bytes(8192).stream_from(0);
         rig.tunings = Isa::available().map(tuning).collect();
-        let [long, short] = [17000, 600].map(|bytes| bytes / size_of::<T>() + extra);
+        let [long, short] = [17000, 1200].map(|bytes| bytes / size_of::<T>() + extra);
         for (shape, from, to) in [
             ([3, long], &plain, &plain),
             ([3, long], &padded, &plain),
             ([3, long], &plain, &padded),
-            ([70, short], &padded, &plain),
+            ([40, short], &padded, &plain),
+            ([40, short], &plain, &plain),
         ] {
             let model = Model::<T>::random(&shape, 1);
             rig.check((&model, from), (&model, to), &|mut dst, src| dst.assign(src.map(|x| x)));
+            // The seams leave gaps between the rows of the interior.
+            for widths in [[(0, 0), (1, 1)], [(0, 0), (70, 3)]] {
+                rig.check(
+                    (&model, from),
+                    (&model.pad(&widths, Border::Edge), to),
+                    &|mut dst, src| {
+                        dst.assign(src.try_pad(&widths, Border::Edge).unwrap().map(|x| x))
+                    },
+                );
+            }
             rig.check((&model, from), (&model, to), &|mut dst, src| {
                 dst.assign(src.zip3(src.flip::<0>(), src.slice::<1>(..1), |x, _, _| x))
             });
