@@ -23,8 +23,10 @@ pub trait IndexList {
 
     /// Sets `pairs` to the offsets of the steps `along` a loop from `start`. To each source offset it adds the
     /// [`position`] of an index on an `axis`, times that one's `from`. It takes every `step`th index from `first`.
+    /// There must be a pair, and a step of at least 1 unless there is only one.
     fn read(
         &self,
+        isa: Supported,
         from: (usize, usize),
         axis: Dim,
         along: ((isize, isize), Dim),
@@ -41,19 +43,34 @@ impl<I: Integer> IndexList for &[I] {
 
     fn read(
         &self,
+        isa: Supported,
         (first, step): (usize, usize),
         axis: Dim,
         (mut start, along): ((isize, isize), Dim),
         pairs: &mut [(isize, isize)],
     ) {
-        let list: &[I] = self;
-        for (k, pair) in pairs.iter_mut().enumerate() {
-            *pair = (
-                start.0 + IndexList::get(&list, first + k * step, axis.extent) as isize * axis.from,
-                start.1,
-            );
-            start = (start.0.wrapping_add(along.from), start.1.wrapping_add(along.to));
+        // Indices are checked with the shape. A bound in place of a second check leaves the loop no branch.
+        let last = axis.extent.checked_sub(1).expect("an empty axis has no index");
+        let mut set = core::convert::identity(
+            #[inline(always)]
+            move |(pair, &index): (&mut (isize, isize), &I)| {
+                let at = position(index, axis.extent).min(last) as isize;
+                *pair = (start.0.wrapping_add(at.wrapping_mul(axis.from)), start.1);
+                start = (start.0.wrapping_add(along.from), start.1.wrapping_add(along.to));
+            },
+        );
+        let list = &self[first..=first + (pairs.len() - 1) * step];
+        if list.len() > pairs.len() {
+            return pairs.iter_mut().zip(list.iter().step_by(step)).for_each(set);
         }
+        isa.vectorised(
+            #[inline(always)]
+            move || {
+                for k in 0..list.len().min(pairs.len()) {
+                    set((&mut pairs[k], &list[k]));
+                }
+            },
+        );
     }
 }
 

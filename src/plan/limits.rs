@@ -120,8 +120,14 @@ pub const ENTRIES: usize = 512;
 /// So few make too short an inner loop, and each gets a copy of its own.
 pub const FEW_ENTRIES: usize = 4;
 
+/// A list with an index for every so many places of its axis is dense.
+pub const DENSE_LIST: usize = 4;
+
 /// A slice of this many elements is worth a request of its own.
 pub const WIDE_SLICE: usize = 256;
+
+/// A pool folds up to this many windows for each that it wants, if that gives it whole vectors.
+pub const SPARSEST: usize = 4;
 
 // What to keep. Costs are for one element, in additions.
 

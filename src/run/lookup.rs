@@ -6,14 +6,24 @@ use super::{
 };
 use crate::{
     arena::{Arena, reserved},
-    layout::{AxisVec, Dim, Dims, Span, for_each_step, volume},
+    layout::{AxisVec, Dim, Dims, MAX_RANK, OrderBy, Span, for_each_step, volume},
     loops::IndexList,
-    node::request::{flatten, pitch},
+    node::request::{Grain, Request, flatten, for_each_part, pitch},
     plan::{
         Edge, Step,
-        limits::{ENTRIES, SHORT_RUN},
+        limits::{DENSE_LIST, ENTRIES, SHORT_RUN, WIDE_SLICE},
     },
+    simd::LINE,
 };
+
+/// The indices of a box of a `take`.
+struct Lookup<'l, 'g> {
+    step: &'l Step<'g>,
+    list: &'l dyn IndexList,
+    along: Span,
+    /// The operand's axis.
+    whole: Dim,
+}
 
 /// Room for the entries of one round.
 fn entries<'a>(arena: &mut Arena<'a>, step: &Step<'_>, count: usize) -> &'a mut [Entry] {
@@ -34,32 +44,111 @@ impl Worker<'_> {
         spans: &[Span],
         out: Out,
     ) -> Result<(), Retry> {
-        let (&Edge { source, offset, .. }, shape, along) =
-            (&step.edges[0], step.node.operands[0].shape, spans[axis]);
+        let (&Edge { source, offset, .. }, shape) = (&step.edges[0], step.node.operands[0].shape);
         let (others, slice, located) = (&mut AxisVec::new(), &mut Dims::new(), &mut Dims::new());
         others.extend(spans.iter().copied());
-        others[axis] = Span { start: 0, len: 1, ..along };
+        others[axis] = Span { start: 0, len: 1, ..spans[axis] };
         let mut start = offset + flatten(shape, others, slice);
         let (skipped, first) = sort_by_target(slice);
         start += skipped;
 
-        located.extend(slice.iter().copied());
-        let size = source.format().size;
         let whole = Dim { extent: shape[axis], from: pitch(shape, axis), to: 0 };
+        let (lookup, out) = (&Lookup { step, list, along: spans[axis], whole }, out.offset(first));
+        located.extend(slice.iter().copied());
         let memory =
             located.try_push(whole).ok().and_then(|()| self.locate(source, start, located).ok());
-        let apart = located.pop().map_or(0, |dim| dim.from);
-        if out.streams && (memory.is_none() || shared_run(located, size).1 < SHORT_RUN) {
+        let memory = memory.zip(located.pop().map(|dim| dim.from));
+        if out.streams
+            && (memory.is_none() || shared_run(located, source.format().size).1 < SHORT_RUN)
+        {
             return Err(Retry::InBuffer);
         }
-        let entries = entries(&mut arena, step, along.len);
+        // SAFETY: the caller's box.
+        unsafe {
+            if memory.is_some() {
+                self.slices(arena, lookup, Request { start, dims: located }, memory, out);
+            } else if !self.by_rows(arena.lend(), lookup, Request { start, dims: slice }, out) {
+                self.slices(arena, lookup, Request { start, dims: slice }, None, out);
+            }
+        }
+        Ok(())
+    }
+
+    /// Looks up short slices in a few whole rows of the operand at a time, which is faster than passing their list
+    /// down. It says whether it has: the rows must each be in memory, or be worth computing whole.
+    ///
+    /// # Safety
+    ///
+    /// That of [`slices`](Self::slices), with no memory.
+    #[inline(never)]
+    unsafe fn by_rows(
+        &mut self,
+        mut arena: Arena<'_>,
+        lookup @ &Lookup { step, along, whole, .. }: &Lookup<'_, '_>,
+        Request { start, dims }: Request<'_>,
+        out: Out,
+    ) -> bool {
+        let (source, row, outer) = (step.edges[0].source, &mut Dims::new(), &mut Dims::new());
+        for &dim in dims {
+            if dim.from.abs() < whole.from { row.push(dim) } else { outer.push(dim) }
+        }
+        let (each, inner) = (volume(row), row.len());
+        if dims.len() == MAX_RANK || each * source.format().size >= LINE {
+            return false;
+        }
+        row.push(whole);
+        let room = self.room(&arena, step, source, 0) / 2 / volume(row);
+        let is_dense = !step.fallible && along.len >= whole.extent / DENSE_LIST && room > 0;
+        let are_in_memory =
+            along.len * each >= LINE && self.locate(source, start, &mut row.clone()).is_ok();
+        let is_single = !is_dense || (are_in_memory && along.len * each >= WIDE_SLICE);
+        if !(is_dense || are_in_memory) {
+            return false;
+        }
+        let rows = Request { start, dims: outer };
+        let most = (if is_single { 1 } else { room }, Grain::ANY);
+        for_each_part(rows, most, &mut |Request { start, dims }, target| {
+            let (mut arena, all) = (arena.lend(), &mut row.clone());
+            all.extend(dims.iter().copied().filter(|dim| dim.extent > 1));
+            let slice = &mut all.clone();
+            // SAFETY: some rows of the operand, for which there is room if it is dense.
+            unsafe {
+                let first = match is_dense {
+                    true => Some(self.read(&mut arena, source, start, all)),
+                    false => self.locate(source, start, all).ok(),
+                };
+                let dims = if first.is_some() { all } else { slice };
+                let memory = first.zip(Some(dims.remove(inner).from));
+                dims.order_by(|dim| dim.to);
+                self.slices(arena, lookup, Request { start, dims }, memory, out.offset(target));
+            }
+        });
+        true
+    }
+
+    /// Writes a `slice` for each index. If they are in `memory`, that is where the first of the axis is, and the bytes
+    /// to the next. The dims then count bytes.
+    ///
+    /// # Safety
+    ///
+    /// See [`worker`](super::worker). The dims must be in the order of their targets.
+    unsafe fn slices(
+        &mut self,
+        mut arena: Arena<'_>,
+        &Lookup { step, list, along, whole }: &Lookup<'_, '_>,
+        slice: Request<'_>,
+        memory: Option<(*const u8, isize)>,
+        out: Out,
+    ) {
+        let (source, entries) = (step.edges[0].source, entries(&mut arena, step, along.len));
+        let (base, from) = memory.map_or((slice.start, whole.from), |(_, apart)| (0, apart));
         for done in (0..along.len).step_by(entries.len()) {
             let (count, out) =
-                (entries.len().min(along.len - done), out.offset(first + done as isize * along.to));
+                (entries.len().min(along.len - done), out.offset(done as isize * along.to));
             let entries = &mut entries[..count];
-            let (base, from) = if memory.is_some() { (0, apart) } else { (start, whole.from) };
             let steps = ((base, 0), Dim { extent: count, from: 0, to: along.to });
             list.read(
+                self.tuning.isa,
                 (along.start + done * along.step, along.step),
                 Dim { from, ..whole },
                 steps,
@@ -68,12 +157,13 @@ impl Worker<'_> {
             // SAFETY: the indices are within the axis, so each slice lies in the operand.
             unsafe {
                 match memory {
-                    Some(from) => self.copy_listed(from, entries, (located, source.format()), out),
-                    None => self.gather(arena.lend(), source, entries, slice, out.at),
+                    Some((from, _)) => {
+                        self.copy_listed(from, entries, (slice.dims, source.format()), out)
+                    }
+                    None => self.gather(arena.lend(), source, entries, slice.dims, out.at),
                 }
             }
         }
-        Ok(())
     }
 
     /// # Safety
@@ -106,6 +196,7 @@ impl Worker<'_> {
                 let start = (offset + first * pitch, target + done as isize * to);
                 let steps = (start, Dim { extent: len, from: from.wrapping_mul(pitch), to });
                 list.read(
+                    self.tuning.isa,
                     (first as usize, from as usize),
                     row,
                     steps,

@@ -39,7 +39,10 @@ impl Worker<'_> {
         let (dims, size) = (request.dims, pass.source.format().size);
         let mut queued = ArrayVec::<Queued, STREAMS>::new();
         // What a fold reads is left to the processor, unless the tile was made small for this.
-        let most = if pass.held.is_empty() { 2 * volume(dims) } else { usize::MAX };
+        // Nor is all that a lookup might read fetched.
+        let terms = pass.held.iter().map(|step| step.needs.get().reads.saturating_mul(4)).max();
+        let most = terms.map_or(2, |it| it.saturating_mul(pass.source.needs().reads));
+        let most = most.saturating_mul(volume(dims));
         let slab = if self.tuning.follows_runs { SLAB * self.tuning.tile_bytes } else { 0 };
         regions.infer(pass, request, &mut |source, request| {
             let (Some(memory), size) = (self.memory.of(source), source.format().size) else {

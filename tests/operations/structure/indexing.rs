@@ -125,3 +125,19 @@ fn put_broadcasts_its_values_and_is_broadcast() {
     let sum = values.put(&[-1], 1) + &column;
     assert_eq!((sum.to_tensor(), sum.plan().eval(1, 1)), (Tensor::from([[7, 1], [17, 11]]), 11));
 }
+
+/// Resizing by nearest neighbours, up and down, of pixels that are in memory or are computed.
+#[test]
+fn a_take_of_a_take_matches_index_loops() {
+    let extents = || (1..12usize, prop_oneof![1..40usize, 60..300usize]);
+    let cases = (extents(), extents(), 1..5usize, settings());
+    property(30, cases, |((height, width), (rows, columns), channels, setting)| {
+        let model = Model::<u8>::random(&[height, width, channels], 1);
+        let ((ys, plain_ys), (xs, plain_xs)) = (scattered(rows, height), scattered(columns, width));
+        let expected = model.take(0, &plain_ys).take(1, &plain_xs);
+        let source = Buffer::of(&model, &setting.source);
+        setting.check(source.view().take::<0>(&ys).take::<1>(&xs), &expected);
+        let widened = source.view().take::<0>(&ys).cast::<u32>() * 3;
+        setting.check(widened.take::<1>(&xs), &expected.map(|it| u32::from(it) * 3));
+    });
+}
