@@ -304,18 +304,26 @@ impl<T: Copy, F: Fold<T>> Accumulate for Cascade<'_, T, F> {
         }
         let (fold, count) = (self.fold, self.count);
         let mut rows = self.stack[..self.outputs].chunks_exact(row.extent);
+        let isa = self.isa;
         for_each_step(outer, |_, target| {
             let out = out.wrapping_offset(target).cast::<F::Item>();
             let totals = rows.next().expect("the loops have as many steps as there are outputs");
-            let results = totals.iter().map(|&total| fold.finish(total, count)).enumerate();
-            // SAFETY: the caller's contract.
-            unsafe {
-                if row.to == size_of::<F::Item>() as isize {
-                    results.for_each(|(k, result)| out.add(k).write(result));
-                } else {
-                    results
-                        .for_each(|(k, result)| out.byte_offset(k as isize * row.to).write(result));
-                }
+            let write = core::convert::identity(
+                #[inline(always)]
+                move |pitch: isize| {
+                    for (k, &total) in totals.iter().enumerate() {
+                        let result = fold.finish(total, count);
+                        // SAFETY: the caller's contract.
+                        unsafe { out.byte_offset(k as isize * pitch).write(result) }
+                    }
+                },
+            );
+            match row.to == size_of::<F::Item>() as isize {
+                true => isa.vectorised(
+                    #[inline(always)]
+                    move || write(size_of::<F::Item>() as isize),
+                ),
+                false => write(row.to),
             }
         });
     }

@@ -22,6 +22,8 @@ pub trait Fold<T>: Copy + 'static {
     const ROUNDS: bool;
     /// Partial results hold indices.
     const INDEXED: bool = false;
+    /// The result is the first extreme element, so that overlapping parts may be folded first.
+    const IS_EXTREME: bool = false;
     /// There is a second pass, which measures each element from a centre that the first one finds.
     const CENTRED: bool = false;
 
@@ -53,6 +55,13 @@ pub trait Fold<T>: Copy + 'static {
         for &(row, index) in rows {
             (0..W).for_each(|k| partials[k] = Self::merge(partials[k], Self::lift(row[k], index)));
         }
+    }
+
+    /// Where in `run` the element is that an indexed fold chooses, unless `partial` outranks it. Their indices are at
+    /// least so high, and may go backwards. There are from 1 to `i32::MAX`.
+    #[inline(always)]
+    fn find(_partial: Self::Partial, _run: &[T], _indices: (usize, bool)) -> Option<usize> {
+        unreachable!("the fold is not indexed")
     }
 
     /// Whether merging `value`, whose index is at `least` that, would certainly leave `partial` as it is.

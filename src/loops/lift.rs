@@ -50,25 +50,12 @@ impl<T: Copy, F: Fold<T>, const CENTRED: bool> Lift<T, F, CENTRED> {
         self.index.wrapping_add(self.step.wrapping_mul(i as isize)) as usize
     }
 
-    /// [`along`](Self::along) for a fold that chooses one element, and so passes over most.
+    /// [`along`](Self::along) for a fold that chooses one element.
     #[inline(always)]
-    pub fn search(&self, mut best: F::Partial, run: &[T]) -> F::Partial {
-        let (chunks, rest) = run.as_chunks::<WIDTH>();
-        let take = |best, values: &[T], first: usize| {
-            let add = |best, (k, &value)| self.add(best, value, first + k, F::IDENTITY);
-            values.iter().enumerate().fold(best, add)
-        };
-        for (i, chunk) in chunks.iter().enumerate() {
-            let (mut outranks, least) =
-                (true, self.index(i * WIDTH).min(self.index(i * WIDTH + WIDTH - 1)));
-            for &value in chunk {
-                outranks &= F::outranks(best, value, least);
-            }
-            if !outranks {
-                best = take(best, chunk, i * WIDTH);
-            }
-        }
-        take(best, rest, chunks.len() * WIDTH)
+    pub fn search(&self, best: F::Partial, run: &[T]) -> F::Partial {
+        let least = self.index(0).min(self.index(run.len() - 1));
+        let found = F::find(best, run, (least, self.step < 0));
+        found.map_or(best, |i| self.add(best, run[i], i, F::IDENTITY))
     }
 
     /// Merges into each of `partials` its own `run`. Those are equally long.

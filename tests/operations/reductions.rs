@@ -317,3 +317,24 @@ fn the_first_extreme_or_nan_wins_among_many_ties() {
         }
     }
 }
+
+/// Rows end before, with and after a vector or a block. Each has its extreme in another place, and again at the end.
+#[test]
+fn an_extreme_is_found_wherever_it_lies_in_a_row() {
+    for len in [2, 15, 16, 17, 33, 100, 9000] {
+        let rows = len.min(100);
+        let place = |row: usize| row * (len - 1) / (rows - 1);
+        let x = Tensor::from_fn([rows, len], |[i, j]| match j == place(i) || j == len - 1 {
+            true => u8::MAX,
+            false => (j * 7 % 255) as u8,
+        });
+        let wanted = Tensor::from_fn([rows], |[i]| place(i));
+        for tuning in thinned(tunings()) {
+            tuning.scope(|| {
+                assert_eq!(x.argmax_axis::<1>().to_tensor(), wanted);
+                assert_eq!((-x.cast::<f64>()).argmin_axis::<1>().to_tensor(), wanted);
+                assert_eq!(x.flip::<1>().argmax_axis::<1>().to_tensor(), Tensor::zeros([rows]));
+            });
+        }
+    }
+}

@@ -1,6 +1,6 @@
 //! What each reduction computes.
 
-use core::hint::select_unpredictable;
+use core::hint::{black_box, select_unpredictable};
 
 use super::numbers::{Number, Ordered, Spread, Term};
 use crate::{Element, loops::Fold};
@@ -138,6 +138,36 @@ fn is_nan<K: PartialOrd>(key: K) -> bool {
     key.partial_cmp(&key).is_none()
 }
 
+/// Folds what `lift` makes of each element of `run` and its position, in any order and some of them twice.
+#[inline(always)]
+fn fold_freely<T: Copy, P: Copy>(
+    run: &[T],
+    identity: P,
+    lift: impl Fn(T, u32) -> P,
+    merge: impl Fn(P, P) -> P,
+) -> P {
+    const WIDTH: usize = 16;
+    let Some(last) = run.len().checked_sub(WIDTH) else {
+        return (0..).zip(run).fold(identity, |all, (i, &x)| merge(all, lift(x, i)));
+    };
+    let mut lanes = [identity; WIDTH];
+    for first in 0..run.len().div_ceil(WIDTH) {
+        let first = last.min(first * WIDTH);
+        let chunk = &run[first..][..WIDTH];
+        for k in 0..WIDTH {
+            lanes[k] = merge(lanes[k], lift(chunk[k], first as u32 + k as u32));
+        }
+    }
+    // Hidden from the optimiser, a tree cannot make it choose narrow vectors for the loop before.
+    let mut lanes = *black_box(&lanes);
+    let mut halve = core::convert::identity(
+        #[inline(always)]
+        |half: usize| (0..half).for_each(|k| lanes[k] = merge(lanes[k], lanes[k + half])),
+    );
+    _ = (halve(8), halve(4), halve(2), halve(1));
+    lanes[0]
+}
+
 // `|` and `&` in place of `||` and `&&` leave the loops no branches.
 macro_rules! extremes {
     ($($Op:ident, $Arg:ident, $beats:tt, $worst:literal;)*) => {$(
@@ -146,6 +176,7 @@ macro_rules! extremes {
             type Item = T;
             const IDENTITY: T::Key = T::BOUNDS[$worst];
             const ROUNDS: bool = false;
+            const IS_EXTREME: bool = true;
             // The second choice is one instruction.
             steps!(T, |x, _| x.to_key(), |a, b| {
                 let a = if is_nan(b) { b } else { a };
@@ -185,6 +216,20 @@ macro_rules! extremes {
                 for k in 0..W {
                     partials[k] = (keys[k], indices[k]);
                 }
+            }
+
+            #[inline(always)]
+            fn find((own, index): Self::Partial, run: &[T], (least, backwards): (usize, bool)) -> Option<usize> {
+                let merge = <$Op as Fold<T>>::merge;
+                let key = fold_freely(run, T::BOUNDS[$worst], #[inline(always)] |x, _| x.to_key(), merge);
+                if (own $beats key) | ((own == key) & (index < least)) {
+                    return None;
+                }
+                let flip = if backwards { u32::MAX >> 1 } else { 0 };
+                let place = fold_freely(run, u32::MAX, #[inline(always)] |x, i| {
+                    select_unpredictable((x.to_key() == key) | is_nan(x.to_key()), i ^ flip, u32::MAX)
+                }, u32::min);
+                Some((place ^ flip) as usize)
             }
 
             #[inline(always)]
