@@ -1,7 +1,12 @@
 //! Sliding windows, as an affine move.
 
+use arrayvec::ArrayVec;
+
 use super::{AxisSet, AxisVec, MAX_RANK, Remap, Walk, shape};
 use crate::{Result, error::error};
+
+/// The most pools that stand for one. Each takes some stack.
+const STAGES: usize = 4;
 
 /// A window that slides along `K` axes: its size, stride and dilation on each.
 ///
@@ -62,6 +67,38 @@ impl<const K: usize> Sliding<K> {
     /// The elements in a window. One whose count overflows fits no operand.
     pub fn count(&self) -> usize {
         self.window.size.into_iter().fold(1, usize::saturating_mul)
+    }
+
+    /// Windows of at `most` so many elements that find, one after another, the first greatest element of this
+    /// one with under half the work. It must fit an operand of `shape`.
+    pub fn stages(&self, shape: &[usize], most: usize) -> Option<ArrayVec<Self, STAGES>> {
+        if self.count() <= most {
+            return None;
+        }
+        let (axes, mut stages) = (self.resolve(shape.len()).ok()?, ArrayVec::new());
+        let (mut extents, mut work) = (axes.map(|axis| shape[axis]), 0usize);
+        let times =
+            |extents: [usize; K], size| extents.into_iter().fold(size, usize::saturating_mul);
+        for k in (0..K).rev() {
+            let (mut left, mut dilation) = (self.window.size[k], self.window.dilation[k]);
+            while left > 0 {
+                // Parts of a long window are `apart`, and overlap by what that leaves over.
+                let apart = left.isqrt().min(most / 2);
+                let (size, stride, parts) = match left > most {
+                    true => (apart + left % apart, 1, left / apart),
+                    false => (left, self.window.stride[k], 0),
+                };
+                let mut window = Window::new([1; K]);
+                (window.size[k], window.stride[k], window.dilation[k]) = (size, stride, dilation);
+                if (size, stride) != (1, 1) {
+                    stages.try_push(Self { window, ..*self }).ok()?;
+                    extents[k] = (extents[k] - (size - 1) * dilation).div_ceil(stride);
+                    work = work.saturating_add(times(extents, size));
+                }
+                (left, dilation) = (parts, dilation * apart);
+            }
+        }
+        (work < times(extents, self.count()) / 2).then_some(stages)
     }
 
     /// The axes of an operand of `rank`, counted from the front.

@@ -28,4 +28,4 @@ pub(crate) use marks::Marks;
 pub(crate) use mix::Pace;
 pub(crate) use routine::{Engine, Routine, TypedRoutine};
 pub(crate) use traffic::{FETCHED, Streamed, Traffic};
-pub(crate) use window::{Merger, Pooler, STRIP};
+pub(crate) use window::{Merger, Pooler, STRIP, widest_step};

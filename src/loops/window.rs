@@ -17,7 +17,7 @@ pub trait Pooler {
     /// # Safety
     ///
     /// The terms must be the fold's, and the targets writable for its results. The first dim must
-    /// be contiguous in the results, and step by 1 or 2 terms, which vector loads can take.
+    /// be contiguous in the results, and step by 1 term or by the [`widest_step`].
     unsafe fn pool(
         &self,
         isa: Supported,
@@ -27,7 +27,12 @@ pub trait Pooler {
     );
 }
 
-impl<T, F: Fold<T>> Pooler for Folding<T, F> {
+/// The most terms of `size` bytes from one window to the next that vector loads can take.
+pub const fn widest_step(size: usize) -> isize {
+    if size > 1 { 2 } else { 1 }
+}
+
+impl<T: Copy, F: Fold<T>> Pooler for Folding<T, F> {
     unsafe fn pool(
         &self,
         isa: Supported,
@@ -38,13 +43,10 @@ impl<T, F: Fold<T>> Pooler for Folding<T, F> {
         let (from, to, fold) = (ends.0.cast::<T>(), ends.1.cast::<F::Item>(), self.0);
         // SAFETY: the caller's contract.
         unsafe {
-            match dims[0].from {
-                1 => {
-                    isa.run(Rows { from, to, dims, unit: 1, step: Pooling::<F, 1>(fold, offsets) })
-                }
-                _ => {
-                    isa.run(Rows { from, to, dims, unit: 1, step: Pooling::<F, 2>(fold, offsets) })
-                }
+            if const { widest_step(size_of::<T>()) == 2 } && dims[0].from == 2 {
+                isa.run(Rows { from, to, dims, unit: 1, step: Pooling::<F, 2>(fold, offsets) })
+            } else {
+                isa.run(Rows { from, to, dims, unit: 1, step: Pooling::<F, 1>(fold, offsets) })
             }
         }
     }
@@ -100,7 +102,7 @@ impl<T: Copy, F: Fold<T>> Merger for Folding<T, F> {
 }
 
 /// The windows whose partial results are held in registers together. The compiler would keep more
-/// in memory.
+/// in memory, unless they have only 1 or 2 bytes.
 pub const STRIP: usize = 16;
 
 /// What [`Rows`] does to each row.
@@ -181,7 +183,7 @@ struct Pooling<'o, F, const STEP: usize>(F, &'o [isize]);
 
 impl<F, const STEP: usize> Pooling<'_, F, STEP> {
     #[inline(always)]
-    unsafe fn strip<T, const N: usize>(self, from: *const T, to: *mut F::Item)
+    unsafe fn strip<T: Copy, const N: usize>(self, from: *const T, to: *mut F::Item)
     where
         F: Fold<T>,
     {
@@ -197,9 +199,11 @@ impl<F, const STEP: usize> Pooling<'_, F, STEP> {
             for (index, &offset) in offsets.iter().enumerate().skip(1) {
                 let terms = from.offset(offset);
                 fetch_ahead(terms, N * STEP);
-                for (k, partial) in partials.iter_mut().enumerate() {
-                    *partial = F::merge(*partial, F::lift(terms.add(k * STEP).read(), index));
-                }
+                let row = array::from_fn(
+                    #[inline(always)]
+                    |k| terms.add(k * STEP).read(),
+                );
+                F::choose(&mut partials, &[(&row, index)]);
             }
             for (k, &partial) in partials.iter().enumerate() {
                 to.add(k).write(fold.finish(partial, offsets.len()));
@@ -209,7 +213,7 @@ impl<F, const STEP: usize> Pooling<'_, F, STEP> {
 
     /// A row of at least `N` windows. The last strip moves back to end with it.
     #[inline(always)]
-    unsafe fn strips<T, const N: usize>(self, from: *const T, to: *mut F::Item, len: usize)
+    unsafe fn strips<T: Copy, const N: usize>(self, from: *const T, to: *mut F::Item, len: usize)
     where
         F: Fold<T>,
     {
@@ -230,13 +234,16 @@ fn fetch_ahead<T>(terms: *const T, count: usize) {
     }
 }
 
-impl<T, F: Fold<T>, const STEP: usize> Step<T, F::Item> for Pooling<'_, F, STEP> {
+impl<T: Copy, F: Fold<T>, const STEP: usize> Step<T, F::Item> for Pooling<'_, F, STEP> {
     #[inline(always)]
     unsafe fn row(self, from: *const T, to: *mut F::Item, len: usize, _: isize) {
         // SAFETY: the caller's contract.
         unsafe {
             match len {
                 ..STRIP => self.strips::<T, 1>(from, to, len),
+                LINE.. if const { size_of::<F::Partial>() <= 2 } => {
+                    self.strips::<T, LINE>(from, to, len)
+                }
                 _ => self.strips::<T, STRIP>(from, to, len),
             }
         }

@@ -24,6 +24,7 @@ mod retry;
 mod routine;
 mod small;
 mod stream;
+mod stretch;
 mod sweep;
 mod swept;
 #[cfg(feature = "rayon")]

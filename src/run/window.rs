@@ -2,16 +2,17 @@
 
 use arrayvec::ArrayVec;
 
+use super::stretch::Stretch;
 use super::worker::{DENSE, Out, Retry, Worker, lengthen_rows, pack, sort_by_target};
 use crate::{
     arena::Arena,
     layout::{AxisVec, Dim, Dims, OrderBy, Remap, Span, Walk, volume},
-    loops::{Merger, Pooler, STRIP},
+    loops::{Merger, Pooler, STRIP, widest_step},
     node::{
         request::{Request, flatten, pitch, row_axis},
         window::{CHAIN, for_each_landing, halo},
     },
-    plan::{Edge, Step},
+    plan::{Edge, Source, Step},
 };
 
 /// Elements between boxes in a buffer, which keep those out of each other's cache sets.
@@ -113,7 +114,7 @@ impl Worker<'_> {
         lengthen_rows(rows);
         let out = out.wrapping_offset(target);
         if let (Some(first), Some(row)) = (first, rows.first())
-            && matches!(row.from, 1 | 2)
+            && (1..=widest_step(term.size)).contains(&row.from)
             && row.to == item.size as isize
             && row.extent >= STRIP
         {
@@ -127,6 +128,27 @@ impl Worker<'_> {
                 )
             };
             self.ahead.advance(count * item.size);
+            return Ok(());
+        }
+
+        if let Some(first) = first
+            && let Some(stretch) =
+                Stretch::new(rows, dims, term.size, self.room(&arena, step, Source::Step(step), 0))
+        {
+            let (buffer, terms) = (
+                arena.buffer(stretch.dense.extent * item.size, item.align),
+                &offsets(&window, |dim| dim.from),
+            );
+            let all = [Dim { to: item.size as isize, ..stretch.dense }];
+            let picked = &stretch.picked(item.size);
+            stretch.for_each(&mut |from, to| {
+                // SAFETY: every window of a stretch lies in the box, and the buffer has room for its results.
+                unsafe {
+                    let from = first.offset((skipped + from) * size);
+                    fold.pool(self.tuning.isa, (from, buffer), terms, &all);
+                    self.copy(buffer, out.offset(to), picked, item);
+                }
+            });
             return Ok(());
         }
 

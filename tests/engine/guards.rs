@@ -291,6 +291,13 @@ fn folds<T: Sample + bytemuck::Pod + axisfuse::bounds::Ordered + Ord>() {
                 dst.assign(src.try_max_pool(pool.axes(), pool.window()).unwrap());
             });
         }
+        // The windows between those of a few channels are folded too.
+        let (shape, stride) = (vec![3, 40 + extra, 3], [1, 1 + extra % 3]);
+        let model = Model::<T>::random(&shape, 1);
+        let pool = Sliding { shape, axes: [0, 1], size: [2, 2], stride, dilation: [1; 2] };
+        rig.check((&model, &plain), (&pool.pool(&model, greatest), &plain), &|mut dst, src| {
+            dst.assign(src.try_max_pool(pool.axes(), pool.window()).unwrap());
+        });
     });
 }
 

@@ -135,7 +135,8 @@ impl<E: Expr, Op: Reducer<E::Elem>, const K: usize> Expr for Pool<E, Op, K> {
         let (shape, windows) = (self.shape(), Moved::new(self.operand, self.slide()));
         let (rank, count) = (shape.as_ref().len(), self.sliding.count());
         let position = Span::position(shape.as_ref(), index);
-        if count > CHAIN {
+        let has_stages = || self.sliding.stages(self.operand.shape().as_ref(), CHAIN).is_some();
+        if count > CHAIN && !(Op::IS_EXTREME && has_stages()) {
             return definition::reduce(self.op, &windows, (rank..rank + K).collect(), position);
         }
         let (all, mut at) = (windows.shape(), windows.shape());
@@ -150,6 +151,16 @@ impl<E: Expr, Op: Reducer<E::Elem>, const K: usize> Expr for Pool<E, Op, K> {
     fn lower<'g>(&'g self, graph: &mut Graph<'g>) -> Lowered<'g, Self::Formula> {
         let value = self.operand.lower(graph)?;
         let windows = self.sliding.remap(value.shape())?;
+        if const { Op::IS_EXTREME }
+            && let Some(stages) = self.sliding.stages(value.shape(), CHAIN)
+        {
+            let mut value = value.into_input::<E::Elem>();
+            for stage in stages {
+                let windows = stage.remap(value.shape())?;
+                value = graph.pool(value, (self.op, &windows))?.into_input();
+            }
+            return Ok(value.into_input());
+        }
         graph.pool(value, (self.op, &windows))
     }
 }

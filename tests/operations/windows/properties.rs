@@ -130,3 +130,65 @@ fn long_rows() {
         check(windows.permute(&[2isize, 3, 0, 1][..]).unwrap(), &expected, &to);
     }
 }
+
+/// Windows that make no row for a vector, with and without gaps between the rows of the operand.
+#[test]
+fn few_channels_short_rows_and_long_strides() {
+    let shapes = [[9, 70, 3], [5, 131, 1], [6, 45, 4], [40, 11, 1], [3, 3000, 2], [7, 40, 6]];
+    let strides = [[1, 1], [2, 2], [1, 3], [2, 4], [3, 5]];
+    let padded = Placement { pads: vec![0, 3], lead: 1, ..Placement::default() };
+    let cases = shapes.into_iter().flat_map(|shape| strides.map(|stride| (shape, stride)));
+    for (k, (shape, stride)) in thinned(cases.enumerate()) {
+        let (size, dilation) = ([2, 2 + k % 2], [1, 1 + k % 3 / 2]);
+        let case = Sliding { shape: shape.to_vec(), axes: [0, 1], size, stride, dilation };
+        let (axes, window) = (case.axes(), case.window());
+        let (bytes, words) = (Model::<u8>::random(&shape, 1), Model::<i32>::random(&shape, 2));
+        let greatest = case.pool(&bytes, |values| *values.iter().max().unwrap());
+        let sums = case.pool(&words, total);
+        for at in [&Placement::default(), &padded] {
+            check(Buffer::of(&bytes, at).view().try_max_pool(axes, window).unwrap(), &greatest, at);
+            check(Buffer::of(&words, at).view().try_sum_pool(axes, window).unwrap(), &sums, at);
+        }
+        let negated = (-words.view()).try_sum_pool(axes, window).unwrap();
+        check(negated, &sums.map(i32::wrapping_neg), &padded);
+    }
+}
+
+/// Long and wide windows, whose maxima are found in stages.
+#[test]
+fn large_windows() {
+    let sizes = prop_oneof![[6..12usize, 6..12usize], [1..3usize, 33..90usize], Just([700, 1])];
+    let steps = || [1..3usize, 1..3usize];
+    property(20, (sizes, steps(), steps(), any::<bool>(), placement()), |drawn| {
+        let (size, stride, dilation, is_turned, to) = drawn;
+        let mut shape = [0, 1].map(|k| size[k] * dilation[k] + 11 + 40 * usize::from(size[k] > 32));
+        let axes = if is_turned { [1, 0] } else { [0, 1] };
+        shape = axes.map(|axis| shape[axis]);
+        let case = Sliding { shape: shape.to_vec(), axes, size, stride, dilation };
+        let x = Model::<u32>::random(&shape, 1);
+        let pooled = x.view().try_max_pool(case.axes(), case.window()).unwrap();
+        check(pooled, &case.pool(&x, |values| *values.iter().max().unwrap()), &to);
+    });
+}
+
+#[test]
+fn a_wide_window_reads_each_element_a_few_times() {
+    let calls = std::cell::Cell::new(0);
+    let counted = from_index([90, 90], |[i, j]| {
+        calls.set(calls.get() + 1);
+        (i * j) as i32
+    });
+    let pooled = counted.max_pool(axes![0, 1], Window::new([31, 31])).to_tensor();
+    assert_eq!(pooled, Tensor::from_fn([60, 60], |[i, j]| ((i + 30) * (j + 30)) as i32));
+    assert!(calls.get() <= 4 * 90 * 90, "{} calls", calls.get());
+}
+
+#[test]
+fn stages_keep_the_first_of_equal_zeros() {
+    let (shape, size) = (vec![30, 150], [9, 50]);
+    let case = Sliding { shape, axes: [0, 1], size, stride: [1; 2], dilation: [1; 2] };
+    let x = Model::<u32>::random(&case.shape, 1).map(|bits| [0.0, -0.0, -1.0][bits as usize % 3]);
+    let first = case.pool(&x, |all: &[f32]| *all.iter().find(|&&it| it == 0.0).unwrap());
+    let pooled = x.view().try_max_pool(case.axes(), case.window()).unwrap();
+    check(pooled.map(f32::to_bits), &first.map(f32::to_bits), &Placement::default());
+}
