@@ -48,6 +48,7 @@ fn moves_intact<T: Element + PartialEq>([rows, columns]: [usize; 2], make: fn(us
         turned.zip(turned.flip::<0>(), |_, second: T| second);
         turned.pad([(1, 2), (2, 1)], Border::Reflect).transpose().map(|x| x);
         turned.concat::<1>(constant([columns, 2], make(7)));
+        turned.concat::<0>(turned);
         turned.map(|x| x).take::<0>(&indices).transpose();
         turned.pick(&labels).broadcast([3, columns]);
         from_index([rows, columns], |[i, j]| make(i + j)).transpose();

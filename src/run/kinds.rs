@@ -18,6 +18,21 @@ use crate::{
     tuning::Path,
 };
 
+/// Whether `axis` has such short pieces that they are better first put side by side, in planes.
+fn is_woven(step: &Step<'_>, axis: usize) -> bool {
+    let (extent, size) = (step.shape[axis], step.node.format().size);
+    // Planes of a few channels take the fewest shuffles.
+    let is_pixel = extent <= 4 && matches!(size, 1 | 2);
+    match step.node.kind {
+        Kind::Pieces(Pieces::Join { axis: seam, ends }) => {
+            seam == axis && (1..=ends.len() * LANE / 2).contains(&(extent * size))
+        }
+        Kind::Pieces(pad) => is_pixel && pad.stretch(axis, 0).len < extent,
+        Kind::Take { axis: along, .. } => is_pixel && along == Some(axis),
+        _ => false,
+    }
+}
+
 /// The axis along which a box is best computed, if its target's rows do not suit.
 fn better_axis(step: &Step<'_>, spans: &[Span]) -> Option<usize> {
     let (row, size) = (row_axis(spans)?, step.node.format().size);
@@ -27,14 +42,9 @@ fn better_axis(step: &Step<'_>, spans: &[Span]) -> Option<usize> {
         (axis != row && is_long(axis)).then_some(axis)
     };
     match step.node.kind {
-        // Operands that are interleaved are first put side by side.
-        Kind::Pieces(Pieces::Join { axis, ends })
-            if axis == row && step.shape[axis] * size <= ends.len() * LANE / 2 =>
-        {
-            (0..spans.len())
-                .filter(|&other| other != axis && spans[other].len > 1)
-                .min_by_key(|&other| spans[other].to.unsigned_abs())
-        }
+        _ if is_woven(step, row) => (0..spans.len())
+            .filter(|&other| spans[other].len > 1 && !is_woven(step, other))
+            .min_by_key(|&other| spans[other].to.unsigned_abs()),
         Kind::Take { axis: Some(_), .. } | Kind::Overlap { .. } => grain(),
         // Its loop takes windows that start at most two apart, and writes forwards with no gaps.
         Kind::Pool { windows, .. } => {
@@ -214,11 +224,7 @@ impl Worker<'_> {
         if spans.iter().map(|span| span.len).product::<usize>() > room {
             return Err(Retry::InParts(room));
         }
-        let seam = if let Kind::Pieces(Pieces::Join { axis, .. }) = step.node.kind {
-            Some(axis)
-        } else {
-            None
-        };
+        let seam = row_axis(spans).filter(|&row| is_woven(step, row));
         let mut order: AxisVec<usize> = (0..spans.len()).filter(|&it| spans[it].len > 1).collect();
         order.order_by(|&it| (it != axis, Some(it) == seam, spans[it].to.unsigned_abs()));
         let mut dims: Dims =

@@ -3,7 +3,7 @@
 use axisfuse::prelude::*;
 use proptest::{collection::vec, prelude::*};
 
-use super::settings;
+use super::{scattered, settings};
 use crate::common::{Buffer, Model, Padded, Sample, property, shapes};
 
 fn widths() -> impl Strategy<Value = Vec<(usize, usize)>> {
@@ -122,4 +122,25 @@ fn upsample_and_crop_have_gradients() {
     assert_eq!(x.upsample([2, 2]).gradient(&upstream).to_tensor(), Tensor::from([[14, 22]]));
     let gradient = upstream.crop([(1, 0), (1, 1)]).gradient(&x + 1);
     assert_eq!(gradient.to_tensor(), Tensor::from([[0, 0, 0, 0], [0, 1, 1, 0]]));
+}
+
+/// Small pixels gain and change channels by way of planes.
+#[test]
+fn the_channels_of_small_pixels_are_padded_and_taken() {
+    fn pixels<T: Sample>() {
+        let cases =
+            (1..60usize, prop_oneof![1..4usize, 4..200usize], 1..4usize, 0..3usize, settings());
+        property(20, cases, |(height, width, channels, mode, setting)| {
+            let model = Model::<T>::random(&[height, width, channels], 1);
+            let border = [Border::Constant(T::scrambled(5)), Border::Edge, Border::Reflect][mode];
+            let widths = [(0, 0), (width % 2, 0), (usize::from(channels < 3), 1)];
+            let source = Buffer::of(&model, &setting.source);
+            let padded = source.view().try_pad(&widths, border).unwrap();
+            setting.check(padded, &model.pad(&widths, border));
+            let (given, plain) = scattered(2 + mode, channels);
+            setting.check(source.view().take::<2>(&given), &model.take(2, &plain));
+        });
+    }
+    pixels::<u8>();
+    pixels::<u16>();
 }
