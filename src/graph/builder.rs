@@ -72,13 +72,19 @@ impl<T> Value<'_, Input<T>> {
 }
 
 impl<'g, F: Formula> Value<'g, F> {
-    /// Ends the formula here. If it gets no loop, each of its functions runs alone.
+    /// Ends the formula here. It gets a loop unless its functions would hold one another back.
     #[inline(always)]
     fn ended(self) -> Untyped<'g> {
         if const { F::APPLIES && F::MIX.fuses() } {
             self.node.expect("a function has a node").fused.set(Some(kernel::<F>));
         }
         Untyped(self.node, self.shape)
+    }
+
+    /// The value as a part of the formula `Whole`. It has a loop of its own if that can have none.
+    #[inline(always)]
+    fn within<Whole: Formula>(self) -> Untyped<'g> {
+        if const { Whole::MIX.fuses() } { Untyped(self.node, self.shape) } else { self.ended() }
     }
 
     /// The value as an input of the next formula. `T` must be its element type.
@@ -303,7 +309,7 @@ impl<'g> Graph<'g> {
         operand: Value<'g, F>,
     ) -> Lowered<'g, <Op::Ending as Ending>::Of<Apply1<Op, F>>> {
         let kind = Self::applying::<Op, Apply1<Op, F::Cut>>(op, [F::INNER, false]);
-        let operand = self.node_of(Untyped(operand.node, operand.shape))?;
+        let operand = self.node_of(operand.within::<Apply1<Op, F>>())?;
         let node = self.add(kind, &[operand], operand.shape, ElementType::of::<Op::Output>())?;
         if const { Op::Ending::ENDS } {
             Value::<Apply1<Op, F>>::of(node).ended();
@@ -329,7 +335,7 @@ impl<'g> Graph<'g> {
         shape: &[usize],
     ) -> Lowered<'g, Apply2<Op, L, R>> {
         let kind = Self::applying::<Op, Apply2<Op, L::Cut, R::Cut>>(op, [L::INNER, R::INNER]);
-        let operands = [Untyped(left.node, left.shape), Untyped(right.node, right.shape)];
+        let operands = [left.within::<Apply2<Op, L, R>>(), right.within::<Apply2<Op, L, R>>()];
         self.combine(kind, operands, shape, ElementType::of::<Op::Output>()).map(Value::of)
     }
 

@@ -269,7 +269,8 @@ impl<Op: UnaryOp<F::Elem>, F: Formula> Formula for Apply1<Op, F> {
     const APPLIES: bool = true;
     const BRANCHES: bool = Op::BRANCHES;
     const IS_LONG: bool = Op::Ending::ENDS;
-    const MIX: Mix = F::MIX.and(Mix::of(Op::PACE, Op::COST));
+    const MIX: Mix =
+        F::MIX.and(Mix::of(Op::PACE, Op::COST)).and(Mix::converting::<F::Elem, Op::Output>());
 
     #[inline(always)]
     unsafe fn bind(lanes: &mut *const Lane) -> Self::Bound {
@@ -321,7 +322,8 @@ impl<Op: BinaryOp<L::Elem, R::Elem>, L: Formula, R: Formula> Formula for Apply2<
     const MIX: Mix = {
         let halts =
             Op::DIVIDES && matches!(Op::Output::TAG.as_bytes(), [b'i' | b'u', ..] | [.., b'>']);
-        L::MIX.and(R::MIX).and(Mix::of(if halts { Pace::Halting } else { Op::PACE }, Op::COST))
+        let own = Mix::of(if halts { Pace::Halting } else { Op::PACE }, Op::COST);
+        L::MIX.and(R::MIX).and(own).and(Mix::converting::<L::Elem, Op::Output>())
     };
 
     #[inline(always)]

@@ -3,6 +3,8 @@
 //! One function that stays scalar keeps the whole loop scalar, and a costly function beside it then takes
 //! ten or more times as long.
 
+use crate::Element;
+
 /// How far a function can be relied on to vectorise.
 #[derive(Clone, Copy)]
 pub enum Pace {
@@ -38,6 +40,13 @@ impl Mix {
             Pace::Unknown => Self { unknown: true, ..Self::NONE },
             Pace::Halting => Self { halting: 1, ..Self::NONE },
         }
+    }
+
+    /// What it takes to widen a `T` and to narrow a `U`, if either is a 16-bit float.
+    pub const fn converting<T: Element, U: Element>() -> Self {
+        let is_half =
+            matches!((T::TAG.as_bytes(), U::TAG.as_bytes()), ([b'h', ..], _) | (_, [b'h', ..]));
+        Self::of(Pace::Vector, if is_half { FEW } else { 0 })
     }
 
     pub const fn and(self, other: Self) -> Self {

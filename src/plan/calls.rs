@@ -1,8 +1,9 @@
 //! The loops that a step of arithmetic calls, one after another, for each piece of a row.
 //!
 //! Usually there is one, that of a whole formula. A formula that feeds it directly comes before, and
-//! leaves its piece in a small buffer. Where a value within a formula is kept, or its functions
-//! would hold one another back, each is called alone.
+//! leaves its piece in a small buffer. Where a formula's functions would hold one another back, so
+//! do its largest parts in which they do not. Any other function is called alone, as where a value
+//! within a formula is kept.
 
 use super::{
     step::{Argument, Call, Calls, Keep},

@@ -57,3 +57,18 @@ fn products_are_computed_ahead() {
     let product = a.exp().dot(a.transpose());
     assert_fused(product / product.sum_axis::<1>().keep_axes());
 }
+
+/// Two powers cannot share a loop, so the sums beneath them each have one.
+#[test]
+fn the_parts_of_a_formula_that_has_no_loop_give_its_values() {
+    let a = Tensor::from_fn([SIDE; 2], |[i, j]| (i * 3 + j) as f32 / 8.0);
+    let (sum, difference) = (&a * 2.0 + a.transpose(), &a - a.transpose() * 0.5);
+    let expected = Tensor::from_fn([SIDE; 2], |[i, j]| {
+        let (sum, difference) = (a[[i, j]] * 2.0 + a[[j, i]], a[[i, j]] - a[[j, i]] * 0.5);
+        (sum * sum + difference * difference).sqrt() - sum
+    });
+    for isa in Isa::available() {
+        let line = (sum.powi(2) + difference.powi(2)).sqrt() - sum;
+        assert_eq!(Tuning::default().isa(isa).scope(|| line.to_tensor()).0, expected);
+    }
+}
