@@ -9,6 +9,13 @@ use num_traits::Float;
 
 use crate::Element;
 
+/// To the nearest whole number, with ties to the even one or away from zero; or down.
+pub enum Rounding {
+    Even,
+    Away,
+    Down,
+}
+
 /// `f32` and `f64`.
 pub trait Math: Element + Float + Exact<Mask = bool> {}
 
@@ -66,6 +73,12 @@ pub trait Exact:
     fn pick(mask: Self::Mask, then: Self, otherwise: Self) -> Self;
     /// Like `pick`, but it computes `then` only if that is chosen, and so does not vectorise.
     fn rarely(mask: Self::Mask, then: impl FnOnce() -> Self, otherwise: Self) -> Self;
+
+    /// The same value as `by_steps`. Most vector instruction sets get it from one instruction.
+    #[inline(always)]
+    fn rounded(self, _how: Rounding, by_steps: Self) -> Self {
+        by_steps
+    }
 
     /// NaN stays.
     #[inline(always)]
@@ -169,6 +182,15 @@ macro_rules! floats {
             #[inline(always)]
             fn root(self) -> Self {
                 Float::sqrt(self)
+            }
+            #[cfg(feature = "std")]
+            #[inline(always)]
+            fn rounded(self, how: Rounding, _: Self) -> Self {
+                match how {
+                    Rounding::Even => self.round_ties_even(),
+                    Rounding::Away => self.round(),
+                    Rounding::Down => self.floor(),
+                }
             }
             #[inline(always)]
             fn pick(mask: bool, then: Self, otherwise: Self) -> Self {
