@@ -58,8 +58,13 @@ pub struct Tuning {
     pub(crate) follows_runs: bool,
     /// Long runs are fetched only by the inner loops that read them.
     pub(crate) runs_ahead: bool,
+    /// Those of a formula are.
+    pub(crate) formulas_fetch: bool,
     /// A sweep streams up to four lines to a row at a time, and asks for four of a source row.
     pub(crate) wide_strips: bool,
+    /// A target of this many bytes is on new pages. The system clears each through the cache when it is first
+    /// written, and ordinary stores then find it there.
+    pub(crate) unmapped_from: usize,
     pub(crate) threads_from: usize,
 }
 
@@ -107,7 +112,7 @@ impl Tuning {
             tile_bytes: caches.l1.min(MAX_TILE_BYTES),
             // Starting on a tile costs more than the few lines that spill to the second level.
             staged_bytes: (caches.l1 / 6 * 7).min(MAX_TILE_BYTES / 4 * 7),
-            piece_bytes: if caches.runs_ahead { PAGE } else { PAGE / 2 },
+            piece_bytes: if caches.likes_bursts { PAGE } else { PAGE / 2 },
             block_bytes: caches.l2 / 2,
             small: 128,
             direct_copy: if caches.runs_ahead { 2 * LINE } else { 3 * LINE },
@@ -123,9 +128,16 @@ impl Tuning {
             streams_slowly: caches.streams_slowly,
             follows_runs: caches.follows_runs,
             runs_ahead: caches.runs_ahead,
-            wide_strips: caches.runs_ahead,
+            formulas_fetch: caches.likes_bursts,
+            wide_strips: caches.likes_bursts,
+            unmapped_from: usize::MAX,
             threads_from: caches.l2,
         }
+    }
+
+    /// The settings for a target that has just been allocated. glibc reuses only blocks of under 32 MiB.
+    pub(crate) fn for_new_memory(self) -> Self {
+        Self { unmapped_from: 32 << 20, ..self }
     }
 
     /// Whether so many `rows`, each `pitch` bytes after the last, would on huge pages share the sets of the
@@ -170,6 +182,7 @@ impl Tuning {
             // So that tests reach all ways of fetching and both widths of strip, on any processor.
             wide_strips: is_odd,
             runs_ahead: is_odd,
+            formulas_fetch: is_odd,
             cut_rows_from: if is_odd { 0 } else { usize::MAX },
             follows_runs: tile_bytes < MAX_TILE_BYTES,
             ..self

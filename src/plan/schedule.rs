@@ -160,7 +160,11 @@ impl Schedule {
                 }
                 false => computing.is_none_or(is_worth),
             };
-            if (is_short && !favours_rows(streams, tuning)) || pays {
+            // A copy that needs no buffer is faster streamed even so.
+            let is_cleared = bytes >= tuning.unmapped_from
+                && (inline.is_some() || schedule.stages)
+                && schedule.tiling.runs(target).1 >= LONG_RUN;
+            if !is_cleared && ((is_short && !favours_rows(streams, tuning)) || pays) {
                 return schedule;
             }
         }
@@ -297,8 +301,9 @@ impl Schedule {
         if prefetch && !anchored && pass.held.is_empty() && !(tuning.follows_runs && weight.0 > 1) {
             tiling.extend_blocks(streams, &run, most_carries);
         }
+        let is_formula = inline.is_some_and(|step| matches!(step.work, Work::Formula(_)));
         let is_late = tuning.follows_runs
-            && inline.is_some_and(|step| matches!(step.work, Work::Formula(_)))
+            && is_formula
             && pass.held.is_empty()
             && stages
             && shortest < LONG_RUN
@@ -310,6 +315,7 @@ impl Schedule {
                 || (inline.is_some() && !stages));
         let fetch = match (prefetch, is_late) {
             _ if tuning.runs_ahead && (!prefetch || is_long) => Fetch::InLoops,
+            (true, _) if is_long && is_formula && tuning.formulas_fetch => Fetch::InLoops,
             (false, _) => Fetch::Never,
             (true, true) => Fetch::Late,
             (true, false) => Fetch::Ahead,

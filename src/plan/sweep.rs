@@ -254,15 +254,17 @@ impl Transposition<'_> {
             _ if tuning.wide_strips => LONE_ROW / if self.size() < 4 { 4 } else { 2 },
             _ => LONE_ROW,
         };
-        // A formula takes longer to start on, and on its margins.
-        let (least, column, half_tiles) = match self.formulas {
-            Formulas { drain: Some(_), .. } => (least.max(DRAINED_SIDE), DRAINED_SIDE, 8),
-            Formulas { feed: Some(_), .. } => (least, 4 * LINE, 8),
-            _ => (least, 2 * LINE, 1),
+        // A panel that fits a tile is mostly starting. A formula takes longer to start on, and on its margins.
+        let (least, column, bytes) = match self.formulas {
+            Formulas { drain: Some(_), .. } => {
+                (least.max(DRAINED_SIDE), DRAINED_SIDE, 4 * tuning.tile_bytes)
+            }
+            Formulas { feed: Some(_), .. } => (least, 4 * LINE, 4 * tuning.tile_bytes),
+            _ => (least, 2 * LINE, tuning.tile_bytes + 1),
         };
         let fits = lens[0] * each >= least
             && lens[1] * each >= column
-            && lens[0] * lens[1] * each >= half_tiles * (tuning.tile_bytes / 2) * shared;
+            && lens[0] * lens[1] * each >= bytes * shared;
         fits.then_some((tile, row, down))
     }
 

@@ -321,7 +321,7 @@ unsafe fn create_on<B: Typed, R: AnyRank>(
     body: &B,
     threads: usize,
 ) -> Result<TensorOf<B::Elem, R>> {
-    let (tuning, mut tensor) = (&Tuning::current(), None);
+    let (tuning, mut tensor) = (&Tuning::current().for_new_memory(), None);
     assert!(!B::UPDATES);
     if let Some(tensor) = create_small(body, tuning)? {
         return Ok(tensor);

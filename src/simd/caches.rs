@@ -19,6 +19,8 @@ pub struct Caches {
     /// Its own prefetcher follows some sixty runs at once, and is fast only with several. Requests for
     /// more than that, long before the reads, only mislead it.
     pub follows_runs: bool,
+    /// AMD's keep memory busy only with several lines of a row at a time, and with reads among the stores.
+    pub likes_bursts: bool,
     /// It runs so far ahead of long runs, read or written, that requests and streaming only hold it up.
     pub runs_ahead: bool,
 }
@@ -32,6 +34,7 @@ impl Caches {
         last_is_far: false,
         streams_slowly: false,
         follows_runs: false,
+        likes_bursts: false,
         runs_ahead: false,
     };
 
@@ -58,8 +61,9 @@ impl Caches {
                 let streams_slowly = last_is_far && l1 <= 32 << 10;
                 // Those from Sapphire Rapids on have the largest second level.
                 let (last, follows_runs) = (l3.max(l2), last_is_far && l2 >= 2 << 20);
+                let likes_bursts = is_from("AuthenticAMD");
                 // Those are from Zen 4 on.
-                let runs_ahead = is_from("AuthenticAMD") && has_avx512;
+                let runs_ahead = likes_bursts && has_avx512;
                 return Self {
                     l1,
                     l2,
@@ -67,6 +71,7 @@ impl Caches {
                     last_is_far,
                     streams_slowly,
                     follows_runs,
+                    likes_bursts,
                     runs_ahead,
                 };
             }
