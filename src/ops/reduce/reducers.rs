@@ -147,19 +147,21 @@ fn fold_freely<T: Copy, P: Copy>(
     merge: impl Fn(P, P) -> P,
 ) -> P {
     const WIDTH: usize = 16;
-    let Some(last) = run.len().checked_sub(WIDTH) else {
+    let Some(last) = run.last_chunk::<WIDTH>() else {
         return (0..).zip(run).fold(identity, |all, (i, &x)| merge(all, lift(x, i)));
     };
-    let mut lanes = [identity; WIDTH];
-    for first in 0..run.len().div_ceil(WIDTH) {
-        let first = last.min(first * WIDTH);
-        let chunk = &run[first..][..WIDTH];
+    let first = (run.len() - WIDTH) as u32;
+    let mut lanes: [P; WIDTH] = core::array::from_fn(
+        #[inline(always)]
+        |k| lift(last[k], first + k as u32),
+    );
+    for (i, chunk) in run[..run.len() - 1].as_chunks::<WIDTH>().0.iter().enumerate() {
         for k in 0..WIDTH {
-            lanes[k] = merge(lanes[k], lift(chunk[k], first as u32 + k as u32));
+            lanes[k] = merge(lanes[k], lift(chunk[k], (i * WIDTH) as u32 + k as u32));
         }
     }
     // Hidden from the optimiser, a tree cannot make it choose narrow vectors for the loop before.
-    let mut lanes = *black_box(&lanes);
+    let mut lanes = black_box(lanes);
     let mut halve = core::convert::identity(
         #[inline(always)]
         |half: usize| (0..half).for_each(|k| lanes[k] = merge(lanes[k], lanes[k + half])),
