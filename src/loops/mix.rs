@@ -18,8 +18,9 @@ pub enum Pace {
 /// A function of this cost is many instructions, and only fast in vectors.
 const COSTLY: u8 = 14;
 
-/// The cost of the functions that may share a loop with a halting one.
-const FEW: u8 = 4;
+/// The cost of the functions that may share a loop with a halting one. With any more, the compiler no longer
+/// makes a loop for each of its cases.
+const FEW: u8 = 1;
 
 /// The functions of a formula.
 #[derive(Clone, Copy)]
