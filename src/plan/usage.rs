@@ -316,7 +316,8 @@ fn is_better_in_bulk(node: &Node<'_>, usage: &Usage) -> bool {
 
 fn keep(node: &Node<'_>, usage: &Usage) -> Keep {
     let Demand { reads, distinct, repeated, listed, pieced, inner, .. } = usage.demand;
-    let is_broadcast = repeated && !listed && reads >= REPEATS as f64 * distinct && distinct > 1.0;
+    let often = if is_turned(usage.direction) { 2 } else { REPEATS };
+    let is_broadcast = repeated && !listed && reads >= often as f64 * distinct && distinct > 1.0;
     let is_sparse =
         |node: &Node<'_>| (node.count() as f64) < LEAST_SHARE * node.operands[0].count() as f64;
     match node.kind {
@@ -325,7 +326,7 @@ fn keep(node: &Node<'_>, usage: &Usage) -> Keep {
         Kind::Cache(_) if node.operands[0].is_move() => Keep::Once,
         kind if kind.folds() && repeated => Keep::Once,
         _ if (node.is_leaf() && usage.cost == 0.0) || !usage.may_keep() => Keep::No,
-        // Elements that lie apart are put side by side before they are broadcast.
+        // Elements that lie apart, or across the rows, are put side by side before they are broadcast.
         Kind::Memory { .. } if is_broadcast => Keep::Worth,
         Kind::Move(_) if is_broadcast && is_sparse(node) => Keep::Worth,
         // So are those that long windows read again and again.
