@@ -2,15 +2,18 @@
 //!
 //! A pool then folds the windows between them too, along a stretch of memory, and picks out those that are wanted.
 
+use super::worker::Worker;
 use crate::{
+    arena::Arena,
+    element::Format,
     layout::{Dim, Dims, OrderBy, for_each_step, volume},
-    loops::{STRIP, widest_step},
+    loops::{Pooler, STRIP, widest_step},
     plan::limits::{BAND, SPARSEST},
 };
 
 pub struct Stretch {
     /// The windows that are folded at a time.
-    pub dense: Dim,
+    dense: Dim,
     /// The wanted ones among them, and the other loops. All step through the operand in elements.
     inner: Dims,
     outer: Dims,
@@ -52,20 +55,39 @@ impl Stretch {
         let dense = Dim { extent: len, from, to: 0 };
         (volume(&inner) >= 4 * STRIP).then_some(Self { dense, inner, outer, extent })
     }
+}
 
-    /// The copy of what is wanted from a buffer of results of `size` bytes.
-    pub fn picked(&self, size: usize) -> Dims {
-        let scaled = |dim: &Dim| Dim { from: dim.from / self.dense.from * size as isize, ..*dim };
-        self.inner.iter().map(scaled).collect()
-    }
-
-    /// Visits each stretch with its first window and its first target. The last of a row moves back to end with it.
-    pub fn for_each(&self, visit: &mut dyn FnMut(isize, isize)) {
-        let last = self.inner[self.inner.len() - 1];
-        for_each_step(&self.outer, |from, to| {
-            for first in (0..self.extent).step_by(last.extent) {
-                let first = first.min(self.extent - last.extent) as isize;
-                visit(from + first * last.from, to + first * last.to);
+impl Worker<'_> {
+    /// Folds each stretch from the first window on, and copies out what is wanted. The last of a row moves back to
+    /// end with it.
+    ///
+    /// # Safety
+    ///
+    /// That of [`Pooler::pool`] for the wanted windows, whose elements lie at `terms`. The stretch must have been
+    /// made for them, for their box and for the room in the arena.
+    #[inline(never)]
+    pub unsafe fn pool_stretches(
+        &mut self,
+        mut arena: Arena<'_>,
+        &Stretch { dense, ref inner, ref outer, extent }: &Stretch,
+        (fold, terms): (&dyn Pooler, &[isize]),
+        (from, out): (*const u8, *mut u8),
+        [term, item]: [Format; 2],
+    ) {
+        let (buffer, size) =
+            (arena.buffer(dense.extent * item.size, item.align), item.size as isize);
+        let picked: Dims =
+            inner.iter().map(|&dim| Dim { from: dim.from / dense.from * size, ..dim }).collect();
+        let last = inner[inner.len() - 1];
+        for_each_step(outer, |source, target| {
+            for first in (0..extent).step_by(last.extent) {
+                let first = first.min(extent - last.extent) as isize;
+                // SAFETY: every window of a stretch lies in the box, and the buffer has room for its results.
+                unsafe {
+                    let from = from.offset((source + first * last.from) * term.size as isize);
+                    fold.pool(self.tuning.isa, (from, buffer), terms, &[Dim { to: size, ..dense }]);
+                    self.copy(buffer, out.offset(target + first * last.to), &picked, item);
+                }
             }
         });
     }

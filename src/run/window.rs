@@ -2,8 +2,10 @@
 
 use arrayvec::ArrayVec;
 
-use super::stretch::Stretch;
-use super::worker::{DENSE, Out, Retry, Worker, lengthen_rows, pack, sort_by_target};
+use super::{
+    stretch::Stretch,
+    worker::{DENSE, Out, Retry, Worker, lengthen_rows, pack, sort_by_target},
+};
 use crate::{
     arena::Arena,
     layout::{AxisVec, Dim, Dims, OrderBy, Remap, Span, Walk, volume},
@@ -131,24 +133,14 @@ impl Worker<'_> {
             return Ok(());
         }
 
+        let room = self.room(&arena, step, Source::Step(step), 0);
         if let Some(first) = first
-            && let Some(stretch) =
-                Stretch::new(rows, dims, term.size, self.room(&arena, step, Source::Step(step), 0))
+            && let Some(stretch) = Stretch::new(rows, dims, term.size, room)
         {
-            let (buffer, terms) = (
-                arena.buffer(stretch.dense.extent * item.size, item.align),
-                &offsets(&window, |dim| dim.from),
-            );
-            let all = [Dim { to: item.size as isize, ..stretch.dense }];
-            let picked = &stretch.picked(item.size);
-            stretch.for_each(&mut |from, to| {
-                // SAFETY: every window of a stretch lies in the box, and the buffer has room for its results.
-                unsafe {
-                    let from = first.offset((skipped + from) * size);
-                    fold.pool(self.tuning.isa, (from, buffer), terms, &all);
-                    self.copy(buffer, out.offset(to), picked, item);
-                }
-            });
+            let (ends, terms) =
+                ((first.wrapping_offset(skipped * size), out), &offsets(&window, |dim| dim.from));
+            // SAFETY: the windows lie in that box, and there is room for a stretch of results.
+            unsafe { self.pool_stretches(arena, &stretch, (fold, terms), ends, [term, item]) };
             return Ok(());
         }
 
