@@ -6,7 +6,7 @@
 use core::{array, marker::PhantomData, slice};
 
 use super::{
-    fold::{Fold, Folding},
+    fold::{Fold, Folding, each},
     lift::{Lift, merge_into},
 };
 use crate::{
@@ -308,23 +308,23 @@ impl<T: Copy, F: Fold<T>> Accumulate for Cascade<'_, T, F> {
         for_each_step(outer, |_, target| {
             let out = out.wrapping_offset(target).cast::<F::Item>();
             let totals = rows.next().expect("the loops have as many steps as there are outputs");
-            let write = core::convert::identity(
+            let (from, len, pitch) = (totals.as_ptr(), totals.len(), row.to);
+            isa.vectorised(
                 #[inline(always)]
-                move |pitch: isize| {
-                    for (k, &total) in totals.iter().enumerate() {
-                        let result = fold.finish(total, count);
-                        // SAFETY: the caller's contract.
-                        unsafe { out.byte_offset(k as isize * pitch).write(result) }
-                    }
+                move || {
+                    // SAFETY: one of the totals, and by the caller's contract its target.
+                    each(
+                        from,
+                        out,
+                        len,
+                        pitch,
+                        #[inline(always)]
+                        |total, to| unsafe {
+                            to.write(fold.finish(total.read(), count));
+                        },
+                    )
                 },
             );
-            match row.to == size_of::<F::Item>() as isize {
-                true => isa.vectorised(
-                    #[inline(always)]
-                    move || write(size_of::<F::Item>() as isize),
-                ),
-                false => write(row.to),
-            }
         });
     }
 }

@@ -82,3 +82,23 @@ pub trait Fold<T>: Copy + 'static {
         Self::lift(value, 0)
     }
 }
+
+/// Visits the sources and targets of a row, in a loop that can be vectorised if that is contiguous.
+#[inline(always)]
+pub(super) fn each<A, B>(
+    from: *const A,
+    to: *mut B,
+    len: usize,
+    pitch: isize,
+    visit: impl Fn(*const A, *mut B),
+) {
+    if pitch == size_of::<B>() as isize {
+        for k in 0..len {
+            visit(from.wrapping_add(k), to.wrapping_add(k));
+        }
+    } else {
+        for k in 0..len {
+            visit(from.wrapping_add(k), to.wrapping_byte_offset(k as isize * pitch));
+        }
+    }
+}

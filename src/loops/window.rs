@@ -2,7 +2,7 @@
 
 use core::{array, marker::PhantomData};
 
-use super::fold::{Fold, Folding};
+use super::fold::{Fold, Folding, each};
 use crate::{
     element::Format,
     layout::{Dim, for_each_step},
@@ -112,26 +112,6 @@ trait Step<A, B>: Copy {
     /// There must be `len` sources, contiguous unless said, and as many targets `pitch` bytes
     /// apart, which are as the implementing type says.
     unsafe fn row(self, from: *const A, to: *mut B, len: usize, pitch: isize);
-}
-
-/// Visits the sources and targets of a row, in a loop that can be vectorised if that is contiguous.
-#[inline(always)]
-fn each<A, B>(
-    from: *const A,
-    to: *mut B,
-    len: usize,
-    pitch: isize,
-    visit: impl Fn(*const A, *mut B),
-) {
-    if pitch == size_of::<B>() as isize {
-        for k in 0..len {
-            visit(from.wrapping_add(k), to.wrapping_add(k));
-        }
-    } else {
-        for k in 0..len {
-            visit(from.wrapping_add(k), to.wrapping_byte_offset(k as isize * pitch));
-        }
-    }
 }
 
 /// Merges each term into its target, which is initialised.
