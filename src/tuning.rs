@@ -58,10 +58,9 @@ pub struct Tuning {
     pub(crate) follows_runs: bool,
     /// Long runs are fetched only by the inner loops that read them.
     pub(crate) runs_ahead: bool,
-    /// Those of a formula are.
-    pub(crate) formulas_fetch: bool,
-    /// A sweep streams up to four lines to a row at a time, and asks for four of a source row.
-    pub(crate) wide_strips: bool,
+    /// Those of a formula are. A sweep has wide strips: it streams up to four lines to a row at a time, and asks for
+    /// four of a source row.
+    pub(crate) likes_bursts: bool,
     /// A target of this many bytes is on new pages. The system clears each through the cache when it is first
     /// written, and ordinary stores then find it there.
     pub(crate) unmapped_from: usize,
@@ -128,8 +127,7 @@ impl Tuning {
             streams_slowly: caches.streams_slowly,
             follows_runs: caches.follows_runs,
             runs_ahead: caches.runs_ahead,
-            formulas_fetch: caches.likes_bursts,
-            wide_strips: caches.likes_bursts,
+            likes_bursts: caches.likes_bursts,
             unmapped_from: usize::MAX,
             threads_from: caches.l2,
         }
@@ -155,7 +153,7 @@ impl Tuning {
 
     /// Whether so many `bytes` may be better swept than tiled, even if they stay in the last level of cache.
     pub(crate) fn sweeps_cached(&self, bytes: usize) -> bool {
-        self.wide_strips && bytes >= 2 * self.block_bytes
+        self.likes_bursts && bytes >= 2 * self.block_bytes
     }
 
     /// Uses `isa`.
@@ -180,9 +178,8 @@ impl Tuning {
             small: 0,
             prefetch_from: bytes,
             // So that tests reach all ways of fetching and both widths of strip, on any processor.
-            wide_strips: is_odd,
+            likes_bursts: is_odd,
             runs_ahead: is_odd,
-            formulas_fetch: is_odd,
             cut_rows_from: if is_odd { 0 } else { usize::MAX },
             follows_runs: tile_bytes < MAX_TILE_BYTES,
             ..self

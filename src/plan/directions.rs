@@ -60,7 +60,7 @@ fn drained_pitch(access: &Access, tuning: &Tuning) -> Option<usize> {
     let is_long = |mode: &&Mode| mode.extent * size >= DRAINED_SIDE;
     let is_large = access.layout.count().saturating_mul(size) >= tuning.stream_from;
     modes.iter().filter(is_long).find(|mode| mode.stride == 1)?;
-    let across = modes.first().filter(is_long).filter(|_| is_large && tuning.wide_strips)?;
+    let across = modes.first().filter(is_long).filter(|_| is_large && tuning.likes_bursts)?;
     Some(across.stride.unsigned_abs() * size)
 }
 

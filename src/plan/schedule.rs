@@ -315,7 +315,7 @@ impl Schedule {
                 || (inline.is_some() && !stages));
         let fetch = match (prefetch, is_late) {
             _ if tuning.runs_ahead && (!prefetch || is_long) => Fetch::InLoops,
-            (true, _) if is_long && is_formula && tuning.formulas_fetch => Fetch::InLoops,
+            (true, _) if is_long && is_formula && tuning.likes_bursts => Fetch::InLoops,
             (false, _) => Fetch::Never,
             (true, true) => Fetch::Late,
             (true, false) => Fetch::Ahead,

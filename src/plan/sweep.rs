@@ -143,7 +143,7 @@ pub fn panel<'g>(
         _ if !is_large && !tuning.sweeps_cached(target.layout.count().saturating_mul(each)) => {
             return None;
         }
-        Some(step) if tuning.wide_strips => Formulas::of(pass, step, cuboids)?,
+        Some(step) if tuning.likes_bursts => Formulas::of(pass, step, cuboids)?,
         None if !pass.updates() => Formulas::default(),
         _ => return None,
     };
@@ -160,7 +160,7 @@ pub fn panel<'g>(
     }
 
     let collides = tuning.collide(Gait::narrowest(it.size()), it.pitch());
-    let reads_first = (collides || tuning.wide_strips).then(|| it.grow(true, 4 * READING_WEIGHT));
+    let reads_first = (collides || tuning.likes_bursts).then(|| it.grow(true, 4 * READING_WEIGHT));
     let in_step = reads_first.flatten().or_else(|| it.grow(true, 4));
     let is_in_step = in_step.is_some();
     // Rows that are not in step have no seams, and so two ends of ordinary stores.
@@ -251,7 +251,7 @@ impl Transposition<'_> {
             // With fewer, no two lines of a row would be streamed together.
             true if seamed => 3 * LINE,
             // Tiles of small elements are slower still.
-            _ if tuning.wide_strips => LONE_ROW / if self.size() < 4 { 4 } else { 2 },
+            _ if tuning.likes_bursts => LONE_ROW / if self.size() < 4 { 4 } else { 2 },
             _ => LONE_ROW,
         };
         // A panel that fits a tile is mostly starting. A formula takes longer to start on, and on its margins.
@@ -285,7 +285,7 @@ impl Transposition<'_> {
             let gait = wide(4).reading(across);
             let height = gait.height.min(PAGE / 4 / size);
             Gait { drain, streams, lead: gait.lead.max(LEAD), bursts: true, height, ..gait }
-        } else if tuning.wide_strips {
+        } else if tuning.likes_bursts {
             // Only small elements gain by deep rings, since their strips have the most rows.
             let collides = size < 4 && tuning.exceeds_ways(2 * Gait::WIDEST, self.pitch());
             let gait = wide(if streams && in_step && size < 8 && !collides { 2 } else { 4 });
