@@ -221,10 +221,10 @@ macro_rules! extremes {
             }
 
             #[inline(always)]
-            fn find((own, index): Self::Partial, run: &[T], (least, backwards): (usize, bool)) -> Option<usize> {
+            fn find(partial: Self::Partial, run: &[T], (least, backwards): (usize, bool)) -> Option<usize> {
                 let merge = <$Op as Fold<T>>::merge;
                 let key = fold_freely(run, T::BOUNDS[$worst], #[inline(always)] |x, _| x.to_key(), merge);
-                if (own $beats key) | ((own == key) & (index < least)) {
+                if <Self as Fold<T>>::outranks(partial, T::from_key(key), least) {
                     return None;
                 }
                 let flip = if backwards { u32::MAX >> 1 } else { 0 };
