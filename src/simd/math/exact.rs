@@ -76,8 +76,8 @@ pub trait Exact:
 
     /// The same value as `by_steps`. Most vector instruction sets get it from one instruction.
     #[inline(always)]
-    fn rounded(self, _how: Rounding, by_steps: Self) -> Self {
-        by_steps
+    fn rounded(self, _how: Rounding, by_steps: impl FnOnce() -> Self) -> Self {
+        by_steps()
     }
 
     /// NaN stays.
@@ -185,7 +185,7 @@ macro_rules! floats {
             }
             #[cfg(feature = "std")]
             #[inline(always)]
-            fn rounded(self, how: Rounding, _: Self) -> Self {
+            fn rounded(self, how: Rounding, _: impl FnOnce() -> Self) -> Self {
                 match how {
                     Rounding::Even => self.round_ties_even(),
                     Rounding::Away => self.round(),
