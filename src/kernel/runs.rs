@@ -30,12 +30,14 @@ unsafe fn copy_and_tail<const N: usize>(from: *const u8, to: *mut u8, bytes: usi
     }
 }
 
-/// Copies at least a line. Calling memcpy pays only for much longer runs.
+/// Copies at least a line. Calling memcpy pays only for much longer runs. On Zen 3 it takes fifteen times as long if
+/// the target is a few bytes further into its page than the source, as it often is for neighbours on the heap.
 #[inline(always)]
 pub unsafe fn copy_long(from: *const u8, to: *mut u8, bytes: usize) {
     // SAFETY: every piece lies inside the run, which the caller vouches for.
     unsafe {
-        if bytes > 1024 {
+        let further = to.addr().wrapping_sub(from.addr()) % PAGE;
+        if bytes > 1024 && !(1..LINE / 2).contains(&further) {
             return copy_nonoverlapping(from, to, bytes);
         }
         // After the first piece the stores are aligned, until the last moves back to fit.
