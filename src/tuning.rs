@@ -50,6 +50,8 @@ pub struct Tuning {
     /// The same for arithmetic on long rows, which ordinary stores overlap with better: for a little
     /// of it, and for much.
     pub(crate) stream_arithmetic_from: [usize; 2],
+    /// A smaller copy that only weaves a few long runs is neither streamed nor fetched ahead.
+    pub(crate) weaves_below: usize,
     /// The bytes of a streamed row from which it is cut at the seams of its operands. Those of a shorter one are copied.
     pub(crate) cut_rows_from: usize,
     /// Only sweeps, arithmetic in short runs, and very large copies that need no buffer are streamed.
@@ -61,6 +63,8 @@ pub struct Tuning {
     /// Those of a formula are. A sweep has wide strips: it streams up to four lines to a row at a time, and asks for
     /// four of a source row.
     pub(crate) likes_bursts: bool,
+    /// A sweep streams crowded target rows one after another.
+    pub(crate) likes_rows: bool,
     /// A target of this many bytes is on new pages. The system clears each through the cache when it is first
     /// written, and ordinary stores then find it there.
     pub(crate) unmapped_from: usize,
@@ -104,7 +108,12 @@ impl Tuning {
         // The source needs half of the last level. A server's is shared by many cores, and the
         // second level tells better how much of it one core can count on.
         let cached = (caches.last / 2).min(16 * caches.l2);
-        let near = if caches.last_is_far { 3 * caches.l2 } else { cached };
+        let near = match (caches.last_is_far, caches.likes_bursts) {
+            (true, _) => 3 * caches.l2,
+            // AMD's serves eight cores at most.
+            (_, true) => (caches.last / 2).min(32 * caches.l2),
+            _ => cached,
+        };
         let streamed = |bytes| if isa.isa() == Isa::Portable { usize::MAX } else { bytes };
         Self {
             isa,
@@ -123,11 +132,13 @@ impl Tuning {
                     .map(|it| if it { 2 * near } else { 4 * cached }),
             }
             .map(streamed),
+            weaves_below: if caches.likes_rows { usize::MAX } else { near / 2 },
             cut_rows_from: if caches.runs_ahead { 16 * LINE } else { usize::MAX },
             streams_slowly: caches.streams_slowly,
             follows_runs: caches.follows_runs,
             runs_ahead: caches.runs_ahead,
             likes_bursts: caches.likes_bursts,
+            likes_rows: caches.likes_rows,
             unmapped_from: usize::MAX,
             threads_from: caches.l2,
         }
@@ -171,15 +182,17 @@ impl Tuning {
     pub fn tile_bytes(self, bytes: usize) -> Self {
         let tile_bytes = bytes.min(MAX_TILE_BYTES);
         let is_odd = tile_bytes.max(1).ilog2() % 2 == 1;
+        let likes_rows = is_odd && (2 * PAGE..MAX_TILE_BYTES).contains(&tile_bytes);
         Self {
             tile_bytes,
             staged_bytes: tile_bytes,
             block_bytes: 8 * tile_bytes,
             small: 0,
             prefetch_from: bytes,
-            // So that tests reach all ways of fetching and both widths of strip, on any processor.
+            // So that tests reach all ways of fetching and all kinds of strip, on any processor.
             likes_bursts: is_odd,
-            runs_ahead: is_odd,
+            likes_rows,
+            runs_ahead: is_odd && !likes_rows,
             cut_rows_from: if is_odd { 0 } else { usize::MAX },
             follows_runs: tile_bytes < MAX_TILE_BYTES,
             ..self
@@ -191,6 +204,7 @@ impl Tuning {
         Self {
             stream_from: bytes,
             stream_arithmetic_from: [bytes.saturating_mul(4); 2],
+            weaves_below: bytes / 2,
             streams_slowly: false,
             ..self
         }

@@ -18,6 +18,8 @@ pub struct Gait {
     pub height: usize,
     /// Rows that are in step go past the cache. Others always do.
     pub streams: bool,
+    /// They then pass through a buffer, as others do, so that the lines of a row go out one after another.
+    pub by_rows: bool,
     /// It has arithmetic before the transposition, and after it.
     pub is_fed: bool,
     pub drain: Option<Drain>,
@@ -34,7 +36,7 @@ pub struct Gait {
 }
 
 impl Gait {
-    pub const WIDEST: usize = 128;
+    pub const WIDEST: usize = 256;
 
     /// The width that gives two lines of each target row, which stream faster than one, or one of bytes.
     pub fn narrowest(size: usize) -> usize {
@@ -49,6 +51,7 @@ impl Gait {
             height,
             streams,
             lead,
+            by_rows: false,
             is_fed: false,
             drain: None,
             bursts: false,

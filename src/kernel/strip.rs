@@ -2,7 +2,7 @@
 //!
 //! A line takes memory about ten cycles, so the loop keeps little state and tests nothing for its edges.
 
-use core::ptr::copy_nonoverlapping;
+use core::ptr::{copy_nonoverlapping, null_mut};
 
 use super::{
     Gait, Prefetcher,
@@ -34,6 +34,9 @@ pub struct Carried {
 }
 
 impl Carried {
+    /// For rows that get whole lines.
+    pub const NOTHING: Self = Self { lines: null_mut(), is_first: true, is_last: true };
+
     /// For the targets after so many `rows`.
     pub fn after(self, rows: usize) -> Self {
         Self { lines: self.lines.wrapping_add(rows * LINE), ..self }
@@ -180,7 +183,7 @@ impl Strip<'_> {
                             bytes,
                             Carried { lines: carries, ..carried },
                         );
-                        carries = carries.add(K * LINE);
+                        carries = carries.wrapping_add(K * LINE);
                     }
                     targets = targets.add(K);
                     if paces {
@@ -236,10 +239,10 @@ pub unsafe fn write_carried<V: Vector>(
                 move_line::<V, true>(piece.offset(at), to.offset(at));
                 at += LINE as isize;
             }
-            if is_last {
-                copy_nonoverlapping(piece.offset(at), to.offset(at), (bytes - at) as usize);
-            } else {
+            if !is_last {
                 move_line::<V, false>(piece.offset(bytes).sub(LINE), lines.add(k * LINE));
+            } else if at < bytes {
+                copy_nonoverlapping(piece.offset(at), to.offset(at), (bytes - at) as usize);
             }
         }
     }

@@ -51,8 +51,8 @@ impl Panel<'_> {
     /// The bytes of scratch that a sweep with this `ring` needs at least, and for each block of a share.
     fn needs(&self, ring: usize) -> (usize, usize) {
         let (width, tall) = (self.gait.width, LINE / self.size);
-        let (pieces, carry) =
-            if self.is_in_step() { (0, 0) } else { (piece_bytes(width, self.size), LINE) };
+        let carry = if self.is_in_step() { 0 } else { LINE };
+        let pieces = if carry > 0 || self.gait.by_rows { piece_bytes(width, self.size) } else { 0 };
         (
             Ring::bytes(width, ring) + pieces + 2 * width * size_of::<isize>(),
             tall * (size_of::<isize>() + carry),
@@ -267,6 +267,7 @@ impl Sweep<'_> {
                 is_first: first == 0,
                 is_last: more == 0,
             });
+            let carried = carried.or(gait.by_rows.then_some(Carried::NOTHING));
             let course = match more {
                 0 => (first, head..head + fetched, blocks.bytes().end / size),
                 _ => (first, first + count..first + count + more, blocks.bytes().start / size),

@@ -30,10 +30,14 @@ pub const LONE_ROW: usize = 16 * LINE;
 /// The bytes by which an inner loop's own requests lead its reads. Its inputs share them.
 pub const LOOP_LEAD: usize = 128 * LINE;
 
+/// The most source rows of a wide strip whose lines go straight from registers to the target.
+pub const WIDE_STRIP: usize = 128;
+
 /// The fewest lines by which requests lead the reads of a wide strip.
 pub const LEAD: usize = 6;
 
-/// A formula of more inputs reads too many rows at a time to feed a sweep.
+/// A formula of more inputs reads too many rows at a time to feed a sweep. Twice as many still beat the tiles of
+/// AMD's processors before Zen 4.
 pub const FED_INPUTS: usize = 2;
 
 /// The same for one that drains it, and the least bytes along either side of its panel.

@@ -1,7 +1,7 @@
 //! The working memory of each step, and the direction in which it is fastest.
 
 use super::{
-    limits::{DIRECT_READ, MOVE_COST, OUTLET},
+    limits::{DIRECT_READ, MOVE_COST, OUTLET, SHORT_AXIS},
     step::{Edge, Needs, Pass, Step, Work},
     trace::{Regions, resolve},
     usage::routine_cost,
@@ -74,7 +74,11 @@ impl Step<'_> {
         let term = edges.first().map_or(format, |edge| edge.source.format());
         let mut compact = edges.iter().any(|edge| edge.source.needs().grain.compact);
         let direction = if let Work::Kind = self.work {
-            compact |= !matches!(self.node.kind, Kind::Pieces(_) | Kind::Generate { .. });
+            compact |= match self.node.kind {
+                Kind::Pieces(_) | Kind::Generate { .. } => false,
+                Kind::Take { axis: Some(axis), .. } => self.shape[axis] >= SHORT_AXIS,
+                _ => true,
+            };
             let along = |operand: &&crate::graph::Node<'_>| {
                 // A copy knows the direction of its memory, and the operand's axes are the node's.
                 let (axis, _) = axis_of(operand.shape, edges[0].source.needs().grain.direction)?;

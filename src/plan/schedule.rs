@@ -16,8 +16,8 @@ use super::{
 use crate::{
     graph::Kind,
     kernel::{CARRIES, Carry},
-    layout::{Access, AxisVec, volume},
-    simd::{LINE, PAGE},
+    layout::{Access, AxisVec, Mode, volume},
+    simd::{LANE, LINE, PAGE},
     tuning::Tuning,
 };
 
@@ -81,6 +81,21 @@ fn favours_columns(streams: &[Access], tuning: &Tuning) -> bool {
     })
 }
 
+/// The tiles of a pass that has no arithmetic and goes straight through a few runs, since it rearranges only within short
+/// rows or reverses them.
+fn woven(pass: &Pass<'_>, streams: &[Access], shares: usize, tuning: &Tuning) -> Option<Tiling> {
+    let (count, size) = (volume(pass.dims), pass.source.format().size.max(1));
+    let is_woven = |mode: &Mode| mode.stride == -1 || (mode.stride == 1 && mode.extent < LANE);
+    let weaves = (tuning.tile_bytes..tuning.weaves_below).contains(&count.saturating_mul(size))
+        && pass.held.is_empty()
+        && pass.source.inline().is_none_or(|step| matches!(step.work, Work::Kind) && !step.nests())
+        && heavy(streams).any(|it| it.layout.modes.iter().any(is_woven));
+    let most = (UNSTAGED * tuning.tile_bytes / size).min(count.div_ceil(shares)).max(1);
+    weaves
+        .then(|| Tiling::new(streams, most, (1, 1)))
+        .filter(|it| it.shortest_run(streams) >= tuning.tile_bytes / 4)
+}
+
 fn has_seamed_rows(source: Source<'_>) -> bool {
     source.inline().is_some_and(|step| {
         matches!((step.work, step.node.kind), (Work::Kind, Kind::Pieces(it)) if it.cut_rows(step.shape))
@@ -126,6 +141,9 @@ impl Schedule {
         let is_large = can_stream(target, tuning);
         if let Some((tile, sides)) = sweep::panel(pass, streams, (is_large, shares), tuning) {
             return Self::bare(Tiling::with_tile(streams, tile), Store::Swept(sides), Fetch::Ahead);
+        }
+        if let Some(tiling) = woven(pass, streams, shares, tuning) {
+            return Self::bare(tiling, Store::Cached, Fetch::Never);
         }
         if is_large && !updates {
             let schedule = Self::storing(Store::Streamed, pass, streams, (scratch, shares), tuning);

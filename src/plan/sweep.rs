@@ -1,7 +1,10 @@
 //! Large transpositions, as panels that go from registers straight to the destination.
 
 use super::{
-    limits::{DRAINED_INPUTS, DRAINED_SIDE, FED_INPUTS, LEAD, LONE_ROW, LONG_RUN, READING_WEIGHT},
+    limits::{
+        DRAINED_INPUTS, DRAINED_SIDE, FED_INPUTS, LEAD, LONE_ROW, LONG_RUN, READING_WEIGHT,
+        WIDE_STRIP,
+    },
     step::{Edge, Pass, Source, Step, Work},
 };
 use crate::{
@@ -83,7 +86,12 @@ impl<'f> Formula<'f> {
 
 impl<'f> Formulas<'f> {
     /// For a pass that computes `step`.
-    fn of(pass: &Pass<'f>, step: &'f Step<'f>, [a, b]: &'f mut [Cuboid; 2]) -> Option<Self> {
+    fn of(
+        pass: &Pass<'f>,
+        step: &'f Step<'f>,
+        [a, b]: &'f mut [Cuboid; 2],
+        tuning: &Tuning,
+    ) -> Option<Self> {
         let last = Formula::of(step, pass.request(), a)?;
         let (feed, drain, lead) = match last.lead(pass.updates()) {
             Some(lead) => {
@@ -99,10 +107,11 @@ impl<'f> Formulas<'f> {
             None => (Some(last), None, 0),
         };
         let edges = feed.map_or(&[][..], |it| it.step.edges);
+        let most = if tuning.likes_rows && drain.is_none() { 2 * FED_INPUTS } else { FED_INPUTS };
         let is_tensor = |edge: &Edge<'_>| {
             edge.source.inline().is_none() && !matches!(edge.source, Source::Destination(_))
         };
-        (feed.is_none() || ((1..=FED_INPUTS).contains(&edges.len()) && edges.iter().all(is_tensor)))
+        (feed.is_none() || ((1..=most).contains(&edges.len()) && edges.iter().all(is_tensor)))
             .then_some(Self { feed, drain, lead })
     }
 
@@ -143,7 +152,7 @@ pub fn panel<'g>(
         _ if !is_large && !tuning.sweeps_cached(target.layout.count().saturating_mul(each)) => {
             return None;
         }
-        Some(step) if tuning.likes_bursts => Formulas::of(pass, step, cuboids)?,
+        Some(step) if tuning.likes_bursts => Formulas::of(pass, step, cuboids, tuning)?,
         None if !pass.updates() => Formulas::default(),
         _ => return None,
     };
@@ -197,9 +206,8 @@ impl Transposition<'_> {
         (self.tuning.tile_bytes / if self.size() < 4 { 16 } else { 32 }).max(LINE)
     }
 
-    /// Whether a pass that stays in the last level of cache is better swept. A tile of
-    /// small elements has too many rows for the first level, as has one whose target rows share two sets.
-    fn beats_tiles(&self) -> bool {
+    /// How many target rows in succession share two sets of the first-level cache.
+    fn crowded_rows(&self) -> usize {
         let is_crowded =
             |&axis: &usize| (self.to[axis].stride as usize * self.each).is_multiple_of(PAGE / 2);
         let mut rows = 1;
@@ -209,10 +217,16 @@ impl Transposition<'_> {
         {
             rows *= self.to[axis].extent;
         }
+        rows
+    }
+
+    /// Whether a pass that stays in the last level of cache is better swept. A tile of
+    /// small elements has too many rows for the first level, as has one whose target rows are crowded.
+    fn beats_tiles(&self) -> bool {
         let Formulas { feed, drain, .. } = self.formulas;
         let is_light = drain.is_none()
             && feed.is_none_or(|it| it.step.edges[0].source.format().size >= self.each);
-        self.size() < 4 || (self.size() == 4 && rows >= LINE / 4 && is_light)
+        self.size() < 4 || (self.size() == 4 && self.crowded_rows() >= LINE / 4 && is_light)
     }
 
     /// A tile, the end of the axes along its rows, and those down its columns.
@@ -272,22 +286,29 @@ impl Transposition<'_> {
     fn gait(&self, across: &[Dim], (streams, in_step): (bool, bool), collides: bool) -> Gait {
         let (tuning, size) = (self.tuning, self.size());
         let wide = |lines: usize| {
-            Gait::new((lines * LINE / size).min(Gait::WIDEST), self.height().min(PAGE / size))
+            Gait::new((lines * LINE / size).min(WIDE_STRIP), self.height().min(PAGE / size))
         };
+        let likes_rows = streams && tuning.likes_rows;
+        let by_rows = likes_rows && self.crowded_rows() > 1;
         let Formulas { feed, drain, .. } = self.formulas;
         let updates =
             |it: Formula<'_>| matches!(it.step.work, Work::Formula(calls) if calls.updates);
         let drain = drain.map(|it| if updates(it) { Drain::InPlace } else { Drain::Beside });
         if feed.is_some() {
-            Gait { is_fed: true, drain, streams, ..wide(4) }
+            Gait { is_fed: true, drain, streams, by_rows: by_rows && drain.is_none(), ..wide(4) }
         } else if drain.is_some() {
             // The other inputs take pages of their own in the TLB.
             let gait = wide(4).reading(across);
             let height = gait.height.min(PAGE / 4 / size);
             Gait { drain, streams, lead: gait.lead.max(LEAD), bursts: true, height, ..gait }
+        } else if by_rows || (likes_rows && (size < 4 || (size == 4 && !in_step))) {
+            // A buffer costs least for long pieces of rows.
+            let height = if size < 4 { self.height().min(PAGE / size) } else { PAGE / 4 / size };
+            let gait = Gait::new((8 * LINE / size).min(Gait::WIDEST), height).reading(across);
+            Gait { by_rows, lead: gait.lead.max(LEAD), bursts: true, ..gait }
         } else if tuning.likes_bursts {
             // Only small elements gain by deep rings, since their strips have the most rows.
-            let collides = size < 4 && tuning.exceeds_ways(2 * Gait::WIDEST, self.pitch());
+            let collides = size < 4 && tuning.exceeds_ways(2 * WIDE_STRIP, self.pitch());
             let gait = wide(if streams && in_step && size < 8 && !collides { 2 } else { 4 });
             let lead = gait.lead.max(if collides { 2 * LEAD } else { LEAD });
             Gait { streams, collides, lead, bursts: true, ..gait.reading(across) }

@@ -21,6 +21,9 @@ pub struct Caches {
     pub follows_runs: bool,
     /// AMD's keep memory busy only with several lines of a row at a time, and with reads among the stores.
     pub likes_bursts: bool,
+    /// Those before Zen 4 stream at half speed to rows that share a cache set, if those take turns. They stream
+    /// from a buffer no faster than they store.
+    pub likes_rows: bool,
     /// It runs so far ahead of long runs, read or written, that requests and streaming only hold it up.
     pub runs_ahead: bool,
 }
@@ -35,6 +38,7 @@ impl Caches {
         streams_slowly: false,
         follows_runs: false,
         likes_bursts: false,
+        likes_rows: false,
         runs_ahead: false,
     };
 
@@ -72,6 +76,7 @@ impl Caches {
                     streams_slowly,
                     follows_runs,
                     likes_bursts,
+                    likes_rows: likes_bursts && !runs_ahead,
                     runs_ahead,
                 };
             }

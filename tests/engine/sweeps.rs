@@ -9,11 +9,11 @@ use bytemuck::Pod;
 
 use crate::{common::*, guards::Fenced};
 
-/// Narrow and wide strips, in small shares and in large ones.
+/// Narrow, wide and buffered strips, in small shares and in large ones.
 fn sweeping() -> impl Iterator<Item = Tuning> {
     let bases = Isa::available().filter(|&isa| isa != Isa::Portable);
     bases.flat_map(|isa| {
-        [2048, 4096, usize::MAX]
+        [2048, 4096, 8192, usize::MAX]
             .map(|tile| Tuning::default().isa(isa).tile_bytes(tile).stream_from(0))
     })
 }
@@ -33,16 +33,17 @@ fn beside<T: Sample + Pod, U: Sample + Pod>(
     assign: impl Fn(DynViewMut<'_, U>, DynView<'_, T>, &[isize], DynView<'_, U>),
     function: impl Fn(T, U, U) -> U,
 ) {
-    let (line, mut memory, mut swept) = (64 / size_of::<U>(), Fenced::new(8 << 20), [0; 6]);
+    let (line, mut memory, mut swept) = (64 / size_of::<U>(), Fenced::new(8 << 20), [0; 7]);
     let mut fenced = Fenced::new(8 << 20);
     for extra in thinned(0..8) {
         let dice = &mut Dice::new(extra as u64);
         let (row, short) =
             ((more + 3 + dice.below(4)) * line, (more + 4 + extra % 2) * line + extra);
-        let cases: [(&[usize], &[usize]); 6] = [
+        let cases: [(&[usize], &[usize]); 7] = [
             (&[(more + 3) * line, 64 * line], &[1, 0]),
             (&[row.min(192 + more * line), 66 * line + dice.below(line)], &[1, 0]),
             (&[16 * line + 1 + extra, 9 * line + extra], &[1, 0]),
+            (&[32 * line, 17 * line + extra], &[1, 0]),
             (&[row, 2 + extra % 3, short], &[2, 1, 0]),
             (&[2, row, 5, short], &[2, 0, 3, 1]),
             (&[row, 9 * line + extra, 2], &[2, 1, 0]),
@@ -236,6 +237,21 @@ fn inputs_that_lie_differently_across_the_rows() {
     for tuning in sweeping() {
         let difference = a.view().transpose() - b.view().permute(&[2, 0, 1]).unwrap();
         let (result, report) = tuning.scope(|| difference.to_tensor());
+        assert!(result.view() == expected.view(), "{tuning:?}");
+        swept += usize::from(report.took(Path::Swept));
+    }
+    assert!(swept > 0 || sweeping().count() == 0);
+}
+
+#[test]
+fn four_transposed_inputs() {
+    let models = [1, 2, 3, 4].map(|seed| Model::<u32>::random(&[512, 300], seed));
+    let [a, b, c, d] = &models;
+    let expected = a.zip(b, u32::wrapping_mul).zip(&c.zip(d, u32::wrapping_mul), u32::wrapping_sub);
+    let ([a, b, c, d], expected) = (models.each_ref().map(Model::view), expected.permute(&[1, 0]));
+    let mut swept = 0;
+    for tuning in sweeping() {
+        let (result, report) = tuning.scope(|| (a * b - c * d).transpose().to_tensor());
         assert!(result.view() == expected.view(), "{tuning:?}");
         swept += usize::from(report.took(Path::Swept));
     }
