@@ -12,7 +12,7 @@ use crate::{
     Element,
     element::Format,
     kernel::{Mover, Prefetcher, copy_small},
-    layout::{AnyRank, AxisSet, Dim, IndexMap, Remap, Walk, shape},
+    layout::{AnyRank, AxisSet, Dim, IndexMap, Remap, Walk, shape, volume},
     loops::{
         Apply1, Apply2, BinaryOp, Ending, Fixed, Formula, Input, Kernel, Lane, Old, Operation,
         Rows, UnaryOp, kernel,
@@ -26,12 +26,15 @@ use crate::{
 const RANK: usize = 4;
 const ARGUMENTS: usize = 16;
 
-/// Room for the inputs that are not contiguous, and for the results of inner formulas.
-#[repr(align(64))]
-pub struct Buffer([MaybeUninit<u8>; 48 * LINE]);
+/// The most bytes of the inputs of one formula that are not contiguous.
+const STAGED: usize = 64 << 10;
 
-impl Buffer {
-    pub const EMPTY: Self = Self([MaybeUninit::uninit(); 48 * LINE]);
+/// Room for the results of inner formulas, which are lost if the rest goes the long way, and for a few such inputs.
+#[repr(align(64))]
+pub struct Buffer<const BYTES: usize = { 48 * LINE }>([MaybeUninit<u8>; BYTES]);
+
+impl<const BYTES: usize> Buffer<BYTES> {
+    pub const EMPTY: Self = Self([MaybeUninit::uninit(); BYTES]);
 }
 
 /// Extents, with ones after the last axis.
@@ -85,6 +88,8 @@ pub struct Small<'a> {
     tuning: &'a Tuning,
     lanes: ArrayVec<Lane, ARGUMENTS>,
     pub layouts: ArrayVec<Strided, ARGUMENTS>,
+    /// No input may have padding.
+    are_plain: bool,
     /// What is left of the buffer. With none, nothing is computed while lowering.
     free: &'a mut [MaybeUninit<u8>],
 }
@@ -140,6 +145,7 @@ impl<'a> Small<'a> {
             tuning,
             lanes: ArrayVec::new(),
             layouts: ArrayVec::new(),
+            are_plain: true,
             free: buffer.map_or(&mut [], |it| &mut it.0),
         }
     }
@@ -184,6 +190,7 @@ impl<'a> Small<'a> {
             impure: false,
             formula: PhantomData,
         };
+        self.are_plain &= Format::of::<T>().plain;
         self.push(first.cast(), layout).map(|()| part)
     }
 
@@ -302,6 +309,7 @@ impl<'a> Small<'a> {
                 .filter(|_| F::APPLIES && !part.impure && format.size > 0)?;
             // SAFETY: the arguments from `first` on are those of `F`, and the buffer has its shape.
             unsafe { self.compute(kernel::<F>, part.first, &part.shape, out) }?;
+            self.are_plain &= format.plain;
             self.lanes.truncate(part.first);
             self.layouts.truncate(part.first);
             self.push(out, Strided::dense(&part.shape, format.size))?;
@@ -379,6 +387,8 @@ impl<'a> Small<'a> {
         Some(taken.as_mut_ptr().cast())
     }
 
+    /// Runs a kernel, after copying the inputs that are not one row.
+    ///
     /// # Safety
     ///
     /// The arguments from `first` on must be those of the kernel, and broadcast to `shape`. `out`
@@ -389,35 +399,63 @@ impl<'a> Small<'a> {
         first: usize,
         shape: &Shape,
         out: *mut u8,
-    ) -> Option<bool> {
-        let (columns, mut contiguous) = (shape.iter().product(), true);
+    ) -> Option<Report> {
+        let (columns, mut report, mut contiguous) =
+            (shape.iter().product(), Report::default(), true);
         for k in first..self.lanes.len() {
             let (layout, size) = (&self.layouts[k], self.layouts[k].size);
             if !layout.is_dense(shape) {
                 let dims = layout.dims(&Strided::dense(shape, size), shape);
-                let buffer = self
-                    .take(shape, Format { size, align: 1, plain: false })
-                    .filter(|_| columns <= 4 * self.tuning.small)?;
+                let format = Format { size, align: 1, plain: self.are_plain };
+                let Some(buffer) = self.take(shape, format) else {
+                    // SAFETY: the caller's contract, and the earlier inputs are rows.
+                    return unsafe { self.compute_apart(kernel, (first, k), shape, out) };
+                };
                 // SAFETY: the argument has this shape, and the buffer room for it.
-                unsafe { copy_small(self.lanes[k].row, buffer, &dims, size) };
+                unsafe {
+                    moved((self.lanes[k].row, buffer), &dims, format, (self.tuning, &mut report))
+                };
                 (self.lanes[k].row, contiguous) = (buffer, false);
             }
         }
+        let lanes = &self.lanes[first..];
         // SAFETY: every input is now one row.
         unsafe {
             kernel(
                 self.tuning.isa,
-                &mut Rows {
-                    lanes: &self.lanes[first..],
-                    out,
-                    pitch: 0,
-                    rows: 1,
-                    columns,
-                    traffic: None,
-                },
+                &mut Rows { lanes, out, pitch: 0, rows: 1, columns, traffic: None },
             )
         };
-        Some(contiguous)
+        if contiguous {
+            report.add(Path::Contiguous);
+        }
+        Some(report)
+    }
+
+    /// [`compute`](Self::compute) in a larger buffer, if that has room for all that it would copy.
+    ///
+    /// # Safety
+    ///
+    /// That of `compute`, and the inputs before `next` must be rows, whatever their layouts say.
+    #[inline(never)]
+    unsafe fn compute_apart(
+        &self,
+        kernel: Kernel,
+        (first, next): (usize, usize),
+        shape: &Shape,
+        out: *mut u8,
+    ) -> Option<Report> {
+        let mut buffer = Buffer::<STAGED>::EMPTY;
+        let (lanes, layouts) = (self.lanes.clone(), self.layouts.clone());
+        let mut roomy = Small { lanes, layouts, free: &mut buffer.0, ..*self };
+        roomy.layouts[first..next].iter_mut().for_each(|it| *it = Strided::dense(shape, it.size));
+        let columns: usize = shape.iter().product();
+        let mut staged = roomy.layouts[first..].iter().filter(|it| !it.is_dense(shape));
+        staged.try_fold(STAGED, |left, it| {
+            left.checked_sub(columns.checked_mul(it.size)?.checked_next_multiple_of(LINE)?)
+        })?;
+        // SAFETY: the caller's contract.
+        unsafe { roomy.compute(kernel, first, shape, out) }
     }
 
     /// Writes the whole expression to a destination.
@@ -443,8 +481,8 @@ impl<'a> Small<'a> {
                 self.copy(&shape, (out, &target), format, &mut report);
             } else if !target.is_dense(&shape) {
                 return None;
-            } else if self.compute(kernel::<F>, 0, &shape, out)? {
-                report.add(Path::Contiguous);
+            } else {
+                report = self.compute(kernel::<F>, 0, &shape, out)?;
             }
         }
         Some(report)
@@ -460,27 +498,6 @@ impl<'a> Small<'a> {
         format: Format,
         report: &mut Report,
     ) {
-        /// Not inlined, so that only those who need a mover pay for its stack.
-        #[inline(never)]
-        unsafe fn moved(
-            ends: (*const u8, *mut u8),
-            dims: &[Dim],
-            format: Format,
-            context: (&Tuning, &mut Report),
-        ) {
-            let mover = &mut Mover::default();
-            mover.is_shallow = true;
-            // SAFETY: the caller's contract.
-            unsafe {
-                copy(
-                    (mover, &mut Prefetcher::new(context.0.follows_runs)),
-                    ends,
-                    dims,
-                    format,
-                    context,
-                )
-            }
-        }
         let (from, dims) = (self.lanes[0].row, self.layouts[0].dims(target, shape));
         let contiguous = self.layouts[0].is_dense(shape) && target.is_dense(shape);
         if contiguous {
@@ -488,10 +505,42 @@ impl<'a> Small<'a> {
         }
         // SAFETY: the caller's contract.
         unsafe {
-            match contiguous || shape.iter().product::<usize>() <= self.tuning.small {
+            match contiguous {
                 true => copy_small(from, to, &dims, format.size),
                 false => moved((from, to), &dims, format, (self.tuning, report)),
             }
+        }
+    }
+}
+
+/// # Safety
+///
+/// That of [`Mover::copy`].
+#[inline(always)]
+unsafe fn moved(
+    (from, to): (*const u8, *mut u8),
+    dims: &[Dim; RANK],
+    format: Format,
+    context: (&Tuning, &mut Report),
+) {
+    /// Not inlined, so that only those who need a mover pay for its stack.
+    #[inline(never)]
+    unsafe fn by_kernels(
+        ends: (*const u8, *mut u8),
+        dims: &[Dim],
+        format: Format,
+        context: (&Tuning, &mut Report),
+    ) {
+        let (mover, ahead) = (&mut Mover::default(), &mut Prefetcher::new(context.0.follows_runs));
+        mover.is_shallow = true;
+        // SAFETY: the caller's contract.
+        unsafe { copy((mover, ahead), ends, dims, format, context) }
+    }
+    // SAFETY: the caller's contract.
+    unsafe {
+        match volume(dims) <= 4 * context.0.small {
+            true => copy_small(from, to, dims, format.size),
+            false => by_kernels((from, to), dims, format, context),
         }
     }
 }

@@ -75,6 +75,25 @@ fn tiny_axes<T: Sample>() {
     );
 }
 
+/// Copies of these inputs fill each buffer that there is without a plan, and then exceed it.
+#[test]
+fn small_formulas_of_inputs_that_are_no_rows() {
+    for (rows, columns) in
+        [(16, 16), (16, 17), (23, 23), (24, 32), (25, 31), (64, 85), (64, 86), (91, 90)]
+    {
+        let shapes = [[rows, columns], [columns, rows], [1, columns], [rows, 1]];
+        let [a, b, row, column] = shapes.map(|shape| Model::<u32>::random(&shape, 1));
+        let expected = Model::from_fn(&a.shape, |at| {
+            let (i, j) = (at[0], at[1]);
+            (a.at(at) ^ b.at(&[j, i]))
+                .wrapping_mul(row.at(&[0, j]))
+                .wrapping_sub(column.at(&[i, 0]))
+        });
+        let line = (a.view() ^ b.view().transpose()) * row.view() - column.view();
+        check(line, &expected, &Placement::default());
+    }
+}
+
 /// Streamed rows of odd length at every alignment, so every split of a line is carried.
 fn alignments<T: Sample>() {
     for lead in thinned(0..64) {

@@ -118,6 +118,7 @@ fn thirty_two_leaves_fit_in_128_kib_of_stack() {
 fn thirty_two_leaves_of_a_high_rank_fit_there_too() {
     let (batch, mut dst) =
         (Tensor::full([72, 2, 3, 20, 7, 7], 1u8), Tensor::zeros([40, 2, 3, 20, 7, 7]));
+    let (some, mut few) = (Tensor::full([1200, 7, 7], 1u8), Tensor::zeros([1200, 7, 7]));
     let part = |k: usize| batch.slice::<0>(k..k + 40);
     macro_rules! chain {
         ($x:expr;) => { $x };
@@ -130,6 +131,10 @@ fn thirty_two_leaves_of_a_high_rank_fit_there_too() {
     for tuning in tunings() {
         on_a_stack_of(128 << 10, || _ = tuning.scope(|| dst.assign(turned(0))));
         assert_eq!(dst[[39, 1, 2, 19, 6, 5]], 1);
+        on_a_stack_of(128 << 10, || {
+            _ = tuning.scope(|| few.assign(&some + some.swapaxis::<1, 2>()))
+        });
+        assert_eq!(few[[1199, 6, 5]], 2);
         on_a_stack_of(128 << 10, || _ = tuning.scope(|| dst.assign(nested)));
         assert_eq!(dst[[39, 1, 2, 19, 6, 5]], 16);
         on_a_stack_of(128 << 10, || _ = tuning.scope(|| dst.assign(long)));
