@@ -124,7 +124,7 @@ impl Tuning {
             block_bytes: caches.l2 / 2,
             small: 128,
             direct_copy: if caches.runs_ahead { 2 * LINE } else { 3 * LINE },
-            prefetch_from: near / 2,
+            prefetch_from: near.min(cached) / 2,
             stream_from: streamed(near),
             stream_arithmetic_from: match caches.runs_ahead {
                 true => [near; 2],
