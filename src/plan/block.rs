@@ -2,7 +2,7 @@
 //! at a time, with their halos.
 
 use super::{
-    limits::{BYTE_COST, GAIN, HALO, LONG_RUN, RUN_COST, SHORT_RUN, SLIVER, STEP_COST},
+    limits::{BYTE_COST, GAIN, HALO, LONG_RUN, RUN_COST, SHORT_RUN, SLIVER, STEP_COST, STORE_COST},
     step::{Keep, Pass, Source, Step},
     trace::Regions,
     usage::{Usage, routine_cost},
@@ -35,6 +35,8 @@ pub struct Search<'s, 'g> {
     /// The most bytes to hold, and to read of one tensor.
     pub room: usize,
     pub cache: usize,
+    /// So many stay in the last level of cache.
+    pub cached: usize,
     /// The most elements in a block.
     pub most: usize,
 }
@@ -115,6 +117,18 @@ impl<'g> Search<'_, 'g> {
         extents
             .and_then(|extents| routine_cost(step.node, &extents, self.usage))
             .unwrap_or_else(|| regions.volume(step) as f64 * (1.0 + self.usage[step.node.id].cost))
+    }
+
+    /// The cost of all of a held step.
+    fn whole_cost(&self, step: &Step<'_>) -> f64 {
+        let routine = routine_cost(step.node, step.shape, self.usage).filter(|_| step.is_routine());
+        routine.unwrap_or(step.count() as f64 * (1.0 + self.usage[step.node.id].cost))
+    }
+
+    /// How many times that its blocks may take, before it is better stored.
+    fn halo(&self, step: &Step<'_>) -> f64 {
+        let storing = step.bytes() as f64 * STORE_COST / self.whole_cost(step);
+        if step.bytes() <= self.cached { HALO.min(1.0 + storing) } else { HALO }
     }
 
     /// A typical block. It is a little off the centre, where operands often meet.
@@ -224,9 +238,8 @@ impl<'g> Search<'_, 'g> {
         let excess = |step: &Step<'_>, block: &[usize], regions: &Regions<'_>| {
             let usage = &self.usage[step.node.id];
             if step.is_routine() {
-                let whole = routine_cost(step.node, step.shape, self.usage).expect("it is one");
                 let each = self.cost(step, regions) / regions.volume(step).max(1) as f64;
-                return self.total(step, block, regions) * each / whole;
+                return self.total(step, block, regions) * each / self.whole_cost(step);
             }
             self.total(step, block, regions)
                 / if step.copies() { step.count() as f64 } else { usage.demand.distinct }
@@ -260,7 +273,7 @@ impl<'g> Search<'_, 'g> {
             let (excess, demand) = (excess(step, block, regions), self.usage[step.node.id].demand);
             // Without a buffer, the choice is between a halo and computing every read.
             let limit = if may_store(step) {
-                HALO
+                self.halo(step)
             } else {
                 (demand.reads / demand.distinct).max(2.0 * HALO)
             };

@@ -172,7 +172,8 @@ impl<'g> Placer<'_, '_, 'g> {
                 };
                 let [room, cache] =
                     [self.room, self.tuning.block_bytes].map(|it| it.saturating_mul(scale));
-                let search = Search { pass, usage, room, cache, most };
+                let search =
+                    Search { pass, usage, room, cache, cached: self.tuning.prefetch_from, most };
                 match search.choose(block, &|step| self.may_store(step), arena.lend())? {
                     Ok(bytes) => self.holds = self.holds.max(bytes),
                     Err(step) => refused = Some(self.steps[step.id]),
