@@ -2,10 +2,11 @@
 
 use super::{
     limits::{DIRECT_READ, LONG_ROW, LONG_RUN},
-    step::{Pass, Work},
+    step::{Pass, Step, Work},
     tiling::{heavy, is_heavy},
 };
 use crate::{
+    graph::Kind,
     layout::{Access, AxisVec, OrderBy, Space},
     simd::LINE,
     tuning::Tuning,
@@ -50,6 +51,15 @@ fn inputs_order(streams: &[Access], updates: bool) -> Option<AxisVec<usize>> {
         .filter(|order| staged(order) + rearranged < staged(&natural))
 }
 
+/// Whether `step` has some operands computed, and all of those are pieces of memory.
+fn only_joins(step: &Step<'_>) -> bool {
+    fn computed<'g>(step: &Step<'g>) -> impl Iterator<Item = &'g Step<'g>> {
+        step.edges.iter().filter_map(|edge| edge.source.inline())
+    }
+    let joins = |it| computed(it).next().is_none() && matches!(it.node.kind, Kind::Pieces(_));
+    computed(step).next().is_some() && computed(step).all(joins)
+}
+
 /// Sizes are the bytes for each element of a tile.
 pub struct Staging {
     pub order: AxisVec<usize>,
@@ -80,8 +90,15 @@ impl Staging {
         let each = pass.source.needs().each;
         let is_new = |&(k, input): &(usize, &Access)| each == 0 || !inputs[..k].contains(input);
         let own = inputs.iter().enumerate().filter(is_new).map(|(_, input)| input);
-        let read =
-            each + own.filter(|input| is_heavy(input)).filter(is_staged).map(size).sum::<usize>();
+        // The rows of a pad or a join are all copied to its one buffer.
+        let (joins, mut joined, mut apart) = (inline.is_some_and(only_joins), each, 0);
+        for input in own.filter(|input| is_heavy(input)).filter(is_staged) {
+            match joins && input.layout.modes.first().is_some_and(|row| row.stride == 1) {
+                true => joined = joined.max(size(input)),
+                false => apart += size(input),
+            }
+        }
+        let read = joined + apart;
         let through_buffer =
             inline.is_some_and(|step| streamed && !matches!(step.work, Work::Formula(_)));
         let buffers_result =
