@@ -287,7 +287,8 @@ fn create_small<B: Typed, R: AnyRank>(
     let mut buffer = Buffer::EMPTY;
     let small = &mut Small::new(tuning, Some(&mut buffer));
     let has_rank = |part: &Part<'_, _>| R::STATIC.is_none_or(|rank| rank == part.shape().len());
-    let Some(part) = body.lower_small(small).filter(has_rank) else { return Ok(None) };
+    let part = body.lower_small(small).filter(|part| has_rank(part) && small.may_finish(part));
+    let Some(part) = part else { return Ok(None) };
     let shape = shape::from_slice::<R>(part.shape())?;
     // SAFETY: it is new memory of that shape, and is all written if there is a report.
     unsafe {

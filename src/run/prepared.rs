@@ -39,7 +39,8 @@ impl Blueprint {
         strides::check_disjoint(shape, strides)?;
         let mut blueprint = Self::plan(body, shape, strides)?;
         let small = &mut Small::new(&blueprint.tuning, None);
-        blueprint.small = body.lower_small(small).map(|_| (shape.to_vec(), small.layouts.to_vec()));
+        let part = body.lower_small(small).filter(|part| small.may_finish(part));
+        blueprint.small = part.map(|_| (shape.to_vec(), small.layouts.to_vec()));
         Ok(blueprint)
     }
 

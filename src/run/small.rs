@@ -97,6 +97,11 @@ pub struct Small<'a> {
 // These loops have fixed lengths and no branches, so that their arrays stay in registers.
 
 #[inline(always)]
+fn bytes_of(shape: &Shape, size: usize) -> usize {
+    shape.iter().fold(size, |bytes, &extent| bytes.saturating_mul(extent))
+}
+
+#[inline(always)]
 fn strided(shape: &[usize], strides: Option<&[isize]>, size: usize) -> Option<(Shape, Strided)> {
     let extents: Shape = from_fn(|axis| shape.get(axis).copied().unwrap_or(1));
     let mut layout = Strided::dense(&extents, size);
@@ -179,7 +184,7 @@ impl<'a> Small<'a> {
         if T::TAG.is_empty()
             || size_of::<T>() == 0
             || align_of::<T>() > LINE
-            || !self.is_small(&extents, size_of::<T>())
+            || extents.contains(&0)
         {
             return None;
         }
@@ -196,11 +201,16 @@ impl<'a> Small<'a> {
 
     #[inline(always)]
     fn is_small(&self, shape: &Shape, size: usize) -> bool {
-        let (bytes, tuning) =
-            (shape.iter().fold(size, |bytes, &extent| bytes.saturating_mul(extent)), self.tuning);
+        let (bytes, tuning) = (bytes_of(shape, size), self.tuning);
         let most = (UNSTAGED * tuning.tile_bytes)
             .min(tuning.stream_from.min(tuning.threads_from).saturating_sub(1));
         (1..=most).contains(&bytes) && tuning.small > 0
+    }
+
+    /// Whether `part` is worth a new tensor, which is lost if it then goes the long way.
+    #[inline(always)]
+    pub fn may_finish<F: Formula>(&self, part: &Part<'a, F>) -> bool {
+        self.is_small(&part.shape, size_of::<F::Elem>())
     }
 
     #[inline(always)]
@@ -253,7 +263,7 @@ impl<'a> Small<'a> {
             self.parameter(op)?;
         }
         // A plan would give each function a loop, which soon pays for it.
-        if const { !G::MIX.fuses() } && part.shape.iter().product::<usize>() > self.tuning.small {
+        if const { !G::MIX.fuses() } && bytes_of(&part.shape, 1) > self.tuning.small {
             return None;
         }
         let traps = const { Op::DIVIDES && matches!(G::Elem::TAG.as_bytes(), [b'i' | b'u', ..]) };
@@ -375,12 +385,14 @@ impl<'a> Small<'a> {
             }
         };
         self.layouts[k] = layout;
-        self.is_small(&shape, old.size).then_some((rank, shape))
+        // What is large may yet be sliced, but must not grow beyond what can be counted.
+        (bytes_of(&shape, 1) <= bytes_of(&extents, 1) || self.is_small(&shape, old.size))
+            .then_some((rank, shape))
     }
 
     #[inline(always)]
     fn take(&mut self, shape: &Shape, Format { size, align, .. }: Format) -> Option<*mut u8> {
-        let bytes = shape.iter().fold(size, |bytes, &extent| bytes.saturating_mul(extent));
+        let bytes = bytes_of(shape, size);
         let taken = self
             .free
             .split_off_mut(..bytes.checked_next_multiple_of(LINE).filter(|_| align <= LINE)?)?;

@@ -94,6 +94,16 @@ fn small_formulas_of_inputs_that_are_no_rows() {
     }
 }
 
+#[test]
+fn small_formulas_of_parts_of_a_large_tensor() {
+    let large = Model::<u32>::random(&[300, 20, 30], 1);
+    let expected = Model::from_fn(&[20, 30], |at| {
+        large.at(&[299, at[0], at[1]]).wrapping_sub(large.at(&[100 + at[1], at[0], 7]))
+    });
+    let across = large.view().transpose().slice::<2>(100..130).index_axis::<0>(7);
+    check(large.view().index_axis::<0>(299) - across, &expected, &Placement::default());
+}
+
 /// Streamed rows of odd length at every alignment, so every split of a line is carried.
 fn alignments<T: Sample>() {
     for lead in thinned(0..64) {
