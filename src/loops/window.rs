@@ -171,14 +171,17 @@ impl<F, const STEP: usize> Pooling<'_, F, STEP> {
         // SAFETY: the caller has `N` windows and targets.
         unsafe {
             let first = from.offset(offsets[0]);
-            fetch_ahead(first, N * STEP);
+            // The windows above have read the earlier rows of one that is not tiny.
+            if offsets.len() <= 4 {
+                fetch_ahead(first, N * STEP);
+            }
+            fetch_ahead(from.offset(offsets[offsets.len() - 1]), N * STEP);
             let mut partials: [_; N] = array::from_fn(
                 #[inline(always)]
                 |k| F::lift(first.add(k * STEP).read(), 0),
             );
             for (index, &offset) in offsets.iter().enumerate().skip(1) {
                 let terms = from.offset(offset);
-                fetch_ahead(terms, N * STEP);
                 let row = array::from_fn(
                     #[inline(always)]
                     |k| terms.add(k * STEP).read(),
