@@ -133,7 +133,11 @@ impl Tuning {
             }
             .map(streamed),
             weaves_below: if caches.likes_rows { usize::MAX } else { near / 2 },
-            cut_rows_from: if caches.runs_ahead { 16 * LINE } else { usize::MAX },
+            cut_rows_from: match (caches.runs_ahead, caches.likes_rows) {
+                (true, _) => 16 * LINE,
+                (_, true) => PAGE,
+                _ => usize::MAX,
+            },
             streams_slowly: caches.streams_slowly,
             follows_runs: caches.follows_runs,
             runs_ahead: caches.runs_ahead,

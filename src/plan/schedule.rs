@@ -155,9 +155,8 @@ impl Schedule {
                     || !pass.held.is_empty();
                 let seams = copied_seams(pass, tuning);
                 bytes >= tuning.stream_arithmetic_from[usize::from(is_heavy)]
-                    && seams < 2
-                    && (!tuning.runs_ahead
-                        || (seams == 0 && schedule.beats_stores(pass, step, streams)))
+                    && seams < if tuning.likes_bursts { 1 } else { 2 }
+                    && (!tuning.runs_ahead || schedule.beats_stores(pass, step, streams))
             };
             let is_short = computing.is_some() && schedule.tiling.shortest_run(streams) < LONG_RUN;
             let pays = match tuning.streams_slowly {
