@@ -63,7 +63,7 @@ pub struct Tuning {
     /// Those of a formula are. A sweep has wide strips: it streams up to four lines to a row at a time, and asks for
     /// four of a source row.
     pub(crate) likes_bursts: bool,
-    /// A sweep streams crowded target rows one after another.
+    /// A sweep streams crowded target rows one after another. It is better fed than drained.
     pub(crate) likes_rows: bool,
     /// A target of this many bytes is on new pages. The system clears each through the cache when it is first
     /// written, and ordinary stores then find it there.

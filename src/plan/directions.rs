@@ -94,7 +94,9 @@ fn survey<'g>(node: &'g Node<'g>, destination: &Layout, tuning: &Tuning) -> Fits
     let own = found.len();
     add_direction(destination, &mut found);
     let rows = 4 * LINE / node.format().size.max(1);
-    let drained = across == 1 && pitch.is_some_and(|pitch| !tuning.exceeds_ways(rows, pitch));
+    let drained = across == 1
+        && !tuning.likes_rows
+        && pitch.is_some_and(|pitch| !tuning.exceeds_ways(rows, pitch));
     let fed = long == across && (2..=FED_INPUTS).contains(&across);
     Ok(Survey { all: found.len(), own, starved, copies, drained, fed })
 }
