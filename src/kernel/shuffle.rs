@@ -171,6 +171,8 @@ unsafe fn shuffle_from(isa: Supported, call: Call<'_>, pattern: &Pattern, inputs
             match (pattern.inputs.len(), pattern.outputs.len()) {
                 (1, 1) => isa.run(Shuffle::<1, 1> { call, pattern, inputs }),
                 (1, 2) => isa.run(Shuffle::<1, 2> { call, pattern, inputs }),
+                (1, 3) => isa.run(Shuffle::<1, 3> { call, pattern, inputs }),
+                (1, 4) => isa.run(Shuffle::<1, 4> { call, pattern, inputs }),
                 (2, 2) => isa.run(Shuffle::<2, 2> { call, pattern, inputs }),
                 (3, 3) => isa.run(Shuffle::<3, 3> { call, pattern, inputs }),
                 (4, 4) => isa.run(Shuffle::<4, 4> { call, pattern, inputs }),
