@@ -33,6 +33,7 @@ pub fn for_each_landing(spans: &[Span], remap: &Remap, visit: &mut dyn FnMut(&mu
     if remap.is_empty() || !reaching(spans, &remap.walks, &mut near) {
         return;
     }
+    let reached = near.clone();
     for (k, walk) in remap.walks.iter().enumerate() {
         let mut rivals = remap.walks.iter().enumerate().filter(|(_, it)| it.axes == walk.axes);
         if rivals.any(|(j, rival)| (rival.extent, k) > (walk.extent, j)) {
@@ -41,10 +42,24 @@ pub fn for_each_landing(spans: &[Span], remap: &Remap, visit: &mut dyn FnMut(&mu
             (near[k].start, near[k].len) = (0, 1);
         }
     }
+    // A place gets its terms in the same order from the last walk as from its windows backwards, which may be fewer.
+    let last = near.len().saturating_sub(1);
+    let is_fewer = |&k: &usize| {
+        remap.walks[k].axes == remap.walks[last].axes && reached[k].len < near[last].len
+    };
+    let backwards = (0..last).find(is_fewer);
+    if let Some(k) = backwards {
+        (part.walks[k].extent, part.walks[last].extent) = (1, remap.walks[last].extent);
+        near[last] = reached[k];
+    }
     let rounds: AxisVec<usize> = near.iter().map(|span| span.len).collect();
     let round = &mut [0; MAX_RANK][..rounds.len()];
     loop {
-        let first: AxisVec<usize> = near.iter().zip(&*round).map(|(it, i)| it.start + i).collect();
+        let mut first: AxisVec<usize> =
+            near.iter().zip(&*round).map(|(it, i)| it.start + i).collect();
+        if let Some(k) = backwards {
+            (first[k], first[last]) = (near[last].start + near[last].len - 1 - round[last], 0);
+        }
         part.origin = remap.source(&first);
         if let Some((mut boxed, target)) = landing(spans, &part) {
             boxed.iter_mut().zip(&first).for_each(|(span, i)| span.start += i);

@@ -232,11 +232,14 @@ struct Hops {
 fn hops(windows: &Remap, shape: &[usize]) -> Option<Hops> {
     /// Shorter pieces fill no vector.
     const LEAST: usize = 8;
+    /// So long a window is better added whole, unless a tile has very many.
+    const LONG: usize = 384;
     let (within, rank) = (*windows.walks[shape.len()..].last()?, windows.walks.len());
     let axis = within.axes.iter().next()?;
     let Walk { extent: count, step, .. } = windows.walks[axis];
     let piece = gcd(gcd(within.extent, step as usize), shape[axis]);
-    if piece < LEAST || within.step != 1 || within.extent > count || rank == MAX_RANK {
+    let is_long = within.extent >= LONG && step as usize >= 4 * LEAST;
+    if piece < LEAST || is_long || within.step != 1 || within.extent > count || rank == MAX_RANK {
         return None;
     }
     let (mut terms, mut places) = (windows.shape(), AxisVec::from_iter(shape.iter().copied()));

@@ -138,6 +138,8 @@ fn frames_are_added_in_order_whatever_their_hop() {
         (32, 32, 24, 0),
         (31, 32, 8, 0),
         (20, 16, 40, 8),
+        (39, 37, 13, 2),
+        (24, 23, 29, 0),
     ] {
         let len = (frames - 1) * hop + size + spare;
         let term =
