@@ -1,4 +1,4 @@
-//! The inner loop of a sweep: a few source rows become up to four lines of each target row.
+//! The inner loop of a sweep: a few source rows become up to eight lines of each target row.
 //!
 //! A line takes memory about ten cycles, so the loop keeps little state and tests nothing for its edges.
 
