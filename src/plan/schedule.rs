@@ -81,7 +81,7 @@ fn favours_columns(streams: &[Access], tuning: &Tuning) -> bool {
     })
 }
 
-/// The tiles of a pass that has no arithmetic and goes straight through a few runs, since it rearranges only within short
+/// The tiles of a pass that has no formula and goes straight through a few runs, since it rearranges only within short
 /// rows or reverses them.
 fn woven(pass: &Pass<'_>, streams: &[Access], shares: usize, tuning: &Tuning) -> Option<Tiling> {
     let (count, size) = (volume(pass.dims), pass.source.format().size.max(1));

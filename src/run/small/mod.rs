@@ -3,31 +3,28 @@
 //! Tensors, arithmetic and axis moves are lowered straight to the arguments of a formula. An
 //! expression that has anything else, or is in error, gives `None` and goes the long way.
 
+mod compute;
+
 use core::{any::TypeId, array::from_fn, marker::PhantomData, mem::MaybeUninit, ptr};
 
 use arrayvec::ArrayVec;
 
-use super::worker::copy;
 use crate::{
     Element,
     element::Format,
-    kernel::{Mover, Prefetcher, copy_small},
-    layout::{AnyRank, AxisSet, Dim, IndexMap, Remap, Walk, shape, volume},
+    layout::{AnyRank, AxisSet, Dim, IndexMap, Remap, Walk, shape},
     loops::{
-        Apply1, Apply2, BinaryOp, Ending, Fixed, Formula, Input, Kernel, Lane, Old, Operation,
-        Rows, UnaryOp, kernel,
+        Apply1, Apply2, BinaryOp, Ending, Fixed, Formula, Input, Lane, Old, Operation, UnaryOp,
+        kernel,
     },
     plan::limits::UNSTAGED,
     simd::LINE,
     tensor::{TensorOf, ViewOf},
-    tuning::{Path, Report, Tuning},
+    tuning::Tuning,
 };
 
 const RANK: usize = 4;
 const ARGUMENTS: usize = 16;
-
-/// The most bytes of the inputs of one formula that are not contiguous.
-const STAGED: usize = 64 << 10;
 
 /// Room for the results of inner formulas, which are lost if the rest goes the long way, and for a few such inputs.
 #[repr(align(64))]
@@ -397,162 +394,5 @@ impl<'a> Small<'a> {
             .free
             .split_off_mut(..bytes.checked_next_multiple_of(LINE).filter(|_| align <= LINE)?)?;
         Some(taken.as_mut_ptr().cast())
-    }
-
-    /// Runs a kernel, after copying the inputs that are not one row.
-    ///
-    /// # Safety
-    ///
-    /// The arguments from `first` on must be those of the kernel, and broadcast to `shape`. `out`
-    /// must be as the kernel needs it, for all those elements in a row.
-    unsafe fn compute(
-        &mut self,
-        kernel: Kernel,
-        first: usize,
-        shape: &Shape,
-        out: *mut u8,
-    ) -> Option<Report> {
-        let (columns, mut report, mut contiguous) =
-            (shape.iter().product(), Report::default(), true);
-        for k in first..self.lanes.len() {
-            let (layout, size) = (&self.layouts[k], self.layouts[k].size);
-            if !layout.is_dense(shape) {
-                let dims = layout.dims(&Strided::dense(shape, size), shape);
-                let format = Format { size, align: 1, plain: self.are_plain };
-                let Some(buffer) = self.take(shape, format) else {
-                    // SAFETY: the caller's contract, and the earlier inputs are rows.
-                    return unsafe { self.compute_apart(kernel, (first, k), shape, out) };
-                };
-                // SAFETY: the argument has this shape, and the buffer room for it.
-                unsafe {
-                    moved((self.lanes[k].row, buffer), &dims, format, (self.tuning, &mut report))
-                };
-                (self.lanes[k].row, contiguous) = (buffer, false);
-            }
-        }
-        let lanes = &self.lanes[first..];
-        // SAFETY: every input is now one row.
-        unsafe {
-            kernel(
-                self.tuning.isa,
-                &mut Rows { lanes, out, pitch: 0, rows: 1, columns, traffic: None },
-            )
-        };
-        if contiguous {
-            report.add(Path::Contiguous);
-        }
-        Some(report)
-    }
-
-    /// [`compute`](Self::compute) in a larger buffer, if that has room for all that it would copy.
-    ///
-    /// # Safety
-    ///
-    /// That of `compute`, and the inputs before `next` must be rows, whatever their layouts say.
-    #[inline(never)]
-    unsafe fn compute_apart(
-        &self,
-        kernel: Kernel,
-        (first, next): (usize, usize),
-        shape: &Shape,
-        out: *mut u8,
-    ) -> Option<Report> {
-        let mut buffer = Buffer::<STAGED>::EMPTY;
-        let (lanes, layouts) = (self.lanes.clone(), self.layouts.clone());
-        let mut roomy = Small { lanes, layouts, free: &mut buffer.0, ..*self };
-        roomy.layouts[first..next].iter_mut().for_each(|it| *it = Strided::dense(shape, it.size));
-        let columns: usize = shape.iter().product();
-        let mut staged = roomy.layouts[first..].iter().filter(|it| !it.is_dense(shape));
-        staged.try_fold(STAGED, |left, it| {
-            left.checked_sub(columns.checked_mul(it.size)?.checked_next_multiple_of(LINE)?)
-        })?;
-        // SAFETY: the caller's contract.
-        unsafe { roomy.compute(kernel, first, shape, out) }
-    }
-
-    /// Writes the whole expression to a destination.
-    ///
-    /// # Safety
-    ///
-    /// That must be writable memory for its elements, and initialised if the formula has an [`Old`].
-    #[inline(always)]
-    pub unsafe fn finish<F: Formula>(
-        &mut self,
-        part: Part<'a, F>,
-        (out, shape, strides): (*mut u8, &[usize], Option<&[isize]>),
-    ) -> Option<Report> {
-        let (format, mut report) = (Format::of::<F::Elem>(), Report::default());
-        let (shape, target) = strided(shape, strides, format.size)
-            .filter(|_| part.rank.is_none() || part.shape() == shape)?;
-        if !self.is_small(&shape, format.size) {
-            return None;
-        }
-        // SAFETY: the caller's contract, and the arguments are those of `F`.
-        unsafe {
-            if const { !F::APPLIES } {
-                self.copy(&shape, (out, &target), format, &mut report);
-            } else if !target.is_dense(&shape) {
-                return None;
-            } else {
-                report = self.compute(kernel::<F>, 0, &shape, out)?;
-            }
-        }
-        Some(report)
-    }
-
-    /// # Safety
-    ///
-    /// The only argument must broadcast to `shape`, and the target be writable for its elements.
-    unsafe fn copy(
-        &self,
-        shape: &Shape,
-        (to, target): (*mut u8, &Strided),
-        format: Format,
-        report: &mut Report,
-    ) {
-        let (from, dims) = (self.lanes[0].row, self.layouts[0].dims(target, shape));
-        let contiguous = self.layouts[0].is_dense(shape) && target.is_dense(shape);
-        if contiguous {
-            report.add(Path::Contiguous);
-        }
-        // SAFETY: the caller's contract.
-        unsafe {
-            match contiguous {
-                true => copy_small(from, to, &dims, format.size),
-                false => moved((from, to), &dims, format, (self.tuning, report)),
-            }
-        }
-    }
-}
-
-/// # Safety
-///
-/// That of [`Mover::copy`].
-#[inline(always)]
-unsafe fn moved(
-    (from, to): (*const u8, *mut u8),
-    dims: &[Dim; RANK],
-    format: Format,
-    context: (&Tuning, &mut Report),
-) {
-    /// Not inlined, so that only those who need a mover pay for its stack.
-    #[inline(never)]
-    unsafe fn by_kernels(
-        ends: (*const u8, *mut u8),
-        dims: &[Dim],
-        format: Format,
-        context: (&Tuning, &mut Report),
-    ) {
-        let (mover, ahead) = (&mut Mover::default(), &mut Prefetcher::new(context.0.follows_runs));
-        mover.is_shallow = true;
-        // SAFETY: the caller's contract.
-        unsafe { copy((mover, ahead), ends, dims, format, context) }
-    }
-    // SAFETY: the caller's contract.
-    unsafe {
-        match volume(dims) <= 4 * context.0.small {
-            true => copy_small(from, to, dims, format.size),
-            false => by_kernels((from, to), dims, format, context),
-        }
     }
 }
