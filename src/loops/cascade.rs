@@ -7,7 +7,7 @@ use core::{array, marker::PhantomData, slice};
 
 use super::{
     fold::{Fold, Folding, each},
-    lift::{Lift, merge_into},
+    lift::{CHOSEN_ROWS, Lift, merge_into},
 };
 use crate::{
     arena::{Arena, reserved},
@@ -191,6 +191,7 @@ impl<'m, T: Copy, F: Fold<T>> Cascade<'m, T, F> {
         let is_unbroken = columns == 1 || pitch as usize <= length * size_of::<T>() + LINE;
         let (mut done, lead) = (0, if is_unbroken { ahead.in_loops } else { 0 });
         while done < length {
+            let is_new = self.left == 0;
             self.open();
             let top =
                 &mut self.stack[(self.height - 1) * self.columns..][..self.columns][..columns];
@@ -219,6 +220,11 @@ impl<'m, T: Copy, F: Fold<T>> Cascade<'m, T, F> {
                 } else {
                     lift.along(top, run, centres);
                 }
+                done += taken;
+            } else if F::INDEXED {
+                let taken = CHOSEN_ROWS.min(length - done);
+                lift.choose((top, is_new), taken, |i| row((done + i) as isize * pitch, columns));
+                ahead.advance(taken * columns * size_of::<T>());
                 done += taken;
             } else if length - done >= ROWS {
                 let rows = array::from_fn(|i| row(visit * leap + i as isize * pitch, columns));
@@ -283,7 +289,8 @@ impl<T: Copy, F: Fold<T>> Accumulate for Cascade<'_, T, F> {
         if F::INDEXED {
             for (lane, partials) in partials.chunks_mut(outputs).enumerate().skip(1) {
                 let by = lane_index(lane);
-                partials.iter_mut().for_each(|partial| *partial = F::shift(*partial, by));
+                let shifted = |index: usize| index.wrapping_add_signed(by);
+                partials.iter_mut().for_each(|partial| *partial = F::renumber(*partial, shifted));
             }
         }
         let mut lanes = self.columns / outputs;

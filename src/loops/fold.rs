@@ -39,22 +39,28 @@ pub trait Fold<T>: Copy + 'static {
         0
     }
 
-    /// The same partial result, of elements whose indices are `by` higher.
+    /// The same partial result, of elements that have other indices.
     #[inline(always)]
-    fn shift(partial: Self::Partial, _by: isize) -> Self::Partial {
+    fn renumber(partial: Self::Partial, _index: impl Fn(usize) -> usize) -> Self::Partial {
         partial
     }
 
-    /// Merges some rows, each with its index, into a partial result for each column. A fold
-    /// that is indexed does so with no branch.
+    /// Folds each column of `count` rows in order, with a row's number as its index. There are from 1 to `u32::MAX`.
     #[inline(always)]
-    fn choose<const W: usize>(partials: &mut [Self::Partial; W], rows: &[(&[T; W], usize)])
+    fn down<const W: usize>(count: usize, row: impl Fn(usize) -> [T; W]) -> [Self::Partial; W]
     where
         T: Copy,
     {
-        for &(row, index) in rows {
+        let first = row(0);
+        let mut partials = core::array::from_fn(
+            #[inline(always)]
+            |k| Self::lift(first[k], 0),
+        );
+        for index in 1..count {
+            let row = row(index);
             (0..W).for_each(|k| partials[k] = Self::merge(partials[k], Self::lift(row[k], index)));
         }
+        partials
     }
 
     /// Where in `run` the element is that an indexed fold chooses, unless `partial` outranks it. Their indices are at
@@ -62,12 +68,6 @@ pub trait Fold<T>: Copy + 'static {
     #[inline(always)]
     fn find(_partial: Self::Partial, _run: &[T], _indices: (usize, bool)) -> Option<usize> {
         unreachable!("the fold is not indexed")
-    }
-
-    /// Whether merging `value`, whose index is at `least` that, would certainly leave `partial` as it is.
-    #[inline(always)]
-    fn outranks(_partial: Self::Partial, _value: T, _least: usize) -> bool {
-        false
     }
 
     /// The centre, from the first pass.

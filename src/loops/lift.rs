@@ -10,8 +10,9 @@ use crate::simd::{LINE, prefetch_near};
 const WIDTH: usize = 32;
 const NARROW: usize = WIDTH / 4;
 
-/// The columns that an indexed fold works on at once.
+/// The columns that an indexed fold works on at once, and the rows that it follows down.
 const CHOSEN: usize = 16;
+pub const CHOSEN_ROWS: usize = 32;
 
 /// Runs that are finished together.
 const GROUP: usize = 8;
@@ -56,6 +57,45 @@ impl<T: Copy, F: Fold<T>, const CENTRED: bool> Lift<T, F, CENTRED> {
         let least = self.index(0).min(self.index(run.len() - 1));
         let found = F::find(best, run, (least, self.step < 0));
         found.map_or(best, |i| self.add(best, run[i], i, F::IDENTITY))
+    }
+
+    /// [`across`](Self::across) for a fold that chooses one element, from `count` rows. Merging a choice twice does no
+    /// harm, so the last columns move back to end with the row.
+    #[inline(always)]
+    pub fn choose<'r>(
+        &self,
+        (partials, are_new): (&mut [F::Partial], bool),
+        count: usize,
+        row: impl Fn(usize) -> &'r [T],
+    ) where
+        T: 'r,
+    {
+        let Some(last) = partials.len().checked_sub(CHOSEN) else {
+            for i in 0..count {
+                for (partial, &value) in partials.iter_mut().zip(row(i)) {
+                    *partial = self.add(*partial, value, i, F::IDENTITY);
+                }
+            }
+            return;
+        };
+        // The lowest index goes first, since it wins a tie.
+        let step = |i: usize| if self.step < 0 { count - 1 - i } else { i };
+        let (least, apart) = (self.index(step(0)), self.step.unsigned_abs());
+        for first in (0..partials.len()).step_by(CHOSEN).map(|first| first.min(last)) {
+            let chosen: [_; CHOSEN] = F::down(
+                count,
+                #[inline(always)]
+                |i| {
+                    let values = row(step(i))[first..].first_chunk().expect("it has the columns");
+                    prefetch_near(values.as_ptr().cast::<u8>().wrapping_add(4 * LINE));
+                    *values
+                },
+            );
+            for (partial, &chosen) in partials[first..][..CHOSEN].iter_mut().zip(&chosen) {
+                let chosen = F::renumber(chosen, |i| least.wrapping_add(i.wrapping_mul(apart)));
+                *partial = if are_new { chosen } else { F::merge(*partial, chosen) };
+            }
+        }
     }
 
     /// Merges into each of `partials` its own `run`. Those are equally long.
@@ -155,23 +195,6 @@ impl<T: Copy, F: Fold<T>, const CENTRED: bool> Lift<T, F, CENTRED> {
         rows: [&[T]; N],
         centres: &[F::Partial],
     ) {
-        if F::INDEXED {
-            let (chunks, rest) = partials.as_chunks_mut::<CHOSEN>();
-            let done = chunks.len() * CHOSEN;
-            for (k, chunk) in chunks.iter_mut().enumerate() {
-                let row = |i: usize| (&rows[i].as_chunks().0[k], self.index(i));
-                F::choose(chunk, &core::array::from_fn::<_, N, _>(row));
-                black_box(());
-            }
-            for (column, partial) in (done..).zip(rest) {
-                for (i, row) in rows.iter().enumerate() {
-                    if !F::outranks(*partial, row[column], self.index(i)) {
-                        *partial = self.add(*partial, row[column], i, F::IDENTITY);
-                    }
-                }
-            }
-            return;
-        }
         let centre = |column: usize| if CENTRED { centres[column] } else { F::IDENTITY };
         let (chunks, rest) = partials.as_chunks_mut::<WIDTH>();
         let mut column = 0;

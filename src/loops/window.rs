@@ -176,18 +176,17 @@ impl<F, const STEP: usize> Pooling<'_, F, STEP> {
                 fetch_ahead(first, N * STEP);
             }
             fetch_ahead(from.offset(offsets[offsets.len() - 1]), N * STEP);
-            let mut partials: [_; N] = array::from_fn(
+            let partials: [_; N] = F::down(
+                offsets.len(),
                 #[inline(always)]
-                |k| F::lift(first.add(k * STEP).read(), 0),
+                |index| {
+                    let terms = from.offset(offsets[index]);
+                    array::from_fn(
+                        #[inline(always)]
+                        |k| terms.add(k * STEP).read(),
+                    )
+                },
             );
-            for (index, &offset) in offsets.iter().enumerate().skip(1) {
-                let terms = from.offset(offset);
-                let row = array::from_fn(
-                    #[inline(always)]
-                    |k| terms.add(k * STEP).read(),
-                );
-                F::choose(&mut partials, &[(&row, index)]);
-            }
             for (k, &partial) in partials.iter().enumerate() {
                 to.add(k).write(fold.finish(partial, offsets.len()));
             }

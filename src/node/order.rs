@@ -27,6 +27,9 @@ const LEAF: usize = 4;
 /// The shortest run that is reduced along itself. Shorter ones are transposed.
 pub const LONG_RUN: usize = 16;
 
+/// The same for a fold that chooses an element, which takes longer to finish a run. No order changes its choice.
+const LONG_SEARCH: usize = 128;
+
 /// The fewest results that fill vectors without the help of lanes.
 pub const MANY_RESULTS: usize = 32;
 
@@ -233,7 +236,9 @@ impl<'g> Order<'g> {
         }
         let room = (PANEL_BYTES / size).max(1);
         let (mut block, mut together, mut lanes) = (None, 1, 1);
-        if inner == 1 && first >= LONG_RUN {
+        let results: usize = kept().map(|mode| modes[mode].extent).product();
+        let least = if needs.indexed && results >= MANY_RESULTS { LONG_SEARCH } else { LONG_RUN };
+        if inner == 1 && first >= least {
             // A crossed input needs several runs at once, to use the whole of each line.
             let longest = if crossed { room / 16 } else { room / 2 }.clamp(1, BLOCK);
             block = Some(longest);
@@ -242,8 +247,7 @@ impl<'g> Order<'g> {
             }
         } else {
             let interleaved = inner > 1 && inner * first >= 2 * WORTHWHILE;
-            let few =
-                if interleaved { inner } else { kept().map(|mode| modes[mode].extent).product() };
+            let few = if interleaved { inner } else { results };
             if few < MANY_RESULTS {
                 together = few;
                 lanes = (ROW_BYTES / size.max(needs.size)).div_ceil(few).next_power_of_two();
@@ -282,7 +286,7 @@ impl<'g> Order<'g> {
     /// than neighbouring rows. The rest follow in order.
     pub fn streamed(&self, run: &Dim) -> usize {
         let pays = self.block.is_none() && !self.crossed && run.extent >= 2 * LONG_RUN;
-        if pays { run.extent / ROWS * ROWS } else { 0 }
+        if pays && !self.needs.indexed { run.extent / ROWS * ROWS } else { 0 }
     }
 
     /// Visits that go into one partial result before it is merged with others.

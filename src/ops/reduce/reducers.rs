@@ -172,7 +172,7 @@ fn fold_freely<T: Copy, P: Copy>(
 
 // `|` and `&` in place of `||` and `&&` leave the loops no branches.
 macro_rules! extremes {
-    ($($Op:ident, $Arg:ident, $beats:tt, $worst:literal;)*) => {$(
+    ($($Op:ident, $Arg:ident, $beats:tt, $holds:tt, $worst:literal;)*) => {$(
         impl<T: Ordered> Fold<T> for $Op {
             type Partial = T::Key;
             type Item = T;
@@ -202,29 +202,27 @@ macro_rules! extremes {
             }, |_, total, _| total.1);
 
             #[inline(always)]
-            fn choose<const W: usize>(partials: &mut [Self::Partial; W], rows: &[(&[T; W], usize)]) {
-                let (mut keys, mut indices) = ([T::BOUNDS[0]; W], [0; W]);
-                for k in 0..W {
-                    (keys[k], indices[k]) = partials[k];
-                }
-                for &(row, index) in rows {
+            fn down<const W: usize>(count: usize, row: impl Fn(usize) -> [T; W]) -> [Self::Partial; W] {
+                let (mut keys, mut indices) = ([T::BOUNDS[$worst]; W], [0u32; W]);
+                for index in 0..count {
+                    let row = row(index);
                     for k in 0..W {
-                        let (old, new, is_first) = (keys[k], row[k].to_key(), index < indices[k]);
-                        let wins = (new $beats old) | ((new == old) & is_first) | (is_nan(new) & (!is_nan(old) | is_first));
+                        let (old, new) = (keys[k], row[k].to_key());
+                        let wins = !((old $holds new) | is_nan(old));
                         keys[k] = select_unpredictable(wins, new, old);
-                        indices[k] = select_unpredictable(wins, index, indices[k]);
+                        indices[k] = select_unpredictable(wins, index as u32, indices[k]);
                     }
                 }
-                for k in 0..W {
-                    partials[k] = (keys[k], indices[k]);
-                }
+                // Hidden from the optimiser, pairs cannot make it choose narrow vectors for the loop before.
+                let (keys, indices) = black_box((keys, indices));
+                core::array::from_fn(#[inline(always)] |k| (keys[k], indices[k] as usize))
             }
 
             #[inline(always)]
-            fn find(partial: Self::Partial, run: &[T], (least, backwards): (usize, bool)) -> Option<usize> {
+            fn find((best, own): Self::Partial, run: &[T], (least, backwards): (usize, bool)) -> Option<usize> {
                 let merge = <$Op as Fold<T>>::merge;
                 let key = fold_freely(run, T::BOUNDS[$worst], #[inline(always)] |x, _| x.to_key(), merge);
-                if <Self as Fold<T>>::outranks(partial, T::from_key(key), least) {
+                if best $beats key || (best == key && own < least) {
                     return None;
                 }
                 let flip = if backwards { u32::MAX >> 1 } else { 0 };
@@ -235,20 +233,15 @@ macro_rules! extremes {
             }
 
             #[inline(always)]
-            fn outranks((key, own): Self::Partial, value: T, least: usize) -> bool {
-                (key $beats value.to_key()) | ((key == value.to_key()) & (own < least))
-            }
-
-            #[inline(always)]
-            fn shift((key, index): Self::Partial, by: isize) -> Self::Partial {
-                (key, index.wrapping_add_signed(by))
+            fn renumber((key, own): Self::Partial, index: impl Fn(usize) -> usize) -> Self::Partial {
+                (key, index(own))
             }
         }
     )*};
 }
 extremes! {
-    Min, ArgMin, <, 1;
-    Max, ArgMax, >, 0;
+    Min, ArgMin, <, <=, 1;
+    Max, ArgMax, >, >=, 0;
 }
 
 macro_rules! logic {
