@@ -121,7 +121,8 @@ impl<'g> Search<'_, 'g> {
 
     /// The cost of all of a held step.
     fn whole_cost(&self, step: &Step<'_>) -> f64 {
-        let routine = routine_cost(step.node, step.shape, self.usage).filter(|_| step.is_routine());
+        let shape = step.is_routine().then_some(step.shape);
+        let routine = shape.and_then(|shape| routine_cost(step.node, shape, self.usage));
         routine.unwrap_or(step.count() as f64 * (1.0 + self.usage[step.node.id].cost))
     }
 
