@@ -138,7 +138,9 @@ pub trait Formula: Sealed {
 
     /// The inner loop. As a provided method it is inlined by LLVM and not before, which keeps the
     /// fact that `out` aliases nothing. Without that, what a closure borrows would be read again
-    /// after each store, and the loop would not vectorise.
+    /// after each store, and the loop would not vectorise. `at` gets a copy of the old value, since a
+    /// pointer into `out` would lose that fact for the inputs. The compiler would then check for overlap, and
+    /// take scalar code for rows that go backwards or lie between the inputs'.
     ///
     /// # Safety
     ///
@@ -152,8 +154,9 @@ pub trait Formula: Sealed {
         while i < out.len() {
             // SAFETY: the caller's contract.
             unsafe {
-                let slot = out.as_mut_ptr().add(i).cast::<Self::Elem>();
-                *slot = Self::at(bound, i, slot.cast());
+                let slot = out.as_mut_ptr().add(i);
+                let old = *slot;
+                *slot.cast() = Self::at(bound, i, (&raw const old).cast());
             }
             (i, folded) = (i + 1, folded ^ opaque);
         }
@@ -297,8 +300,9 @@ impl<Op: UnaryOp<F::Elem>, F: Formula> Formula for Apply1<Op, F> {
         for (first, out) in (0..).step_by(STRETCH).zip(out.chunks_mut(STRETCH)) {
             let (values, mut unfinished) = (&mut values[..out.len()], false);
             for i in 0..out.len() {
+                let old = out[i];
                 // SAFETY: the caller's contract.
-                let value = unsafe { F::at(operand, first + i, out[i].as_ptr().cast()) };
+                let value = unsafe { F::at(operand, first + i, (&raw const old).cast()) };
                 let (result, branches) = op.draft(*values[i].write(value));
                 out[i].write(result);
                 unfinished |= branches;
