@@ -36,7 +36,12 @@ struct Reduction<'r, 'g> {
 
 /// Chooses at most `most` results to compute at once: some whole loops, and a piece of the next.
 /// How they are grouped has no effect on any of them.
-fn choose_group(order: &Order<'_>, kept: &[Dim], most: usize) -> (usize, usize) {
+fn choose_group(
+    order: &Order<'_>,
+    kept: &[Dim],
+    most: usize,
+    is_in_memory: bool,
+) -> (usize, usize) {
     let (lanes, most) =
         (volume(order.main.lanes), if order.singly { 1 } else { most.max(order.together) });
     let mut held = 1;
@@ -46,7 +51,7 @@ fn choose_group(order: &Order<'_>, kept: &[Dim], most: usize) -> (usize, usize) 
             && (order.block.is_some() || columns >= MANY_RESULTS);
         // Past a gap the panel would have to be staged.
         let gap = |before: &Dim| before.from.wrapping_mul(before.extent as isize) != dim.from;
-        if enough && kept[..i].last().is_some_and(gap) {
+        if is_in_memory && enough && kept[..i].last().is_some_and(gap) {
             return (i, 1);
         }
         let fit = most / held;
@@ -110,7 +115,11 @@ impl Worker<'_> {
         let (format, lanes) = (source.format(), volume(order.main.lanes));
         let (from, to) = make_forwards(kept, |dim| dim.from);
         (start, out) = (start + from, out.wrapping_offset(to));
-        kept.order_by(|dim| pace(dim.from));
+        // An operand that is much larger than its inputs has no memory to follow, and only needs long rows.
+        match source.inline().is_some_and(Step::expands) {
+            true => kept.order_by(|dim| (dim.extent < MANY_RESULTS, pace(dim.to))),
+            false => kept.order_by(|dim| pace(dim.from)),
+        }
 
         let ((low, high), (_, reach)) = (
             Request { start: start + order.main.start.0, dims: kept }.range(),
@@ -121,7 +130,7 @@ impl Worker<'_> {
             (arena.left().saturating_sub(step.needs.get().floor), order.partial_bytes());
         let page = if order.narrow { 0 } else { PAGE / format.size.max(1) / lanes };
         let most = (PARTIAL_BYTES / each).max(page.min(DEEP_BYTES / each)).min(spare / each);
-        let (mut whole, mut piece) = choose_group(order, kept, most);
+        let (mut whole, mut piece) = choose_group(order, kept, most, true);
         let last = kept.get(whole).map_or(1, |cut| (cut.extent - 1) % piece + 1);
         let in_place = self.flat(source, Request { start: low, dims: &all }).filter(|_| {
             [piece, last].into_iter().all(|piece| {
@@ -140,7 +149,8 @@ impl Worker<'_> {
             let is_in_memory = self.locate(source, start + order.main.start.0, located).is_ok()
                 && located.first().is_some_and(|row| row.from == format.size as isize);
             let most = (partials / each).min(room / length / lanes);
-            (whole, piece) = choose_group(order, if is_in_memory { located } else { kept }, most);
+            (whole, piece) =
+                choose_group(order, if is_in_memory { located } else { kept }, most, is_in_memory);
             Panels::Staged(arena.buffer(room * format.size, format.align), room)
         });
         set_group(group, kept, whole, piece);
