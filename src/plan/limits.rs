@@ -67,6 +67,9 @@ pub const STRETCH: usize = 8 * LINE;
 /// The same bytes between its requests for memory, where it makes them itself.
 pub const FOLD: usize = 2 * STRETCH;
 
+/// One call for fewer bytes takes longer than going through a tile several times for a part of each.
+pub const SHORT_PLANE: usize = 12 * LINE;
+
 /// A formula of this cost is worth staging to give it rows of whole vectors, which have so many elements.
 pub const COSTLY: usize = 14;
 pub const VECTOR: usize = 16;

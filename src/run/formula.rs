@@ -18,7 +18,7 @@ use crate::{
         Argument, Calls, Place, Source, Step, Work,
         limits::{COSTLY, DIRECT_READ, FOLD, LONG_RUN, OUTLET, REPEATS, SEAMED},
     },
-    simd::LINE,
+    simd::{LINE, PAGE},
 };
 
 /// The loops of a cuboid, in the order that they run in.
@@ -88,12 +88,15 @@ impl Worker<'_> {
                 read.filter(|it| it.staged.is_none() && it.weight > 0),
                 count * format.size * calls.effort(),
             );
-            let (nest, outlet) = (
-                Nest { cuboid, order, row },
-                (outlet > 0).then(|| arena.buffer(OUTLET, format.align)),
-            );
+            if !out.streams {
+                row.lengthen_plane(operands[0].dims, order);
+            }
+            // A store across two pages would wait for all that is being streamed.
+            let align = if arena.left() >= Arena::room(OUTLET, PAGE) { PAGE } else { 1 };
+            let outlet = (outlet > 0).then(|| arena.buffer(OUTLET, format.align.max(align)));
+            let nest = Nest { cuboid, order, row };
             let plane = &self.plane_of(step, (operands, calls), nest, (outlet, out.streams));
-            self.planes(plane, operands, nest, (cursors, bound));
+            self.run_nest(plane, operands, nest, (cursors, bound));
             if operands[0].staged.is_some() {
                 self.write_back(&operands[0], nest, out.at, outlet.filter(|_| out.streams));
             }
@@ -303,9 +306,9 @@ impl Worker<'_> {
     ///
     /// # Safety
     ///
-    /// That of [`plane`](Self::plane). Each operand must be in memory, with the nest's rows.
+    /// That of [`planes`](Self::planes). Each operand must be in memory, with the nest's rows.
     #[inline(never)]
-    unsafe fn planes(
+    unsafe fn run_nest(
         &mut self,
         plane: &Plane,
         operands: &[Operand<'_, '_>],
@@ -315,29 +318,36 @@ impl Worker<'_> {
         let (across, outer) = order[row.loops..].split_first().unzip();
         let (outer, mut index) = (outer.unwrap_or(&[]), AxisVec::new());
         index.extend(outer.iter().map(|_| 0));
-        loop {
-            let cursor = |operand: &Operand<'_, '_>| {
-                let steps =
-                    outer.iter().zip(&index).map(|(&k, &i)| i as isize * operand.dims[k].from);
-                Cursor {
-                    first: operand.at.unwrap_or(core::ptr::null()).wrapping_offset(steps.sum()),
-                    pitch: across.map_or(0, |&k| operand.dims[k].from),
-                    step: operand.format.size,
-                    periodic: operand.periodic,
-                }
-            };
-            for (own, argument) in cursors.iter_mut().zip(bound.calls.arguments) {
+        let cursor = |operand: &Operand<'_, '_>| Cursor {
+            first: operand.at.unwrap_or(core::ptr::null()),
+            pitch: across.map_or(0, |&k| operand.dims[k].from),
+            step: operand.format.size,
+            periodic: operand.periodic,
+        };
+        let arguments = bound.calls.arguments;
+        let each = |cursors: &mut [Cursor], visit: &dyn Fn(&mut Cursor, &Operand<'_, '_>)| {
+            for (own, argument) in cursors.iter_mut().zip(arguments) {
                 if let Argument::Edge(k) = *argument {
-                    *own = cursor(&operands[k + 1]);
+                    visit(own, &operands[k + 1]);
                 }
             }
-            // SAFETY: one of the caller's planes.
-            unsafe { self.plane(plane, (cursors, bound), cursor(&operands[0])) };
-            let goes_on = |&k: &usize| index[k] + 1 < cuboid.loops[outer[k]].extent;
-            let Some(k) = (0..outer.len()).find(goes_on) else { return };
-            index[..k].fill(0);
-            index[k] += 1;
-        }
+        };
+        each(cursors, &|own, operand| *own = cursor(operand));
+        let next = |cursors: &mut [Cursor], target: &mut Cursor| {
+            index.iter_mut().zip(outer).any(|(done, &k)| {
+                let goes_on = *done + 1 < cuboid.loops[k].extent as isize;
+                let steps = if goes_on { 1 } else { -*done };
+                let step = |own: &mut Cursor, operand: &Operand<'_, '_>| {
+                    own.first = own.first.wrapping_offset(steps * operand.dims[k].from)
+                };
+                each(cursors, &step);
+                step(target, &operands[0]);
+                *done += steps;
+                goes_on
+            })
+        };
+        // SAFETY: the caller's planes.
+        unsafe { self.planes(plane, (cursors, bound), cursor(&operands[0]), next) };
     }
 
     /// Takes a `result` from its buffer to its targets, past the cache if it has a `band` to go through.

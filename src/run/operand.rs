@@ -13,7 +13,7 @@ use crate::{
     },
     plan::{
         Place, Step, Work,
-        limits::{DIRECT_READ, LONG_ROW, LONG_RUN, STRETCH, VECTOR},
+        limits::{DIRECT_READ, LONG_ROW, LONG_RUN, SHORT_PLANE, STRETCH, VECTOR},
     },
     simd::LINE,
 };
@@ -207,6 +207,19 @@ impl Row {
             false => STRETCH.div_ceil(widest * period).next_multiple_of(pairs),
         };
         Self { loops, columns, widest, steps, period }
+    }
+
+    /// Moves a longer one of `dims` up to follow the rows in `order`, if the plane of those and the next loop would be
+    /// mostly starting.
+    #[inline(never)]
+    pub fn lengthen_plane(&self, dims: &[Dim], order: &mut [usize]) {
+        let outer = &mut order[self.loops..];
+        let rows = outer.first().map_or(1, |&k| dims[k].extent);
+        if rows * self.columns * self.widest < SHORT_PLANE
+            && let Some(at) = outer.iter().position(|&k| dims[k].extent >= 2 * rows)
+        {
+            outer[..=at].rotate_right(1);
+        }
     }
 }
 

@@ -10,7 +10,7 @@ use crate::{
     layout::Dim,
     loops::{FETCHED, Streamed, Traffic},
     plan::limits::{LONG_RUN, SHORT_RUN},
-    simd::{LANE, LINE},
+    simd::LINE,
     tuning::Path,
 };
 
@@ -68,28 +68,29 @@ impl Plane {
 }
 
 impl Worker<'_> {
+    /// Runs a plane, and another for as long as `next` moves the cursors and the target on to one.
+    ///
     /// # Safety
     ///
     /// The cursors must be those of the calls' arguments, and they and `target` have the plane's rows.
     /// An outlet must have room for a piece and half as much again.
-    #[inline(never)]
-    pub unsafe fn plane(
+    #[inline(always)]
+    pub unsafe fn planes(
         &mut self,
         plane: &Plane,
-        (cursors, bound): (&[Cursor], &mut Bound<'_>),
-        target: Cursor,
+        (cursors, bound): (&mut [Cursor], &mut Bound<'_>),
+        mut target: Cursor,
+        mut next: impl FnMut(&mut [Cursor], &mut Cursor) -> bool,
     ) {
         let (&Plane { rows, columns, piece, stretch, outlet, streams, .. }, size) =
             (plane, target.step);
         let piece = if outlet.is_some() || self.ahead.is_busy() { piece } else { usize::MAX };
         let (piece, effort) = (piece.min(bound.room), bound.calls.effort());
-        // The compiler's check that rows do not overlap fails for a negative pitch, and takes scalar code.
-        let goes_back = || cursors.iter().chain([&target]).any(|it| it.pitch < 0);
-        let singly = stretch.is_some() || (columns >= LANE && goes_back());
+        let singly = stretch.is_some();
         let height = if singly { 1 } else { (piece / columns).max(1) };
         let fold = |it: &Cursor| if it.periodic { 0 } else { stretch.unwrap_or(0) * it.step };
         let pitch = |it: &Cursor| if singly { fold(it) as isize } else { it.pitch };
-        bound.lanes.iter_mut().zip(cursors).for_each(|(lane, cursor)| lane.pitch = pitch(cursor));
+        bound.lanes.iter_mut().zip(&*cursors).for_each(|(lane, cursor)| lane.pitch = pitch(cursor));
 
         // The processor does not follow a run that a loop reads in short stretches.
         let mut distant = ArrayVec::<_, FETCHED>::new();
@@ -100,23 +101,24 @@ impl Worker<'_> {
         }));
         // Such a loop also streams its rows, if a panic in it could tear no element.
         let gap = if height > 1 { (target.pitch as usize).wrapping_sub(columns * size) } else { 0 };
-        let loop_streams = streams
+        let may_stream = streams
             && !distant.is_empty()
             && LINE.is_multiple_of(size)
-            && (target.first.addr() | target.pitch as usize).is_multiple_of(size)
+            && (target.pitch as usize).is_multiple_of(size)
             && (gap == 0 || (gap as isize > 0 && columns * size >= SHORT_RUN));
 
         let (mut row, mut column, mut phase) =
             (0, 0, cursors.iter().any(|it| it.periodic).then_some(0));
-        while row < rows {
+        loop {
             let at = |it: &Cursor| {
                 let column = phase.filter(|_| it.periodic).unwrap_or(column);
                 it.first.wrapping_offset(row as isize * it.pitch).wrapping_add(column * it.step)
             };
-            bound.lanes.iter_mut().zip(cursors).for_each(|(lane, cursor)| lane.row = at(cursor));
+            bound.lanes.iter_mut().zip(&*cursors).for_each(|(lane, cursor)| lane.row = at(cursor));
             let (to, rows, traffic) =
                 (at(&target).cast_mut(), height.min(rows - row), &mut Traffic::default());
             let (skew, head) = (to.addr() % LINE, to.addr().wrapping_neg() % LINE);
+            let loop_streams = may_stream && skew & (size - 1) == 0;
             let (folds, width) = plane.cut(piece, (column, phase), (skew, size));
             let (count, bytes) = (folds * width, folds * width * size);
             let (out, pitch) = match outlet {
@@ -175,6 +177,12 @@ impl Worker<'_> {
             );
             if column == columns {
                 (row, column, phase) = (row + rows, 0, phase.map(|_| 0));
+            }
+            if row == plane.rows {
+                if !next(cursors, &mut target) {
+                    return;
+                }
+                row = 0;
             }
         }
     }
