@@ -41,5 +41,5 @@ pub(crate) use patch::{Arithmetic, Drain, Patch};
 pub(crate) use plan::Method;
 pub(crate) use prefetch::Prefetcher;
 pub(crate) use registers::move_line;
-pub(crate) use runs::{Listed, copy_small};
+pub(crate) use runs::{Listed, copy_each, copy_small};
 pub(crate) use stream::{Block, CARRIES, Carry, Streamer};

@@ -197,6 +197,25 @@ impl Task for Listed<'_> {
     }
 }
 
+/// Copies a run of `bytes`, at most a [`LANE`], from each of `sources` to targets that are `pitch` apart.
+///
+/// # Safety
+///
+/// The runs must be valid on both sides and must not overlap.
+#[inline(always)]
+pub unsafe fn copy_each(
+    sources: impl Iterator<Item = *const u8>,
+    (mut to, pitch): (*mut u8, isize),
+    bytes: usize,
+) {
+    assert!(bytes <= LANE);
+    with_copy!(bytes, |copy| for from in sources {
+        // SAFETY: the caller's contract.
+        unsafe { copy(from, to, bytes) };
+        to = to.wrapping_offset(pitch);
+    })
+}
+
 /// How many listed runs of `bytes` to fetch ahead. The processor follows long ones by itself.
 pub fn lead(bytes: usize) -> usize {
     if bytes <= PAGE / 2 { PAGE / bytes.max(LINE) } else { 0 }

@@ -3,6 +3,7 @@
 use core::marker::PhantomData;
 
 use crate::{
+    kernel::copy_each,
     layout::{Dim, Integer, Span},
     simd::Supported,
 };
@@ -32,6 +33,14 @@ pub trait IndexList {
         along: ((isize, isize), Dim),
         pairs: &mut [(isize, isize)],
     );
+
+    /// Copies the slice that each of some consecutive indices names on an `axis` from `from`. A slice is one run of
+    /// `bytes`, at most a [`LANE`](crate::simd::LANE). The axis' `from` and the `to` of the indices count bytes.
+    ///
+    /// # Safety
+    ///
+    /// The whole axis must be readable and the targets writable, and they must not overlap.
+    unsafe fn copy(&self, ends: (*const u8, *mut u8), axis: Dim, indices: Span, bytes: usize);
 }
 
 impl<I: Integer> IndexList for &[I] {
@@ -71,6 +80,28 @@ impl<I: Integer> IndexList for &[I] {
                 }
             },
         );
+    }
+
+    unsafe fn copy(
+        &self,
+        (from, to): (*const u8, *mut u8),
+        axis: Dim,
+        indices: Span,
+        bytes: usize,
+    ) {
+        let last = axis.extent.checked_sub(1).expect("an empty axis has no index");
+        let source = |&index: &I| {
+            let at = position(index, axis.extent).min(last) as isize;
+            from.wrapping_offset(at.wrapping_mul(axis.from))
+        };
+        // SAFETY: the caller's contract, for places within the axis.
+        unsafe {
+            copy_each(
+                self[indices.start..][..indices.len].iter().map(source),
+                (to, indices.to),
+                bytes,
+            )
+        }
     }
 }
 

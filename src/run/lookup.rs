@@ -13,7 +13,7 @@ use crate::{
         Edge, Step,
         limits::{DENSE_LIST, ENTRIES, SHORT_RUN, WIDE_SLICE},
     },
-    simd::LINE,
+    simd::{LANE, LINE},
 };
 
 /// The indices of a box of a `take`.
@@ -140,7 +140,17 @@ impl Worker<'_> {
         memory: Option<(*const u8, isize)>,
         out: Out,
     ) {
-        let (source, entries) = (step.edges[0].source, entries(&mut arena, step, along.len));
+        let source = step.edges[0].source;
+        let (count, bytes) = shared_run(slice.dims, source.format().size);
+        // Offsets that would each be used once take longer to list than short runs do to copy.
+        if let Some((first, from)) = memory
+            && (count == slice.dims.len() && bytes <= LANE && along.step == 1 && !out.streams)
+        {
+            // SAFETY: the axis lies in the operand, and each index has a target.
+            unsafe { list.copy((first, out.at), Dim { from, ..whole }, along, bytes) };
+            return self.ahead.advance(along.len * bytes);
+        }
+        let entries = entries(&mut arena, step, along.len);
         let (base, from) = memory.map_or((slice.start, whole.from), |(_, apart)| (0, apart));
         for done in (0..along.len).step_by(entries.len()) {
             let (count, out) =
