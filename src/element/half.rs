@@ -8,17 +8,19 @@ use super::{Element, Padding};
 const REBIAS: u32 = (127 - 15) << 23;
 const INFINITY: u32 = 0xff << 23;
 const QUIET: u32 = 1 << 22;
+const SIGN: u32 = 1 << 31;
 
 #[inline(always)]
 pub fn f16_to_f32(bits: u16) -> f32 {
-    let magnitude = u32::from(bits & 0x7fff);
-    let subnormal = (magnitude as i32 as f32 * (1.0 / 16_777_216.0)).to_bits();
-    let widened = match magnitude {
-        ..0x400 => subnormal,
-        0x400..0x7c00 => (magnitude << 13) + REBIAS,
-        _ => magnitude << 13 | INFINITY | if magnitude > 0x7c00 { QUIET } else { 0 },
-    };
-    f32::from_bits(widened | u32::from(bits & 0x8000) << 16)
+    const LEAST_NORMAL: f32 = 1.0 / 16_384.0;
+    let spread = (i32::from(bits as i16) << 13) as u32;
+    // The highest exponent becomes an f32's highest, and so stays infinite or NaN when all are scaled back.
+    let raised = f32::from_bits((spread | (2 * REBIAS)) & !SIGN);
+    let normal = raised * f32::from_bits((127 << 23) - REBIAS);
+    // That has given a subnormal a leading 1, without which it is less.
+    let subnormal = normal + normal - LEAST_NORMAL;
+    let magnitude = if subnormal < normal { subnormal } else { normal };
+    f32::from_bits(magnitude.to_bits() | spread & SIGN)
 }
 
 #[inline(always)]
