@@ -132,9 +132,9 @@ impl<'g> Search<'_, 'g> {
         if step.bytes() <= self.cached { HALO.min(1.0 + storing) } else { HALO }
     }
 
-    /// A typical block. It is a little off the centre, where operands often meet.
+    /// A typical block. It is a little off the centre and off the diagonals, where operands often meet.
     fn middle(&self, block: &[usize], regions: &mut Regions<'_>) -> Sample {
-        self.sample(block, &|_, blocks| blocks / 2 - blocks / 9, regions)
+        self.sample(block, &|k, blocks| blocks / 2 - blocks / 9 * (1 + k % 3), regions)
     }
 
     /// Grows the block along whichever dim saves most, for as long as it fits and that pays.
