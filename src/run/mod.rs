@@ -14,6 +14,7 @@ mod gather;
 mod kinds;
 mod lookup;
 mod operand;
+mod panels;
 mod pass;
 mod plane;
 mod prefetch;

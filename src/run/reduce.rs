@@ -1,38 +1,23 @@
-//! Runs a reduction: it takes the results in groups, and presents the operand of each group as
-//! panels of contiguous rows, in place where it can.
+//! Runs a reduction: it takes the results in groups, whose operand is read in place where that has rows.
 
-use super::worker::{DENSE, Out, Worker, pack};
+use super::{
+    panels::{Panels, Reduction, column_step, is_even},
+    worker::Worker,
+};
 use crate::{
     arena::Arena,
     graph::Kind,
     layout::{Dim, Dims, OrderBy, for_each_step, make_forwards, volume},
-    loops::{Accumulate, Indices, Panel},
     node::{
-        order::{LONG_RUN, MANY_RESULTS, Order, ROWS, Traversal, WORTHWHILE, pace},
+        order::{LONG_RUN, MANY_RESULTS, Order, ROWS, WORTHWHILE, pace},
         request::Request,
     },
     plan::{
-        Source, Step,
+        Step,
         limits::{DEEP_BYTES, PARTIAL_BYTES},
     },
     simd::PAGE,
 };
-
-/// Where the operand's panels are.
-#[derive(Clone, Copy)]
-enum Panels {
-    /// In memory, at their positions from this address.
-    InPlace(*const u8),
-    /// In this buffer, which has room for so many elements.
-    Staged(*mut u8, usize),
-}
-
-struct Reduction<'r, 'g> {
-    order: &'r Order<'g>,
-    source: Source<'g>,
-    panels: Panels,
-    cascade: &'r mut dyn Accumulate,
-}
 
 /// Chooses at most `most` results to compute at once: some whole loops, and a piece of the next.
 /// How they are grouped has no effect on any of them.
@@ -70,18 +55,6 @@ fn set_group(group: &mut Dims, kept: &[Dim], whole: usize, piece: usize) {
     group.clear();
     group.extend(kept[..whole].iter().copied());
     group.extend(kept.get(whole).filter(|_| piece > 1).map(|&dim| Dim { extent: piece, ..dim }));
-}
-
-/// Whether `dims` visit positions at even steps of `step`.
-fn is_even<'d>(dims: impl Iterator<Item = &'d Dim>, mut step: isize) -> bool {
-    dims.filter(|dim| dim.extent > 1).all(|dim| {
-        core::mem::replace(&mut step, dim.from.wrapping_mul(dim.extent as isize)) == dim.from
-    })
-}
-
-/// The step from a panel's first column to its second.
-fn column_step(group: &[Dim], traversal: &Traversal<'_>) -> isize {
-    group.iter().chain(traversal.lanes).find(|dim| dim.extent > 1).map_or(0, |dim| dim.from)
 }
 
 /// Whether the panels of a group have contiguous rows, evenly apart.
@@ -138,7 +111,10 @@ impl Worker<'_> {
                 has_rows(order, group)
             })
         });
-        let panels = in_place.map(Panels::InPlace).unwrap_or_else(|| {
+        let isa = self.tuning.isa;
+        let panels = &mut if let Some(first) = in_place {
+            Panels::InPlace(first, self.ahead)
+        } else {
             let room = self.room(&arena, step, source, format.size.div_ceil(2));
             let room = (room / 2 * 2).max(order.room);
             let rows = if order.crossed || order.narrow { 2 * LONG_RUN } else { ROWS };
@@ -151,12 +127,12 @@ impl Worker<'_> {
             let most = (partials / each).min(room / length / lanes);
             (whole, piece) =
                 choose_group(order, if is_in_memory { located } else { kept }, most, is_in_memory);
-            Panels::Staged(arena.buffer(room * format.size, format.align), room)
-        });
+            Panels::Staged(self, source, arena.buffer(room * format.size, format.align), room)
+        };
         set_group(group, kept, whole, piece);
         let (room, count) = ((order.depth(), volume(group) * lanes), volume(order.reduced));
-        fold.0.cascade(count, room, (self.tuning.isa, arena), &mut |cascade, mut arena| {
-            let mut reduction = Reduction { order, source, panels, cascade };
+        fold.0.cascade(count, room, (isa, arena), &mut |cascade, mut arena| {
+            let mut reduction = Reduction { order, size: format.size, panels, cascade };
             let cut = kept.get(whole).copied().unwrap_or(Dim::ONCE);
             for_each_step(kept.get(whole + 1..).unwrap_or(&[]), |position, target| {
                 for first in (0..cut.extent).step_by(piece) {
@@ -166,186 +142,9 @@ impl Worker<'_> {
                         out.wrapping_offset(target + first as isize * cut.to),
                     );
                     // SAFETY: a part of the caller's results, which the cascade and the buffer have room for.
-                    unsafe {
-                        reduction.group(self, arena.lend(), Request { start, dims: group }, out)
-                    };
+                    unsafe { reduction.group(arena.lend(), Request { start, dims: group }, out) };
                 }
             });
-        });
-    }
-}
-
-impl Reduction<'_, '_> {
-    /// # Safety
-    ///
-    /// See [`worker`](super::worker). The cascade and the panels must have been chosen for `kept`.
-    unsafe fn group(
-        &mut self,
-        worker: &mut Worker<'_>,
-        mut arena: Arena<'_>,
-        kept: Request<'_>,
-        out: *mut u8,
-    ) {
-        let (order, outputs) = (self.order, volume(kept.dims));
-        for centred in [false, true].into_iter().take(1 + usize::from(order.needs.centred)) {
-            self.cascade.begin(outputs * volume(order.main.lanes), outputs, order.leaf(), centred);
-            for traversal in order.traversals() {
-                // SAFETY: the caller's contract, and a traversal stays within the reduced modes.
-                unsafe { self.traverse(worker, arena.lend(), traversal, kept) };
-            }
-            self.cascade.total(&|lane| order.main.lane(lane).1);
-        }
-        // SAFETY: the caller's contract.
-        unsafe { self.cascade.write(kept.dims, out) };
-    }
-
-    /// Finds a panel in memory, or else packs it into `buffer`. Its first `row` dims make a row, and the
-    /// last leads to another panel. It gives the first element, and the bytes to the next row and panel.
-    ///
-    /// # Safety
-    ///
-    /// See [`worker`](super::worker). The buffer must have room for the request.
-    unsafe fn panel(
-        &self,
-        worker: &mut Worker<'_>,
-        (arena, buffer): (Arena<'_>, *mut u8),
-        (start, dims): (isize, &mut Dims),
-        row: usize,
-    ) -> (*const u8, isize, isize) {
-        let (format, last) = (self.source.format(), dims.len() - 1);
-        pack(dims.iter_mut(), format, DENSE);
-        let found = match worker.locate(self.source, start, dims) {
-            Ok(first) => {
-                let pitch =
-                    dims[row..last].iter().find(|dim| dim.extent > 1).map_or(0, |dim| dim.from);
-                if is_even(dims[..row].iter(), format.size as isize)
-                    && is_even(dims[row..last].iter(), pitch)
-                {
-                    return (first, pitch, dims[last].from);
-                }
-                Ok(first)
-            }
-            computed => computed,
-        };
-        // SAFETY: the caller's contract.
-        unsafe {
-            match found {
-                Ok(first) => worker.copy(first, buffer, dims, format),
-                Err((step, start)) => worker.fill(
-                    arena,
-                    Source::Step(step),
-                    Request { start, dims },
-                    Out::cached(buffer),
-                ),
-            }
-        }
-        (buffer, dims[row].to, dims[last].to)
-    }
-
-    /// # Safety
-    ///
-    /// That of [`group`](Self::group).
-    unsafe fn traverse(
-        &mut self,
-        worker: &mut Worker<'_>,
-        mut arena: Arena<'_>,
-        traversal: &Traversal<'_>,
-        kept: Request<'_>,
-    ) {
-        let (&Traversal { start, lanes, run, outer }, Order { block, .. }) =
-            (traversal, *self.order);
-        let (columns, format) = (volume(kept.dims) * volume(lanes), self.source.format());
-        let (size, streamed) = (format.size as isize, self.order.streamed(&run));
-        // Visits must not depend on where panels end. Where a whole run fits, so may several.
-        let (length, batch) = match self.panels {
-            Panels::InPlace(_) => (run.extent, 1),
-            Panels::Staged(_, room) => match (room / columns, block.unwrap_or(ROWS)) {
-                (fit, _) if fit >= run.extent => {
-                    (run.extent, if streamed > 0 { 1 } else { fit / run.extent })
-                }
-                (fit, visit) => (fit / visit * visit, 1),
-            },
-        };
-        assert!(length > 0, "groups are sized for the buffer");
-        let ((&next, outer), dims) =
-            (outer.split_first().unwrap_or((&Dim::ONCE, &[])), &mut Dims::new());
-        for_each_step(outer, |position, index| {
-            for first in (0..next.extent).step_by(batch) {
-                let (next, mut done) = (Dim { extent: batch.min(next.extent - first), ..next }, 0);
-                while done < run.extent {
-                    // A panel has `length` steps of the run: in order, or from streams that are `apart`.
-                    let apart = (done < streamed).then_some((streamed / ROWS) as isize);
-                    let (skipped, end) =
-                        if apart.is_some() { (done / ROWS, streamed) } else { (done, run.extent) };
-                    let (length, (step, leap)) = (
-                        length.min(end - done),
-                        apart.map_or((1, ROWS as isize), |apart| (apart, 1)),
-                    );
-                    let at = kept.start
-                        + start.0
-                        + position
-                        + first as isize * next.from
-                        + skipped as isize * run.from;
-                    let index =
-                        start.1 + index + first as isize * next.to + skipped as isize * run.to;
-                    let (mut from, pitch, rows, between) = match self.panels {
-                        Panels::InPlace(memory) => {
-                            let pitch = if block.is_some() {
-                                column_step(kept.dims, traversal)
-                            } else {
-                                step * run.from
-                            };
-                            (
-                                memory.wrapping_offset(at * size),
-                                pitch * size,
-                                leap.wrapping_mul(run.from * size),
-                                0,
-                            )
-                        }
-                        Panels::Staged(buffer, _) => {
-                            let along = Dim {
-                                extent: if apart.is_some() { length / ROWS } else { length },
-                                ..run
-                            };
-                            dims.clear();
-                            dims.extend(block.map(|_| along));
-                            dims.extend(kept.dims.iter().chain(lanes).copied());
-                            dims.extend(block.is_none().then_some(along));
-                            dims.push(apart.map_or(next, |apart| Dim {
-                                extent: ROWS,
-                                from: apart * run.from,
-                                to: 0,
-                            }));
-                            let row = if block.is_some() { 1 } else { dims.len() - 2 };
-                            // SAFETY: a part of the traversal, which the buffer has room for.
-                            let (first, row, last) = unsafe {
-                                self.panel(worker, (arena.lend(), buffer), (at, dims), row)
-                            };
-                            match apart {
-                                Some(_) => (first, last, row, last),
-                                None => (first, row, ROWS as isize * row, last),
-                            }
-                        }
-                    };
-                    for k in 0..next.extent as isize {
-                        let indices = Indices {
-                            first: index + k * next.to,
-                            step: step * run.to,
-                            leap: leap.wrapping_mul(run.to),
-                        };
-                        // SAFETY: the panel is in memory, and has no more columns than `begin` set.
-                        unsafe {
-                            self.cascade.absorb(
-                                &Panel { first: from, pitch, leap: rows, columns, length, block },
-                                indices,
-                                worker.ahead,
-                            )
-                        };
-                        from = from.wrapping_offset(between);
-                    }
-                    done += length;
-                }
-            }
         });
     }
 }

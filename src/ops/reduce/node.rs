@@ -15,8 +15,9 @@ use crate::{
     layout::{AxisSet, AxisVec, Span, shape},
     loops::Input,
     ops::CHECKED,
-    run,
+    run::{self, Small},
     tensor::ViewMut,
+    tuning::Tuning,
 };
 
 /// `E` reduced by `Op` over the axes `X`. The methods of [`ReduceExt`](super::ReduceExt) make one.
@@ -79,6 +80,13 @@ impl<E, X> Reduce<E, Var, X> {
 
 impl<E: Expr, Op: Reducer<E::Elem>> Reduce<E, Op, EveryAxis> {
     pub(super) fn value(self) -> Result<Op::Output> {
+        let tuning = &Tuning::current();
+        let mut small = Small::new(tuning, None);
+        if let Some(total) =
+            self.operand.lower_small(&mut small).and_then(|it| small.total(it, self.op))
+        {
+            return Ok(total);
+        }
         let mut memory = [MaybeUninit::uninit()];
         Ok(run::initialise(&Assign(&self), ViewMut::from_slice([], &mut memory)?)?[[]])
     }

@@ -12,7 +12,7 @@ use crate::{
 };
 
 /// The most bytes of the inputs of one formula that are not contiguous.
-const STAGED: usize = 64 << 10;
+pub(super) const STAGED: usize = 64 << 10;
 
 impl<'a> Small<'a> {
     /// Runs a kernel, after copying the inputs that are not one row.

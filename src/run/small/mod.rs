@@ -4,6 +4,7 @@
 //! expression that has anything else, or is in error, gives `None` and goes the long way.
 
 mod compute;
+mod total;
 
 use core::{any::TypeId, array::from_fn, marker::PhantomData, mem::MaybeUninit, ptr};
 
