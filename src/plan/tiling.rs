@@ -84,23 +84,26 @@ impl Tiling {
     /// Tiles of at most `volume` elements, each its own block, in which the sources' runs are to the
     /// destination's as the two weights are.
     pub fn new(accesses: &[Access], volume: usize, weight: (usize, usize)) -> Self {
-        let extents: AxisVec<usize> =
-            accesses[0].layout.modes.iter().map(|mode| mode.extent).collect();
-        let ones: AxisVec<usize> = extents.iter().map(|_| 1).collect();
-        let whole = accesses[0].layout.count() <= volume;
-        let mut tiling = Self {
-            order: (0..extents.len()).collect(),
-            anchors: ArrayVec::new(),
-            tile: if whole { extents.clone() } else { ones.clone() },
-            extents,
-            block: ones,
-            block_axes: AxisVec::new(),
-        };
-        if !whole {
+        let mut tiling = Self::whole(accesses[0].layout.modes.iter().map(|mode| mode.extent));
+        if accesses[0].layout.count() > volume {
+            tiling.tile.fill(1);
             tiling.grow(accesses, volume, weight);
             tiling.balance(accesses);
         }
         tiling
+    }
+
+    /// One tile of these extents.
+    #[inline]
+    pub fn whole(extents: impl ExactSizeIterator<Item = usize> + Clone) -> Self {
+        Self {
+            order: (0..extents.len()).collect(),
+            anchors: ArrayVec::new(),
+            tile: extents.clone().collect(),
+            block: extents.clone().map(|_| 1).collect(),
+            extents: extents.collect(),
+            block_axes: AxisVec::new(),
+        }
     }
 
     /// These tiles, each its own block.
