@@ -22,13 +22,14 @@ pub trait CastExt: Expr {
     /// with NaN as 0, and an integer narrows by wrapping.
     ///
     /// `f16` and `bf16` round to nearest, ties to even. A type of your own casts wherever it
-    /// implements [`AsPrimitive`].
+    /// implements [`AsPrimitive`]. A `bool` casts only to integers; `select` makes floats of it.
     ///
     /// ```
     /// use axisfuse::prelude::*;
     ///
     /// let t = Tensor::from([-1.0f32, 2.9, 300.0, f32::NAN]);
     /// assert_eq!(t.cast::<u8>().to_tensor(), Tensor::from([0, 2, 255, 0]));
+    /// assert_eq!(t.greater(0.0).select(1.0f32, 0.0).mean(), 0.5);
     /// ```
     #[inline(always)]
     fn cast<U: Element>(self) -> Unary<CastTo<U>, Self>

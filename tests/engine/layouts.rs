@@ -537,3 +537,22 @@ fn narrowing_under_a_permutation() {
         },
     );
 }
+
+#[test]
+fn formulas_of_short_planes_whose_rows_go_backwards_or_between_the_targets() {
+    for [rows, width] in [[2, 64], [3, 70], [5, 64]] {
+        let shape = [3, 23, rows, 2 * width];
+        let value = |[h, i, j, k]: [usize; 4]| (h * 1000 + i * 31 + j * 7 + k * k) as i32;
+        let scale = Tensor::from_fn([1, 23, 1, width], |[_, i, _, k]| (i + k) as i32);
+        let wanted = Tensor::from_fn(shape, |[h, i, j, k]| match k.checked_sub(width) {
+            Some(k) => value([h, i, rows - 1 - j, k]) * (i + k) as i32 + value([h, i, j, k]),
+            None => value([h, i, j, k]),
+        });
+        for tuning in tunings() {
+            let mut both = Tensor::from_fn(shape, value);
+            let (left, mut right) = both.view_mut().split_at::<3>(width);
+            tuning.scope(|| right.assign(left.view().flip::<2>() * &scale + left.view()));
+            assert_eq!(both, wanted, "{shape:?} {tuning:?}");
+        }
+    }
+}

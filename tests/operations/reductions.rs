@@ -289,7 +289,7 @@ fn a_fused_reduction_fits_in_140_kib_of_stack() {
 /// Few values, so most are ties. Lanes lie along and across memory, forwards and backwards.
 #[test]
 fn the_first_extreme_or_nan_wins_among_many_ties() {
-    for [rows, columns] in [[3, 37], [9, 16], [70, 131]] {
+    for [rows, columns] in [[3, 37], [9, 16], [70, 131], [32, 127], [33, 128]] {
         let x = Tensor::from_fn([rows, columns], |[i, j]| match (i * 7 + j * j * 3) % 53 {
             0 if j % 3 == 0 => f32::NAN,
             k => [-0.0, 0.0, -1.0, f32::NEG_INFINITY][k % 4],
@@ -334,6 +334,49 @@ fn an_extreme_is_found_wherever_it_lies_in_a_row() {
                 assert_eq!(x.argmax_axis::<1>().to_tensor(), wanted);
                 assert_eq!((-x.cast::<f64>()).argmin_axis::<1>().to_tensor(), wanted);
                 assert_eq!(x.flip::<1>().argmax_axis::<1>().to_tensor(), Tensor::zeros([rows]));
+            });
+        }
+    }
+}
+
+/// Lengths at the edges of the lanes, of a block, of a formula's buffer and of what needs no plan.
+#[test]
+fn a_small_total_has_the_bits_of_its_definition() {
+    for shape in
+        [[1, 1], [3, 5], [2, 8], [17, 1], [5, 7], [32, 64], [3, 683], [5, 3277], [3, 10923]]
+    {
+        let x = Tensor::from_fn(shape, |[i, j]| ((i * 31 + j * 17) % 101) as f32 / 7.0 - 3.0);
+        let (squares, turned) = (&x * &x + 0.1, x.transpose());
+        let wanted = [
+            x.sum_axes(axes![0, 1]).plan().eval(0, 0),
+            x.var_axes(axes![0, 1]).plan().eval(0, 0),
+            squares.mean_axes(axes![0, 1]).plan().eval(0, 0),
+            (turned * 0.3).sum_axes(axes![0, 1]).plan().eval(0, 0),
+        ];
+        let first = first_best(x.as_slice(), |a, b| a > b);
+        let count = x.iter().filter(|&&it| it > 0.0).count();
+        for tuning in thinned(tunings()) {
+            tuning.scope(|| {
+                let found = [x.sum(), x.var(), squares.mean(), (turned * 0.3).sum()];
+                assert_eq!(found.map(f32::to_bits), wanted.map(f32::to_bits), "{shape:?}");
+                assert_eq!((x.argmax(), x.greater(0.0).cast::<usize>().sum()), (first, count));
+            });
+        }
+    }
+}
+
+#[test]
+fn sums_over_all_pairs_match_index_loops() {
+    for [many, more, terms] in [[70, 45, 3], [5, 300, 2], [300, 5, 12], [33, 40, 20]] {
+        let a = Tensor::from_fn([many, 1, terms], |[i, _, k]| (i * 7 + k * k) as i32 % 23);
+        let b = Tensor::from_fn([1, more, terms], |[_, j, k]| (j * 5 + k) as i32 % 19);
+        let distance = |i, j| (0..terms).map(|k| (a[[i, 0, k]] - b[[0, j, k]]).abs()).sum::<i32>();
+        let wanted = Tensor::from_fn([many, more], |[i, j]| distance(i, j));
+        let distances = (&a - &b).abs().sum_axis::<2>();
+        for tuning in thinned(tunings()) {
+            tuning.scope(|| {
+                assert_eq!(distances.to_tensor(), wanted);
+                assert_eq!(distances.transpose().to_tensor(), wanted.transpose().to_tensor());
             });
         }
     }

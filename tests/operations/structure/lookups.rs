@@ -22,6 +22,19 @@ fn a_lookup_matches_index_loops() {
 }
 
 #[test]
+fn short_slices_of_every_width_are_looked_up() {
+    for width in 1..=17 {
+        let table = Tensor::from_fn([40, width], |[i, j]| (i * 17 + j) as u8);
+        let ids = Tensor::from_fn([700], |[k]| ((k * k % 80) as i8) - 40);
+        let wanted = |k: usize, j: usize| table[[ids[[k]].rem_euclid(40) as usize, j]];
+        let rows = table.lookup::<0>(&ids);
+        assert_eq!(rows.to_tensor(), Tensor::from_fn([700, width], |[k, j]| wanted(k, j)));
+        let part = rows.slice::<0>(3..).flip::<0>().to_tensor();
+        assert_eq!(part, Tensor::from_fn([697, width], |[k, j]| wanted(699 - k, j)));
+    }
+}
+
+#[test]
 fn the_rank_is_in_the_type_and_indices_may_be_computed() {
     let (table, scores) =
         (Tensor::from([[0, 1], [10, 11], [20, 21]]), Tensor::from([[1, 5, 2], [0, 0, 9]]));
