@@ -195,29 +195,35 @@ impl<T: Copy, F: Fold<T>, const CENTRED: bool> Lift<T, F, CENTRED> {
         rows: [&[T]; N],
         centres: &[F::Partial],
     ) {
-        let centre = |column: usize| if CENTRED { centres[column] } else { F::IDENTITY };
-        let (chunks, rest) = partials.as_chunks_mut::<WIDTH>();
-        let mut column = 0;
-        for chunk in chunks {
+        let wide = self.abreast::<N, WIDTH>(partials, 0, rows, centres);
+        let narrow = self.abreast::<N, NARROW>(partials, wide, rows, centres);
+        self.abreast::<N, 1>(partials, narrow, rows, centres);
+    }
+
+    /// Takes in `W` columns at a time, from `column` on. It gives the first that is left.
+    #[inline(always)]
+    fn abreast<const N: usize, const W: usize>(
+        &self,
+        partials: &mut [F::Partial],
+        mut column: usize,
+        rows: [&[T]; N],
+        centres: &[F::Partial],
+    ) -> usize {
+        for chunk in partials[column..].as_chunks_mut::<W>().0 {
             let mut held = *chunk;
-            let about = if CENTRED { &centres[column..][..WIDTH] } else { &[F::IDENTITY; WIDTH] };
+            let about = if CENTRED { &centres[column..][..W] } else { &[F::IDENTITY; W] };
             for (i, row) in rows.iter().enumerate() {
                 let values =
-                    row[column..].first_chunk::<WIDTH>().expect("rows are as long as the columns");
-
-                for k in 0..WIDTH {
+                    row[column..].first_chunk::<W>().expect("rows are as long as the columns");
+                for k in 0..W {
                     held[k] = self.add(held[k], values[k], i, about[k]);
                 }
             }
             *chunk = held;
             // Otherwise the compiler may give each lane a chunk, and gather.
             black_box(());
-            column += WIDTH;
+            column += W;
         }
-        for (i, row) in rows.iter().enumerate() {
-            for (k, (partial, &value)) in rest.iter_mut().zip(&row[column..]).enumerate() {
-                *partial = self.add(*partial, value, i, centre(column + k));
-            }
-        }
+        column
     }
 }
