@@ -3,8 +3,8 @@
 use super::{
     fetch::{Fetch, is_followed, slabs},
     limits::{
-        BAND, BUFFERS, DIRECT_READ, FEW_INPUTS, HIDING, LONG_RUN, READING_WEIGHT, REPEATS,
-        SHORT_RUN, UNSTAGED, WRITING_WEIGHT,
+        BAND, DIRECT_READ, FEW_INPUTS, HIDING, LONG_RUN, READING_WEIGHT, REPEATS, SHORT_RUN,
+        UNSTAGED, WRITING_WEIGHT,
     },
     shares::shares_of,
     staging::{Staging, has_rows, natural},
@@ -117,7 +117,7 @@ impl Schedule {
     /// For working memory of `scratch` bytes, and at least `shares` tiles if threads are to share it.
     pub fn new(pass: &Pass<'_>, (scratch, shares): (usize, usize), tuning: &Tuning) -> Self {
         let bytes = volume(pass.dims).saturating_mul(pass.source.format().size);
-        if bytes < (tuning.tile_bytes / BUFFERS).min(tuning.stream_from)
+        if bytes < tuning.tile_bytes.min(tuning.stream_from)
             && pass.source.needs().reads.saturating_mul(bytes) < tuning.prefetch_from
             && (shares == 1 && pass.held.is_empty())
         {

@@ -20,15 +20,21 @@ use crate::{
 };
 
 /// Chooses at most `most` results to compute at once: some whole loops, and a piece of the next.
-/// How they are grouped has no effect on any of them.
+/// How they are grouped has no effect on any of them. An operand that is not in memory takes long to start, and has no gaps.
 fn choose_group(
     order: &Order<'_>,
     kept: &[Dim],
     most: usize,
     is_in_memory: bool,
 ) -> (usize, usize) {
-    let (lanes, most) =
-        (volume(order.main.lanes), if order.singly { 1 } else { most.max(order.together) });
+    let (lanes, most) = (
+        volume(order.main.lanes),
+        if order.singly && (is_in_memory || order.block < Some(order.main.run.extent)) {
+            1
+        } else {
+            most.max(order.together)
+        },
+    );
     let mut held = 1;
     for (i, dim) in kept.iter().enumerate() {
         let columns = held * lanes;
