@@ -94,8 +94,12 @@ impl Worker<'_> {
         let (format, lanes) = (source.format(), volume(order.main.lanes));
         let (from, to) = make_forwards(kept, |dim| dim.from);
         (start, out) = (start + from, out.wrapping_offset(to));
-        // An operand that is much larger than its inputs has no memory to follow, and only needs long rows.
-        match source.inline().is_some_and(Step::expands) {
+        // A formula that is much larger than its tensors has no memory to follow, and only needs long rows.
+        let is_free = |step: &Step<'_>| {
+            let reads_tensors = step.edges.iter().all(|edge| edge.source.step().is_none());
+            reads_tensors && step.expands() && !step.copies()
+        };
+        match source.inline().is_some_and(is_free) {
             true => kept.order_by(|dim| (dim.extent < MANY_RESULTS, pace(dim.to))),
             false => kept.order_by(|dim| pace(dim.from)),
         }
