@@ -119,6 +119,8 @@ pub trait Formula: Sealed {
     const BRANCHES: bool = false;
     /// That function is a long chain of steps, each of which waits for the one before.
     const IS_LONG: bool = false;
+    /// It has an [`Old`].
+    const UPDATES: bool = false;
     const MIX: Mix = Mix::NONE;
 
     /// Takes its arguments from `lanes`.
@@ -155,7 +157,7 @@ pub trait Formula: Sealed {
             // SAFETY: the caller's contract.
             unsafe {
                 let slot = out.as_mut_ptr().add(i);
-                let old = *slot;
+                let old = if const { Self::UPDATES } { *slot } else { MaybeUninit::uninit() };
                 *slot.cast() = Self::at(bound, i, (&raw const old).cast());
             }
             (i, folded) = (i + 1, folded ^ opaque);
@@ -254,6 +256,7 @@ impl<T: Element> Formula for Old<T> {
     type Elem = T;
     type Bound = ();
     type Cut = Self;
+    const UPDATES: bool = true;
 
     #[inline(always)]
     unsafe fn bind(_: &mut *const Lane) {}
@@ -272,6 +275,7 @@ impl<Op: UnaryOp<F::Elem>, F: Formula> Formula for Apply1<Op, F> {
     const APPLIES: bool = true;
     const BRANCHES: bool = Op::BRANCHES;
     const IS_LONG: bool = Op::Ending::ENDS;
+    const UPDATES: bool = F::UPDATES;
     const MIX: Mix =
         F::MIX.and(Mix::of(Op::PACE, Op::COST)).and(Mix::converting::<F::Elem, Op::Output>());
 
@@ -300,7 +304,7 @@ impl<Op: UnaryOp<F::Elem>, F: Formula> Formula for Apply1<Op, F> {
         for (first, out) in (0..).step_by(STRETCH).zip(out.chunks_mut(STRETCH)) {
             let (values, mut unfinished) = (&mut values[..out.len()], false);
             for i in 0..out.len() {
-                let old = out[i];
+                let old = if const { F::UPDATES } { out[i] } else { MaybeUninit::uninit() };
                 // SAFETY: the caller's contract.
                 let value = unsafe { F::at(operand, first + i, (&raw const old).cast()) };
                 let (result, branches) = op.draft(*values[i].write(value));
@@ -323,6 +327,7 @@ impl<Op: BinaryOp<L::Elem, R::Elem>, L: Formula, R: Formula> Formula for Apply2<
     type Bound = (L::Bound, R::Bound, Op);
     type Cut = Input<Op::Output>;
     const APPLIES: bool = true;
+    const UPDATES: bool = L::UPDATES || R::UPDATES;
     const MIX: Mix = {
         let halts =
             Op::DIVIDES && matches!(Op::Output::TAG.as_bytes(), [b'i' | b'u', ..] | [.., b'>']);
