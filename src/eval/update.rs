@@ -28,7 +28,6 @@ impl<T: Element, F: Fn(T) -> T> Body for Rewrite<'_, T, F> {
 impl<'f, T: Element, F: Fn(T) -> T> Typed for Rewrite<'f, T, F> {
     type Elem = T;
     type Formula = Apply1<Closure<&'f F>, Old<T>>;
-    const UPDATES: bool = true;
 
     #[inline(always)]
     fn lower_small<'a>(&'a self, small: &mut Small<'a>) -> Option<Part<'a, Self::Formula>> {

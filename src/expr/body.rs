@@ -60,7 +60,6 @@ impl<E: Expr> Body for Assign<'_, E> {
 impl<E: Expr> Typed for Assign<'_, E> {
     type Elem = E::Elem;
     type Formula = E::Formula;
-    const UPDATES: bool = false;
 
     #[inline(always)]
     fn lower_small<'a>(&'a self, small: &mut Small<'a>) -> Option<Part<'a, E::Formula>> {
@@ -84,7 +83,6 @@ impl<Op: BinaryOp<E::Elem, E::Elem, Output = E::Elem>, E: Expr> Body for Update<
 impl<Op: BinaryOp<E::Elem, E::Elem, Output = E::Elem>, E: Expr> Typed for Update<'_, Op, E> {
     type Elem = E::Elem;
     type Formula = Apply2<Op, Old<E::Elem>, E::Formula>;
-    const UPDATES: bool = true;
 
     #[inline(always)]
     fn lower_small<'a>(&'a self, small: &mut Small<'a>) -> Option<Part<'a, Self::Formula>> {

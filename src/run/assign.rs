@@ -25,7 +25,7 @@ pub trait Typed: Body {
     type Elem: Element;
     type Formula: Formula<Elem = Self::Elem>;
     /// It reads the destination's old values.
-    const UPDATES: bool;
+    const UPDATES: bool = Self::Formula::UPDATES;
 
     fn lower_small<'a>(&'a self, small: &mut Small<'a>) -> Option<Part<'a, Self::Formula>>;
 }
