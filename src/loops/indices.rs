@@ -17,6 +17,15 @@ pub fn position<I: Integer>(index: I, extent: usize) -> usize {
     usize::try_from(from_start).unwrap_or(usize::MAX)
 }
 
+/// Gives the offset of an index on `axis`. Indices are checked with the shape, and a bound in place of a second
+/// check leaves a loop no branch.
+#[inline(always)]
+fn offsets<I: Integer>(axis: Dim) -> impl Fn(I) -> isize + Copy {
+    let last = axis.extent.checked_sub(1).expect("an empty axis has no index");
+    #[inline(always)]
+    move |index| (position(index, axis.extent).min(last) as isize).wrapping_mul(axis.from)
+}
+
 /// A slice of integers without their type.
 pub trait IndexList {
     /// The [`position`] of index `k`.
@@ -58,13 +67,11 @@ impl<I: Integer> IndexList for &[I] {
         (mut start, along): ((isize, isize), Dim),
         pairs: &mut [(isize, isize)],
     ) {
-        // Indices are checked with the shape. A bound in place of a second check leaves the loop no branch.
-        let last = axis.extent.checked_sub(1).expect("an empty axis has no index");
+        let offset = offsets(axis);
         let mut set = core::convert::identity(
             #[inline(always)]
             move |(pair, &index): (&mut (isize, isize), &I)| {
-                let at = position(index, axis.extent).min(last) as isize;
-                *pair = (start.0.wrapping_add(at.wrapping_mul(axis.from)), start.1);
+                *pair = (start.0.wrapping_add(offset(index)), start.1);
                 start = (start.0.wrapping_add(along.from), start.1.wrapping_add(along.to));
             },
         );
@@ -89,19 +96,10 @@ impl<I: Integer> IndexList for &[I] {
         indices: Span,
         bytes: usize,
     ) {
-        let last = axis.extent.checked_sub(1).expect("an empty axis has no index");
-        let source = |&index: &I| {
-            let at = position(index, axis.extent).min(last) as isize;
-            from.wrapping_offset(at.wrapping_mul(axis.from))
-        };
+        let (list, offset) = (&self[indices.start..][..indices.len], offsets(axis));
+        let sources = list.iter().map(|&index| from.wrapping_offset(offset(index)));
         // SAFETY: the caller's contract, for places within the axis.
-        unsafe {
-            copy_each(
-                self[indices.start..][..indices.len].iter().map(source),
-                (to, indices.to),
-                bytes,
-            )
-        }
+        unsafe { copy_each(sources, (to, indices.to), bytes) }
     }
 }
 
