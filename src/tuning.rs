@@ -46,6 +46,8 @@ pub struct Tuning {
     /// The shortest run that a copy streams from where it lies.
     pub(crate) direct_copy: usize,
     pub(crate) prefetch_from: usize,
+    /// The bytes by which an inner loop's own requests lead its reads. Its inputs share them.
+    pub(crate) loop_lead: usize,
     pub(crate) stream_from: usize,
     /// The same for arithmetic on long rows, which ordinary stores overlap with better: for a little
     /// of it, and for much.
@@ -125,6 +127,7 @@ impl Tuning {
             small: 128,
             direct_copy: if caches.runs_ahead { 2 * LINE } else { 3 * LINE },
             prefetch_from: near.min(cached) / 2,
+            loop_lead: if caches.likes_rows { 48 * LINE } else { 128 * LINE },
             stream_from: streamed(near),
             stream_arithmetic_from: match caches.runs_ahead {
                 true => [near; 2],

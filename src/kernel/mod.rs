@@ -42,4 +42,4 @@ pub(crate) use plan::Method;
 pub(crate) use prefetch::Prefetcher;
 pub(crate) use registers::move_line;
 pub(crate) use runs::{Listed, copy_each, copy_small};
-pub(crate) use stream::{Block, CARRIES, Carry, Streamer};
+pub(crate) use stream::{Block, CARRIES, Carry, Streamer, unshadowed};

@@ -12,10 +12,21 @@ use super::{
     registers::move_line,
     runs::{fetch_listed, lead},
 };
-use crate::simd::{LANE, LINE, Supported, Task, Vector, store_fence};
+use crate::simd::{LANE, LINE, PAGE, Supported, Task, Vector, prefetch_near, store_fence};
 
 /// The most rows that have a partial line waiting to be streamed. Their carries are on the stack.
 pub const CARRIES: usize = 512;
+
+/// A load waits for a store just before it that has the same place in another page. So a target must not be up to so
+/// many bytes further into its page than what is streamed to it.
+const SHADOW: usize = 4 * LINE;
+
+/// The first line of `buffer` that is clear of the [`SHADOW`] of streaming to `target`. It skips at most that many bytes.
+#[inline]
+pub fn unshadowed(buffer: *mut u8, target: *const u8) -> *mut u8 {
+    let further = target.addr().wrapping_sub(buffer.addr()) % PAGE;
+    buffer.wrapping_add(if further <= SHADOW { further.next_multiple_of(LINE) } else { 0 })
+}
 
 /// The end of a row, not yet written.
 #[repr(C)]
@@ -199,6 +210,8 @@ impl<const WHOLE: bool> Task for WriteRow<'_, WHOLE> {
                 carry.spill();
                 return ptr::copy_nonoverlapping(from, to, bytes);
             }
+            // On Zen 3 a load across two lines waits very long if it is the first to ask for the second.
+            prefetch_near(from.add(bytes - 1));
             let mut done = to.addr().wrapping_neg() % LINE;
             if carry.end == to {
                 stream_joined::<V>(carry, from, LINE - done);

@@ -391,11 +391,12 @@ pub unsafe fn kernel<F: Formula>(isa: Supported, rows: &mut Rows<'_>) {
                     } else {
                         F::row(&bound, row)
                     }
+                    let end = out.add(columns * size_of::<F::Elem>());
+                    (rows, out) = (rows - 1, out.wrapping_offset(pitch));
                     if let Some(traffic) = &mut traffic {
-                        traffic.advance::<V>(out.add(columns * size_of::<F::Elem>()));
+                        traffic.advance::<V>(end, out);
                     }
                     F::next_row(&mut bound);
-                    (rows, out) = (rows - 1, out.wrapping_offset(pitch));
                 }
             }
         }

@@ -23,19 +23,18 @@ pub struct Streamed {
     /// The next of them, and where it goes.
     pub from: *const u8,
     pub to: *mut u8,
-    /// The bytes between the target's rows. Between those of the output are as many less whole lines. A line that has
-    /// any of them is left out.
+    /// The bytes between the target's rows. A line that has any of them is left out. With none, the output has none.
     pub gap: usize,
 }
 
 impl Traffic {
-    /// After a row that ends at `end`.
+    /// After a row that ends at `end`, and before one that starts at `next`.
     ///
     /// # Safety
     ///
     /// What is streamed must be written up to there, have no padding, and go to lines that [`Vector::stream`] may write.
     #[inline(always)]
-    pub(super) unsafe fn advance<V: Vector>(&mut self, end: *const u8) {
+    pub(super) unsafe fn advance<V: Vector>(&mut self, end: *const u8, next: *const u8) {
         if let Some(Streamed { mut from, mut to, gap }) = self.streamed {
             while from.wrapping_add(LINE) <= end {
                 // SAFETY: the caller's contract.
@@ -43,9 +42,9 @@ impl Traffic {
                 (from, to) = (from.wrapping_add(LINE), to.wrapping_add(LINE));
             }
             if gap > 0 {
-                let skipped = (end.addr() + gap % LINE).next_multiple_of(LINE) - from.addr();
-                (from, to) =
-                    (from.wrapping_add(skipped), to.wrapping_add(skipped + gap / LINE * LINE));
+                let row = to.wrapping_add(end.addr() - from.addr() + gap);
+                let head = row.addr().wrapping_neg() % LINE;
+                (from, to) = (next.wrapping_add(head), row.wrapping_add(head));
             }
             self.streamed = Some(Streamed { from, to, gap });
         }

@@ -27,9 +27,6 @@ pub const FEW_INPUTS: usize = 4;
 /// since those ends take ordinary stores. Wide strips need half of it or less.
 pub const LONE_ROW: usize = 16 * LINE;
 
-/// The bytes by which an inner loop's own requests lead its reads. Its inputs share them.
-pub const LOOP_LEAD: usize = 128 * LINE;
-
 /// The most source rows of a wide strip whose lines go straight from registers to the target.
 pub const WIDE_STRIP: usize = 128;
 
@@ -84,7 +81,8 @@ pub const SEAMED: usize = 2048;
 /// they are streamed.
 pub const BAND: usize = 64 * LINE;
 
-/// The buffer that a band, or a piece of at most a page, is streamed through. A sweep has its table there too.
+/// The buffer that a band, or a piece of at most a page, is streamed through. The rest is for rounding up rows of a
+/// [`SHORT_RUN`] or more and for being [`unshadowed`](crate::kernel::unshadowed), or else for the table of a sweep.
 pub const OUTLET: usize = BAND + BAND / 2;
 
 /// So many buffers for a computed operand are as large as a block. Starting on a request costs more

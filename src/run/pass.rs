@@ -12,7 +12,7 @@ use crate::{
     kernel::{Mover, Prefetcher},
     layout::{Dim, Dims, volume},
     node::request::Request,
-    plan::{Fetch, Pass, Regions, Schedule, Store, Tile, for_each_tile, limits::LOOP_LEAD},
+    plan::{Fetch, Pass, Regions, Schedule, Store, Tile, for_each_tile},
     tuning::{Path, Report, Tuning},
 };
 
@@ -54,7 +54,7 @@ impl Job<'_> {
         mover.is_shallow = pass.source.inline().is_none();
         ahead.is_late = schedule.fetch == Fetch::Late;
         ahead.in_turn = !schedule.stages || ahead.is_late;
-        ahead.in_loops = if schedule.fetch == Fetch::InLoops { LOOP_LEAD } else { 0 };
+        ahead.in_loops = if schedule.fetch == Fetch::InLoops { tuning.loop_lead } else { 0 };
         let streams = schedule.store == Store::Streamed;
         let writer = streams.then(|| Writer::new(pass, schedule, output, tuning.isa, &mut arena));
         let [regions, mut next_regions] =

@@ -6,7 +6,7 @@ use arrayvec::ArrayVec;
 
 use super::{calls::Bound, worker::Worker};
 use crate::{
-    kernel::copy_small,
+    kernel::{copy_small, unshadowed},
     layout::Dim,
     loops::{FETCHED, Streamed, Traffic},
     plan::limits::{LONG_RUN, SHORT_RUN},
@@ -73,7 +73,7 @@ impl Worker<'_> {
     /// # Safety
     ///
     /// The cursors must be those of the calls' arguments, and they and `target` have the plane's rows.
-    /// An outlet must have room for a piece and half as much again.
+    /// An outlet must have [`OUTLET`](crate::plan::limits::OUTLET) bytes.
     #[inline(always)]
     pub unsafe fn planes(
         &mut self,
@@ -121,12 +121,16 @@ impl Worker<'_> {
             let loop_streams = may_stream && skew & (size - 1) == 0;
             let (folds, width) = plane.cut(piece, (column, phase), (skew, size));
             let (count, bytes) = (folds * width, folds * width * size);
+            let outlet = outlet.map(|it| if size <= LINE { unshadowed(it, to) } else { it });
             let (out, pitch) = match outlet {
-                // The outlet's lines are then the target's.
+                // Rows start on its lines, since a store across two would hold up those that are streamed.
                 Some(buffer) if loop_streams => {
-                    let (from, to) = (buffer.wrapping_add(skew + head), to.wrapping_add(head));
+                    let (from, to) = (buffer.wrapping_add(head), to.wrapping_add(head));
                     traffic.streamed = Some(Streamed { from, to, gap });
-                    (buffer.wrapping_add(skew), (width * size + gap % LINE) as isize)
+                    (
+                        buffer,
+                        (width * size).next_multiple_of(if gap > 0 { LINE } else { 1 }) as isize,
+                    )
                 }
                 Some(buffer) => (buffer, (width * size) as isize),
                 None => (to, pitch(&target)),
