@@ -113,9 +113,12 @@ impl<T: Floating> UnaryOp<T> for Powi {
     #[inline(always)]
     fn apply(&self, value: T) -> T {
         let (base, exponent) = (value.to_key(), self.0.unsigned_abs());
+        // The compiler makes a loop for each outcome of the first test, and may leave later ones inside.
+        if self.0 == 2 {
+            return T::from_key(base * base);
+        }
         // A loop of fixed length unrolls, which leaves the fused loop innermost and so vectorised.
         let result = match exponent {
-            2 => base * base,
             ..16 => power(base, exponent, 4),
             _ => power(base, exponent, exponent.ilog2() + 1),
         };
