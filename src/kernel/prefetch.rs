@@ -132,9 +132,14 @@ impl Prefetcher {
         if self.is_full() || (self.is_late && run >= FOLLOWED) {
             return;
         }
-        let (loops, first) = (&loops[joined..], self.starts.len());
+        let (loops, first) = (&mut loops[joined..], self.starts.len());
         self.starts.push(start as isize);
         let ways = (WAYS / loops.iter().map(|each| each.1).product::<usize>()).max(1);
+        // Runs that share a page go in order, as the processor expects them to, and not in turn.
+        if let Some((stride @ ..PAGE, extent)) = loops.first_mut().filter(|it| it.1 >= 4 * WAYS) {
+            *extent = extent.div_ceil(WAYS);
+            self.starts.repeat(first, WAYS, (*extent * *stride) as isize);
+        }
         let parts = if self.follows_runs { 1 << (run / PAGE).clamp(1, ways).ilog2() } else { 1 };
         if parts > 1 {
             run = run.div_ceil(parts).next_multiple_of(LINE);

@@ -27,5 +27,5 @@ pub(crate) use indices::{Adder, Adding, IndexList, position};
 pub(crate) use marks::Marks;
 pub(crate) use mix::Pace;
 pub(crate) use routine::{Engine, Routine, TypedRoutine};
-pub(crate) use traffic::{FETCHED, Streamed, Traffic};
+pub(crate) use traffic::{FETCHED, Fetched, Streamed, Traffic};
 pub(crate) use window::{Merger, Pooler, STRIP, widest_step};

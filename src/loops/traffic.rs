@@ -12,9 +12,15 @@ pub const FETCHED: usize = 4;
 
 #[derive(Default)]
 pub struct Traffic {
-    /// Memory to ask for: with each row, so many more bytes from there.
-    pub fetched: ArrayVec<(*const u8, usize), FETCHED>,
+    pub fetched: ArrayVec<Fetched, FETCHED>,
     pub streamed: Option<Streamed>,
+}
+
+/// Memory to ask for with each row: so many bytes from the next place, which then moves on by the pitch.
+pub struct Fetched {
+    pub next: *const u8,
+    pub bytes: usize,
+    pub pitch: isize,
 }
 
 /// The lines of the output go on past the cache as soon as they are whole.
@@ -48,9 +54,10 @@ impl Traffic {
             }
             self.streamed = Some(Streamed { from, to, gap });
         }
-        for (next, bytes) in &mut self.fetched {
-            let mut ahead = core::mem::replace(next, next.wrapping_add(*bytes));
-            while ahead < *next {
+        for Fetched { next, bytes, pitch } in &mut self.fetched {
+            let mut ahead = core::mem::replace(next, next.wrapping_offset(*pitch));
+            let end = ahead.wrapping_add(*bytes);
+            while ahead < end {
                 prefetch_near(ahead);
                 ahead = ahead.wrapping_add(LINE);
             }

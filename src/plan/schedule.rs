@@ -280,8 +280,16 @@ impl Schedule {
             unstaged.max(tuning.block_bytes / 2 / widest)
         };
 
+        // Such a formula fetches rows of any pitch itself, and is best with long runs of the destination.
+        let formula = inline.filter(|step| matches!(step.work, Work::Formula(_)));
+        let is_formula = formula.is_some();
+        let leads_itself = tuning.likes_rows
+            && (streamed && !stages && pass.held.is_empty())
+            && formula.is_some_and(|step| step.edges.iter().all(|it| it.source.inline().is_none()));
+
         // Its shape.
         let weight = match is_reordered {
+            _ if leads_itself => (1, WRITING_WEIGHT),
             _ if reduces && !streamed => (needs.reads, 1),
             true if !streamed => (1, 1),
             true if staging.turned_size.is_some() || lined_axis(target).is_none() => (2, 1),
@@ -327,7 +335,6 @@ impl Schedule {
         if prefetch && !anchored && pass.held.is_empty() && !(tuning.follows_runs && weight.0 > 1) {
             tiling.extend_blocks(streams, &run, most_carries);
         }
-        let is_formula = inline.is_some_and(|step| matches!(step.work, Work::Formula(_)));
         let is_late = tuning.follows_runs
             && is_formula
             && pass.held.is_empty()
@@ -341,7 +348,9 @@ impl Schedule {
                 || (inline.is_some() && !stages));
         let fetch = match (prefetch, is_late) {
             _ if tuning.runs_ahead && (!prefetch || is_long) => Fetch::InLoops,
-            (true, _) if is_long && is_formula && tuning.likes_bursts => Fetch::InLoops,
+            (true, _) if leads_itself || (is_long && is_formula && tuning.likes_bursts) => {
+                Fetch::InLoops
+            }
             (false, _) => Fetch::Never,
             (true, true) => Fetch::Late,
             (true, false) => Fetch::Ahead,

@@ -247,6 +247,7 @@ impl Worker<'_> {
         step: &Step<'_>,
         inputs: &[Operand<'_, '_>],
         calls: &Calls<'_>,
+        Nest { order, row, .. }: Nest<'_>,
     ) -> ArrayVec<usize, FETCHED> {
         let place = |k: usize| {
             let source = step.edges[k].source;
@@ -257,15 +258,19 @@ impl Worker<'_> {
             inputs[k].at.ok().filter(|_| is_distant && !is_held)
         };
         let places = || (0..inputs.len()).filter_map(|k| Some((k, place(k)?.addr())));
-        // Of a stencil's inputs, all but the furthest were read before.
-        let is_behind = |own: usize| {
-            places().any(|(_, it)| (1..self.tuning.block_bytes).contains(&it.wrapping_sub(own)))
+        // Of a stencil's inputs, all but the furthest were read before. But not if that lies between their rows.
+        let is_behind = |k: usize, own: usize| {
+            let pitch =
+                order.get(row.loops).map_or(0, |&it| inputs[k].dims[it].from.unsigned_abs());
+            let gap = row.columns * inputs[k].format.size..pitch;
+            let mut ahead = places().map(|(_, it)| it.wrapping_sub(own));
+            ahead.any(|it| (1..self.tuning.block_bytes).contains(&it) && !(gap.contains(&it)))
         };
         let argument = |k| {
             calls.arguments.iter().position(|it| matches!(*it, Argument::Edge(own) if own == k))
         };
         places()
-            .filter(|&(_, own)| !is_behind(own))
+            .filter(|&(k, own)| !is_behind(k, own))
             .filter_map(|(k, _)| argument(k))
             .take(FETCHED)
             .collect()
@@ -275,13 +280,18 @@ impl Worker<'_> {
         &self,
         step: &Step<'_>,
         (operands, calls): (&[Operand<'_, '_>], &Calls<'_>),
-        Nest { cuboid, order, row }: Nest<'_>,
+        nest @ Nest { cuboid, order, row }: Nest<'_>,
         (outlet, streams): (Option<*mut u8>, bool),
     ) -> Plane {
-        // In a block that holds values, streaming keeps memory busy enough.
-        let fetches = self.ahead.in_loops > 0 && (self.held.is_empty() || !streams);
+        // In a block that holds values, streaming keeps memory busy enough. But before Zen 4 reads hide only behind
+        // that, or behind a costly function.
+        let has_time = match self.tuning.likes_rows && self.writer.is_some() {
+            true => streams || calls.cost >= COSTLY,
+            false => !streams,
+        };
+        let fetches = self.ahead.in_loops > 0 && (self.held.is_empty() || has_time);
         let distant =
-            if fetches { self.distant(step, &operands[1..], calls) } else { ArrayVec::new() };
+            if fetches { self.distant(step, &operands[1..], calls, nest) } else { ArrayVec::new() };
         // The processor takes too long to start on a part of a run, and stops while that is streamed. So
         // those are folded and fetched too.
         let bytes = row.columns * row.widest;

@@ -8,9 +8,9 @@ use super::{calls::Bound, worker::Worker};
 use crate::{
     kernel::{copy_small, unshadowed},
     layout::Dim,
-    loops::{FETCHED, Streamed, Traffic},
+    loops::{FETCHED, Fetched, Lane, Streamed, Traffic},
     plan::limits::{LONG_RUN, SHORT_RUN},
-    simd::LINE,
+    simd::{LINE, PAGE},
     tuning::Path,
 };
 
@@ -68,6 +68,48 @@ impl Plane {
 }
 
 impl Worker<'_> {
+    /// The arguments that the loop asks for, since the processor does not follow a run that is read in short stretches.
+    /// Each has the bytes by which the requests lead, and those of one request.
+    fn leads(
+        &self,
+        plane: &Plane,
+        cursors: &[Cursor],
+        lanes: &[Lane],
+    ) -> ArrayVec<(usize, isize, usize), FETCHED> {
+        let skips = self.tuning.likes_rows && self.held.is_empty();
+        let adjoin =
+            |bytes: usize, pitch: isize| (bytes..=bytes + LINE).contains(&(pitch as usize));
+        let stretch = |k: usize| plane.stretch.unwrap_or(plane.columns) * cursors[k].step;
+        let asked = plane.distant.iter().copied().filter(|&k| {
+            let pitch = lanes[k].pitch;
+            (LINE..LONG_RUN).contains(&stretch(k))
+                && (adjoin(stretch(k), pitch) || (skips && pitch.unsigned_abs() >= stretch(k)))
+        });
+        let share = self.ahead.in_loops / asked.clone().count().max(1);
+        let lead = |k: usize| {
+            let Cursor { pitch, step, .. } = cursors[k];
+            let row = plane.columns * step;
+            let lead = match self.held_run {
+                Some(run) => (run * step) as isize,
+                // What follows a short row in memory is not what is read next.
+                None if skips && row < 4 * PAGE && pitch != 0 && !adjoin(row, pitch) => {
+                    pitch.wrapping_mul(share.div_ceil(row) as isize)
+                }
+                None => share as isize,
+            };
+            (
+                k,
+                lead,
+                if adjoin(stretch(k), lanes[k].pitch) {
+                    lanes[k].pitch as usize
+                } else {
+                    stretch(k) + LINE - 1
+                },
+            )
+        };
+        asked.map(lead).collect()
+    }
+
     /// Runs a plane, and another for as long as `next` moves the cursors and the target on to one.
     ///
     /// # Safety
@@ -92,13 +134,7 @@ impl Worker<'_> {
         let pitch = |it: &Cursor| if singly { fold(it) as isize } else { it.pitch };
         bound.lanes.iter_mut().zip(&*cursors).for_each(|(lane, cursor)| lane.pitch = pitch(cursor));
 
-        // The processor does not follow a run that a loop reads in short stretches.
-        let mut distant = ArrayVec::<_, FETCHED>::new();
-        distant.extend(plane.distant.iter().filter(|&&k| {
-            let bytes = stretch.unwrap_or(columns) * cursors[k].step;
-            (LINE..LONG_RUN).contains(&bytes)
-                && (bytes..=bytes + LINE).contains(&(bound.lanes[k].pitch as usize))
-        }));
+        let distant = self.leads(plane, cursors, bound.lanes);
         // Such a loop also streams its rows, if a panic in it could tear no element.
         let gap = if height > 1 { (target.pitch as usize).wrapping_sub(columns * size) } else { 0 };
         let may_stream = streams
@@ -135,13 +171,9 @@ impl Worker<'_> {
                 Some(buffer) => (buffer, (width * size) as isize),
                 None => (to, pitch(&target)),
             };
-            for &&k in &distant {
-                let lead = self
-                    .held_run
-                    .map_or(self.ahead.in_loops / distant.len(), |run| run * cursors[k].step);
-                traffic
-                    .fetched
-                    .push((bound.lanes[k].row.wrapping_add(lead), bound.lanes[k].pitch as usize));
+            for &(k, lead, bytes) in &distant {
+                let Lane { row, pitch } = bound.lanes[k];
+                traffic.fetched.push(Fetched { next: row.wrapping_offset(lead), bytes, pitch });
             }
             // SAFETY: a piece of the caller's rows. One that is streamed fits the outlet.
             unsafe {
