@@ -106,6 +106,10 @@ impl Staging {
         let heavy_size = read + if buffers_result { size(target) } else { 0 };
 
         // Of an input that repeats along long rows, only a stretch of each is staged.
+        let folds = |bytes| match inline.map(|step| step.work) {
+            Some(Work::Formula(calls)) => calls.folds(bytes, streamed, tuning),
+            _ => bytes >= LONG_RUN,
+        };
         let varies = |input: &&Access| {
             let (mut bytes, mut modes) =
                 (size(target), order.iter().map(|&it| input.layout.modes[it]));
@@ -113,7 +117,7 @@ impl Staging {
                 bytes *= mode.extent;
                 bytes >= LONG_ROW
             });
-            last.is_none_or(|last| last.stride != 0 || bytes < LONG_RUN)
+            last.is_none_or(|last| last.stride != 0 || !folds(bytes))
         };
         Self {
             is_reordered,

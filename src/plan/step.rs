@@ -2,7 +2,7 @@
 
 use core::cell::Cell;
 
-use super::limits::{MOVE_COST, REPEATS};
+use super::limits::{LONG_RUN, MOVE_COST, REPEATS, STRETCH};
 use crate::{
     element::Format,
     graph::{Kind, Node},
@@ -12,6 +12,7 @@ use crate::{
         order::Order,
         request::{Grain, Request},
     },
+    tuning::Tuning,
 };
 
 /// Why a value might be kept, from the weakest reason.
@@ -155,6 +156,13 @@ impl Calls<'_> {
     /// How many times longer they take than a copy in the cache.
     pub fn effort(&self) -> usize {
         1 + (self.cost / MOVE_COST as usize).min(8)
+    }
+
+    /// Whether only a stretch is staged of an operand that repeats along a row of `bytes`. Each row then takes a call,
+    /// which a shorter one repays only in whole, narrow vectors, and not for cheap arithmetic that `streams`.
+    pub fn folds(&self, bytes: usize, streams: bool, tuning: &Tuning) -> bool {
+        let is_slow = tuning.isa.lanes() <= 2 && (!streams || self.effort() > 1);
+        bytes >= LONG_RUN || (is_slow && bytes >= LONG_RUN / 2 && bytes.is_multiple_of(STRETCH / 2))
     }
 }
 

@@ -67,7 +67,7 @@ impl Worker<'_> {
             return Err(retry);
         }
         let out = if take_singly(operands, order) { Out::cached(out.at) } else { out };
-        let row = &Row::of(operands, order);
+        let row = &Row::of(operands, order, |bytes| calls.folds(bytes, out.streams, self.tuning));
         operands.iter_mut().for_each(|it| it.pack(order, row));
         let overwrites = operands[1..]
             .iter()

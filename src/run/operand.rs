@@ -182,16 +182,21 @@ pub struct Row {
 
 impl Row {
     /// Rows are as long as the operands that are used in place allow. Transposed ones end sooner, at a gap,
-    /// and so does one that repeats from there on, which is then staged once.
+    /// and so does one that repeats from there on, which is then staged once. One that repeats along a row ends it
+    /// if it [`folds`](crate::plan::Calls::folds).
     #[inline(never)]
-    pub fn of(operands: &[Operand<'_, '_>], order: &[usize]) -> Self {
+    pub fn of(
+        operands: &[Operand<'_, '_>],
+        order: &[usize],
+        folds: impl Fn(usize) -> bool,
+    ) -> Self {
         let limit = operands.iter().filter_map(|it| it.reach(order)).min().unwrap_or(order.len());
         let (Operand { dims, format, costly, .. }, mut loops) = (&operands[0], 0);
         let (mut columns, mut period) = (1, 1);
         while loops < limit {
             let bytes = columns * format.size;
             let is_spread = |it: &Operand<'_, '_>| {
-                it.dims[order[0]].from == 0 && it.dims[order[loops]].from != 0 && bytes < LONG_RUN
+                it.dims[order[0]].from == 0 && it.dims[order[loops]].from != 0 && !folds(bytes)
             };
             let is_short = bytes < LONG_ROW || (*costly && is_ragged(columns, format.size));
             if !is_short && operands.iter().any(|it| it.reach(order).is_none() && !is_spread(it)) {
@@ -202,9 +207,10 @@ impl Row {
         let widest = operands.iter().map(|it| it.format.size).fold(1, usize::max);
         // A stretch is whole periods, and whole pairs of vectors. A short row is not worth a call of its own.
         let pairs = (2 * VECTOR).div_ceil(1 << period.trailing_zeros());
-        let steps = match columns.saturating_mul(widest) < LONG_RUN {
-            true => usize::MAX,
-            false => STRETCH.div_ceil(widest * period).next_multiple_of(pairs),
+        let steps = match columns.saturating_mul(widest) {
+            bytes if !folds(bytes) => usize::MAX,
+            ..LONG_RUN => (STRETCH / 2).div_ceil(widest * period).next_multiple_of(pairs),
+            _ => STRETCH.div_ceil(widest * period).next_multiple_of(pairs),
         };
         Self { loops, columns, widest, steps, period }
     }
