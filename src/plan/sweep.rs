@@ -304,8 +304,15 @@ impl Transposition<'_> {
         } else if by_rows || (likes_rows && (size < 4 || (size == 4 && !in_step))) {
             // A buffer costs least for long pieces of rows.
             let height = if size < 4 { self.height().min(PAGE / size) } else { PAGE / 4 / size };
-            let gait = Gait::new((8 * LINE / size).min(Gait::WIDEST), height).reading(across);
-            Gait { by_rows, lead: gait.lead.max(LEAD), bursts: true, ..gait }
+            let gait = Gait::new((8 * LINE / size).min(Gait::WIDEST), height);
+            // Unless so many source rows would crowd even the last level of cache.
+            let span = gait.width.saturating_mul(1 << self.pitch().trailing_zeros().min(24));
+            let (gait, collides) = match span >= 32 * tuning.block_bytes {
+                true => (wide(4), size < 4),
+                false => (gait, false),
+            };
+            let lead = gait.lead.max(if collides { 2 * LEAD } else { LEAD });
+            Gait { by_rows, collides, lead, bursts: true, ..gait.reading(across) }
         } else if tuning.likes_bursts {
             // Only small elements gain by deep rings, since their strips have the most rows.
             let collides = size < 4 && tuning.exceeds_ways(2 * WIDE_STRIP, self.pitch());
