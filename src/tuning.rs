@@ -169,6 +169,12 @@ impl Tuning {
         self.follows_runs && self.exceeds_ways(rows, pitch)
     }
 
+    /// Whether they would crowd even the last level, on a processor where that was measured.
+    pub(crate) fn crowd_last_level(&self, rows: usize, pitch: usize) -> bool {
+        self.likes_rows
+            && rows.saturating_mul(1 << pitch.trailing_zeros().min(24)) >= 32 * self.block_bytes
+    }
+
     /// Whether so many `bytes` may be better swept than tiled, even if they stay in the last level of cache.
     pub(crate) fn sweeps_cached(&self, bytes: usize) -> bool {
         self.likes_bursts && bytes >= 2 * self.block_bytes

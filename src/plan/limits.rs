@@ -33,6 +33,9 @@ pub const WIDE_STRIP: usize = 128;
 /// The fewest lines by which requests lead the reads of a wide strip.
 pub const LEAD: usize = 6;
 
+/// The rows by which a formula that feeds a strip asks ahead, if no more would stay in the cache.
+pub const LATE_ROWS: isize = 5;
+
 /// A formula of more inputs reads too many rows at a time to feed a sweep. Twice as many still beat the tiles of
 /// AMD's processors before Zen 4.
 pub const FED_INPUTS: usize = 2;

@@ -306,8 +306,7 @@ impl Transposition<'_> {
             let height = if size < 4 { self.height().min(PAGE / size) } else { PAGE / 4 / size };
             let gait = Gait::new((8 * LINE / size).min(Gait::WIDEST), height);
             // Unless so many source rows would crowd even the last level of cache.
-            let span = gait.width.saturating_mul(1 << self.pitch().trailing_zeros().min(24));
-            let (gait, collides) = match span >= 32 * tuning.block_bytes {
+            let (gait, collides) = match tuning.crowd_last_level(gait.width, self.pitch()) {
                 true => (wide(4), size < 4),
                 false => (gait, false),
             };

@@ -11,8 +11,9 @@ use crate::{
     arena::{Arena, Fits},
     kernel::{Arithmetic, Patch, Prefetcher},
     layout::{Dim, Dims, volume},
+    loops::{Fetched, Lane, Traffic},
     node::request::{Cuboid, Request},
-    plan::{Argument, Calls, Edge, Sides, Source, Step, Work},
+    plan::{Argument, Calls, Edge, Sides, Source, Step, Work, limits::LATE_ROWS},
     simd::Supported,
 };
 
@@ -42,6 +43,8 @@ pub struct Formula<'a> {
     operands: &'a [Option<Operand<'a>>],
     /// How many of them are fetched.
     fetched: usize,
+    /// The loop asks for its rows instead, since those of a whole patch would not stay in the cache.
+    is_late: bool,
     feeds: bool,
     /// The axes that number its rows.
     numbering: Range<usize>,
@@ -97,16 +100,22 @@ impl Worker<'_> {
             let (firsts, size) = (targets.map(<*mut u8>::cast_const), panel.source.format().size);
             operands.push(Some(Operand { firsts, size, dims }))?;
         }
+        let crowds = |it: &Operand<'_>| {
+            self.tuning.crowd_last_level(gait.width, it.dims[0].from.unsigned_abs())
+        };
+        let is_late = feeds && edges.len() > 1 && operands.items().iter().flatten().any(crowds);
         let room = (self.tuning.piece_bytes / 2 / calls.size.max(1)).max(1);
         Ok(Formula {
             isa: self.tuning.isa,
             bound: Bound::new(calls, room, arena)?,
             operands: operands.into_items(),
             fetched: match (gait.drain, edges[0].source.bytes() >= self.tuning.prefetch_from) {
+                _ if is_late => 0,
                 (Some(_), _) => usize::MAX,
                 // A transposition alone has time for one input, and the processor follows the other.
                 (None, is_distant) => is_distant.into(),
             },
+            is_late,
             feeds,
             numbering: if feeds { 0..axes } else { axes..panel.dims.len() },
             height: volume(&panel.dims[axes..]),
@@ -163,16 +172,25 @@ impl Arithmetic for Formula<'_> {
                 count = count.min(if pitch < 0 { 1 } else { even });
                 (first, pitch)
             };
+            let mut traffic = self.is_late.then(Traffic::default);
             for (i, argument) in arguments.iter().enumerate() {
                 if let Argument::Edge(k) = *argument {
-                    (self.bound.lanes[i].row, self.bound.lanes[i].pitch) =
-                        place(self, self.operands[k], from);
+                    let (row, pitch) = place(self, self.operands[k], from);
+                    self.bound.lanes[i] = Lane { row, pitch };
+                    if let (Some(traffic), Some(Operand { size, .. })) =
+                        (&mut traffic, self.operands[k])
+                    {
+                        let next = row.wrapping_offset(pitch.wrapping_mul(LATE_ROWS));
+                        _ = traffic.fetched.try_push(Fetched { next, bytes: width * size, pitch });
+                    }
                 }
             }
             let target = self.operands[self.operands.len() - 1].filter(|_| updates);
             let (out, pitch) = place(self, target, to);
             // SAFETY: a part of the caller's patch, for which the calls' buffers have room.
-            unsafe { self.bound.run(self.isa, (out.cast_mut(), pitch), (count, width), None) };
+            unsafe {
+                self.bound.run(self.isa, (out.cast_mut(), pitch), (count, width), traffic.as_mut())
+            };
             column += width;
             if column == columns.end {
                 (row, column) = (row + count, columns.start);
