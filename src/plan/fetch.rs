@@ -22,6 +22,8 @@ pub enum Fetch {
     Late,
     /// Within the inner loops of formulas and reductions, where they read long runs in place.
     InLoops,
+    /// Long runs in that way, and the rest a tile ahead.
+    Both,
 }
 
 /// Whether the processor can follow all the short runs of a tile into the next.

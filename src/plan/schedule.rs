@@ -353,6 +353,7 @@ impl Schedule {
             }
             (false, _) => Fetch::Never,
             (true, true) => Fetch::Late,
+            _ if tuning.likes_rows && is_formula && pass.held.is_empty() => Fetch::Both,
             (true, false) => Fetch::Ahead,
         };
         let mut schedule = Self { tiling, run, store, fetch, stages, contiguous, carries: 0 };

@@ -54,7 +54,11 @@ impl Job<'_> {
         mover.is_shallow = pass.source.inline().is_none();
         ahead.is_late = schedule.fetch == Fetch::Late;
         ahead.in_turn = !schedule.stages || ahead.is_late;
-        ahead.in_loops = if schedule.fetch == Fetch::InLoops { tuning.loop_lead } else { 0 };
+        ahead.in_loops = if matches!(schedule.fetch, Fetch::InLoops | Fetch::Both) {
+            tuning.loop_lead
+        } else {
+            0
+        };
         let streams = schedule.store == Store::Streamed;
         let writer = streams.then(|| Writer::new(pass, schedule, output, tuning.isa, &mut arena));
         let [regions, mut next_regions] =
@@ -96,7 +100,7 @@ impl Job<'_> {
                 worker.ahead.clear();
                 if let Some(next) = next {
                     worker.report.add(Path::Tiled);
-                    if schedule.fetch == Fetch::Ahead {
+                    if matches!(schedule.fetch, Fetch::Ahead | Fetch::Both) {
                         let (start, first) = self.request(next, dims);
                         let coming = (Request { start, dims }, first);
                         worker.prefetch((pass, schedule), coming, next, &mut next_regions);

@@ -9,10 +9,10 @@ use crate::{
     layout::volume,
     node::request::Request,
     plan::{
-        Pass, Regions, Schedule, Store, Tile,
+        Fetch, Pass, Regions, Schedule, Store, Tile,
         limits::{SLAB, STREAMS},
     },
-    simd::LINE,
+    simd::{LINE, PAGE},
 };
 
 /// A box of a tensor that is being fetched, as some `runs` of the prefetcher.
@@ -24,6 +24,18 @@ struct Queued {
     /// It has few gaps.
     is_slab: bool,
     runs: Range<usize>,
+}
+
+/// How many of the first elements of `request` follow one another.
+fn in_order(request: Request<'_>) -> usize {
+    let mut run = 1;
+    for dim in request.dims.iter().filter(|dim| dim.extent > 1) {
+        if dim.from != run as isize {
+            break;
+        }
+        run *= dim.extent;
+    }
+    run
 }
 
 impl Worker<'_> {
@@ -55,6 +67,7 @@ impl Worker<'_> {
             if source.bytes() <= self.tuning.tile_bytes
                 || (count > most && count.saturating_mul(size) > slab)
                 || count * size <= LINE
+                || (schedule.fetch == Fetch::Both && in_order(request) * size >= PAGE)
             {
                 return;
             }
