@@ -1,5 +1,7 @@
 //! Nodes that are made of pieces of their operands, each of which strides can express.
 
+use core::hint::select_unpredictable;
+
 use super::request::Cuboid;
 use crate::layout::{AxisVec, Dim, Dims, Span};
 
@@ -64,19 +66,26 @@ pub enum Pieces<'g> {
     Join { axis: usize, ends: &'g [usize] },
 }
 
+/// Where an operand of a join starts. A lookup's indices would make a branch unpredictable.
+#[inline]
+fn start(ends: &[usize], operand: usize) -> usize {
+    let before = ends[operand.saturating_sub(1)];
+    select_unpredictable(before < ends[operand], before, 0)
+}
+
 impl Pieces<'_> {
     /// Whether the rows of a node of `shape`, which is not empty, have several pieces.
     pub fn cut_rows(&self, shape: &[usize]) -> bool {
         shape.last().is_some_and(|&extent| self.stretch(shape.len() - 1, 0).len < extent)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn stretch(&self, axis: usize, index: usize) -> Stretch {
         match *self {
             Self::Pad { before, inner, beyond } => beyond.stretch(before[axis], inner[axis], index),
             Self::Join { axis: seam, ends } if axis == seam => {
                 let operand = ends.partition_point(|&end| end <= index);
-                let first = index - operand.checked_sub(1).map_or(0, |before| ends[before]);
+                let first = index - start(ends, operand);
                 Stretch { len: ends[operand] - index, operand, first, step: 1 }
             }
             Self::Join { .. } => Stretch { len: usize::MAX, operand: 0, first: index, step: 1 },
@@ -88,9 +97,7 @@ impl Pieces<'_> {
     fn extent(&self, shape: &[usize], operand: usize, axis: usize) -> usize {
         match *self {
             Self::Pad { inner, .. } => inner[axis] * usize::from(operand == 0),
-            Self::Join { axis: seam, ends } if axis == seam => {
-                ends[operand] - operand.checked_sub(1).map_or(0, |before| ends[before])
-            }
+            Self::Join { axis: seam, ends } if axis == seam => ends[operand] - start(ends, operand),
             Self::Join { .. } => shape[axis],
         }
     }

@@ -401,7 +401,8 @@ impl Worker<'_> {
                 pieces.locate(shape, cuboid, dims).expect("the part lies in one piece");
                 for i in 0..left {
                     let (its, position, k) = found[i];
-                    (list[taken], found[kept]) = ((edge.offset + position, entries[k].1), found[i]);
+                    list[taken] = (edge.offset + position, entries[k].1);
+                    found[kept] = (its, position, k);
                     (taken, kept) =
                         (taken + usize::from(its == operand), kept + usize::from(its != operand));
                 }
