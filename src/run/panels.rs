@@ -30,6 +30,29 @@ impl Panels<'_, '_> {
     }
 }
 
+/// What [`Worker::panel`] gives.
+type Found = (*const u8, isize, isize);
+
+/// The panels that a group has staged. If it has only one, its second pass finds that in the buffer.
+enum Staged {
+    None,
+    One(Found),
+    Several,
+    Again(Found),
+}
+
+impl Staged {
+    #[inline]
+    fn or_next(&mut self, stage: impl FnOnce() -> Found) -> Found {
+        if let Self::Again(found) = *self {
+            return found;
+        }
+        let found = stage();
+        *self = if let Self::None = self { Self::One(found) } else { Self::Several };
+        found
+    }
+}
+
 pub struct Reduction<'r, 'p, 'w> {
     pub order: &'r Order<'r>,
     /// Of the operand's elements.
@@ -56,11 +79,15 @@ impl Reduction<'_, '_, '_> {
     /// See [`worker`](super::worker). The cascade and the panels must have been chosen for `kept`.
     pub unsafe fn group(&mut self, mut arena: Arena<'_>, kept: Request<'_>, out: *mut u8) {
         let (order, outputs) = (self.order, volume(kept.dims));
+        let staged = &mut Staged::None;
         for centred in [false, true].into_iter().take(1 + usize::from(order.needs.centred)) {
             self.cascade.begin(outputs * volume(order.main.lanes), outputs, order.leaf(), centred);
             for traversal in order.traversals() {
                 // SAFETY: the caller's contract, and a traversal stays within the reduced modes.
-                unsafe { self.traverse(arena.lend(), traversal, kept) };
+                unsafe { self.traverse(arena.lend(), (traversal, kept), staged) };
+            }
+            if let Staged::One(found) = *staged {
+                *staged = Staged::Again(found);
             }
             self.cascade.total(&|lane| order.main.lane(lane).1);
         }
@@ -74,8 +101,8 @@ impl Reduction<'_, '_, '_> {
     unsafe fn traverse(
         &mut self,
         mut arena: Arena<'_>,
-        traversal: &Traversal<'_>,
-        kept: Request<'_>,
+        (traversal, kept): (&Traversal<'_>, Request<'_>),
+        staged: &mut Staged,
     ) {
         let (&Traversal { start, lanes, run, outer }, Order { block, .. }) =
             (traversal, *self.order);
@@ -143,9 +170,9 @@ impl Reduction<'_, '_, '_> {
                             }));
                             let row = if block.is_some() { 1 } else { dims.len() - 2 };
                             // SAFETY: a part of the traversal, which the buffer has room for.
-                            let (first, row, last) = unsafe {
+                            let (first, row, last) = staged.or_next(|| unsafe {
                                 worker.panel(source, (arena.lend(), buffer), (at, dims), row)
-                            };
+                            });
                             match apart {
                                 Some(_) => (first, last, row, last),
                                 None => (first, row, ROWS as isize * row, last),
@@ -188,7 +215,7 @@ impl Worker<'_> {
         (arena, buffer): (Arena<'_>, *mut u8),
         (start, dims): (isize, &mut Dims),
         row: usize,
-    ) -> (*const u8, isize, isize) {
+    ) -> Found {
         let (format, last) = (source.format(), dims.len() - 1);
         pack(dims.iter_mut(), format, DENSE);
         let found = match self.locate(source, start, dims) {
