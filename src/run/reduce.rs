@@ -20,7 +20,7 @@ use crate::{
 };
 
 /// Chooses at most `most` results to compute at once: some whole loops, and a piece of the next.
-/// How they are grouped has no effect on any of them. An operand that is not in memory takes long to start, and has no gaps.
+/// How they are grouped has no effect on any of them. An operand that is not in memory takes long to start.
 fn choose_group(
     order: &Order<'_>,
     kept: &[Dim],
@@ -38,11 +38,14 @@ fn choose_group(
     let mut held = 1;
     for (i, dim) in kept.iter().enumerate() {
         let columns = held * lanes;
-        let enough = columns.saturating_mul(order.main.run.extent) >= WORTHWHILE
-            && (order.block.is_some() || columns >= MANY_RESULTS);
-        // Past a gap the panel would have to be staged.
+        let panel = columns.saturating_mul(order.main.run.extent);
+        // Past a gap the panel would have to be staged, or a computed one be cut into the runs between its lanes.
+        let enough = match is_in_memory {
+            true => panel >= WORTHWHILE && (order.block.is_some() || columns >= MANY_RESULTS),
+            false => panel >= 4 * WORTHWHILE && lanes > 1 && order.block.is_none(),
+        };
         let gap = |before: &Dim| before.from.wrapping_mul(before.extent as isize) != dim.from;
-        if is_in_memory && enough && kept[..i].last().is_some_and(gap) {
+        if enough && kept[..i].last().is_some_and(gap) {
             return (i, 1);
         }
         let fit = most / held;

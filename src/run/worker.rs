@@ -16,7 +16,11 @@ use crate::{
     kernel::{Method, Mover, Prefetcher},
     layout::{AxisVec, Dim, Dims, OrderBy, Span, for_each_box, make_forwards},
     node::request::{Cuboid, Request, flatten, for_each_cuboid},
-    plan::{Place, Regions, Source, Step, Work, limits::BUFFERS, resolve},
+    plan::{
+        Place, Regions, Source, Step, Work,
+        limits::{BUFFERS, UNSTAGED},
+        resolve,
+    },
     simd::LINE,
     tuning::{Path, Report, Tuning},
 };
@@ -211,7 +215,8 @@ impl Worker<'_> {
     ) -> usize {
         let spare = source.needs().share(arena.left().saturating_sub(step.needs.get().floor));
         let own = (source.format().size + more).max(1);
-        (spare / (own + source.needs().each)).min(self.tuning.block_bytes / BUFFERS / own).max(1)
+        let most = (self.tuning.block_bytes / BUFFERS).max(UNSTAGED * self.tuning.tile_bytes);
+        (spare / (own + source.needs().each)).min(most / own).max(1)
     }
 
     /// [`locate`](Self::locate), or else the same for a buffer that it fills, in the order of `dims`.
