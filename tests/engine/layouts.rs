@@ -192,7 +192,7 @@ fn arithmetic_with_broadcasts_and_mixed_sizes() {
 /// Rows on both sides of the lengths from which only a stretch of such an operand is staged.
 #[test]
 fn operands_that_repeat_along_a_row() {
-    let lengths = [500, 512, 640, 1031, 5000];
+    let lengths = [500, 512, 640, 1031, 5000, 255, 383];
     let cases =
         [1, 2, 3, 7, 16, 24, 100, 127].into_iter().flat_map(|it| lengths.map(|len| (it, len)));
     for (period, len) in thinned(cases) {

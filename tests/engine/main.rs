@@ -22,5 +22,6 @@ mod pinned_sums;
 mod plans;
 mod prepared;
 mod semantics;
+mod streamed_rows;
 #[cfg(target_os = "linux")]
 mod sweeps;
