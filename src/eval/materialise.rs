@@ -12,6 +12,7 @@ use crate::{
     tensor::{TensorOf, ViewMutOf},
 };
 
+#[inline(always)]
 fn materialise<E: Expr>(expr: &E) -> Result<TensorOf<E::Elem, E::Rank>> {
     run::create(&Assign(expr))
 }

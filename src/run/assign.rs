@@ -280,11 +280,8 @@ pub fn initialise<'m, B: Typed, R: AnyRank>(
 
 /// [`evaluate_small`] into a new tensor.
 #[inline(never)]
-fn create_small<B: Typed, R: AnyRank>(
-    body: &B,
-    tuning: &Tuning,
-) -> Result<Option<TensorOf<B::Elem, R>>> {
-    let mut buffer = Buffer::EMPTY;
+fn create_small<B: Typed, R: AnyRank>(body: &B) -> Result<Option<TensorOf<B::Elem, R>>> {
+    let (tuning, mut buffer) = (&Tuning::current(), Buffer::EMPTY);
     let small = &mut Small::new(tuning, Some(&mut buffer));
     let has_rank = |part: &Part<'_, _>| R::STATIC.is_none_or(|rank| rank == part.shape().len());
     let part = body.lower_small(small).filter(|part| has_rank(part) && small.may_finish(part));
@@ -318,15 +315,28 @@ pub fn create_in_parallel<B: Typed<Elem: Send> + Sync, R: AnyRank>(
 /// # Safety
 ///
 /// With several `threads`, the body must be `Sync` and its elements `Send`.
+#[inline(always)]
 unsafe fn create_on<B: Typed, R: AnyRank>(
     body: &B,
     threads: usize,
 ) -> Result<TensorOf<B::Elem, R>> {
-    let (tuning, mut tensor) = (&Tuning::current().for_new_memory(), None);
     assert!(!B::UPDATES);
-    if let Some(tensor) = create_small(body, tuning)? {
-        return Ok(tensor);
+    match create_small(body)? {
+        Some(tensor) => Ok(tensor),
+        // SAFETY: the caller's contract.
+        None => unsafe { create_planned(body, threads) },
     }
+}
+
+/// # Safety
+///
+/// That of [`create_on`], and the body must have elements of `T`.
+#[inline(never)]
+unsafe fn create_planned<T: Element, R: AnyRank>(
+    body: &dyn Body,
+    threads: usize,
+) -> Result<TensorOf<T, R>> {
+    let (tuning, mut tensor) = (&Tuning::current().for_new_memory(), None);
     Arena::growing(STACK[1], &mut |arena| {
         let (graph, call) = (
             &mut Graph::new(arena),
