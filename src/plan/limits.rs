@@ -88,8 +88,8 @@ pub const BAND: usize = 64 * LINE;
 /// [`SHORT_RUN`] or more and for being [`unshadowed`](crate::kernel::unshadowed), or else for the table of a sweep.
 pub const OUTLET: usize = BAND + BAND / 2;
 
-/// So many buffers for a computed operand are as large as a block, or each is as an unstaged tile. Starting on a request costs more
-/// than the second level of cache does.
+/// So many buffers for a computed operand fill a block, though none is limited to less than an unstaged tile. Starting on
+/// a request costs more than the second level of cache does.
 pub const BUFFERS: usize = 4;
 
 /// The most tensors whose layouts shape a tile.
