@@ -149,14 +149,16 @@ impl<'g> Plan<'g> {
     }
 }
 
-/// Whether `pass` asks for each element of `step` once, with a dim for each axis. A scatter must
-/// also be written along its rows, or across very short ones.
+/// Whether `pass` asks for each element of `step` once, with a dim for each axis. A scatter, or a routine that goes down
+/// the columns of its operand, must also be written along its rows, or across very short ones.
 fn is_all_of(pass: &Pass<'_>, step: &Step<'_>) -> bool {
     let cuboid = &mut Cuboid::default();
     let is_last = |axis: usize| axis + 1 >= step.shape.len() || !is_turned(pitch(step.shape, axis));
+    let needs_rows = !step.is_routine()
+        || matches!(step.node.kind, Kind::Routine { follows: [[.., Some(_)]], .. });
     volume(pass.dims) == step.count()
         && cuboid.fit(step.shape, pass.request())
-        && cuboid.loops.first().is_none_or(|row| step.is_routine() || is_last(row.axis))
+        && cuboid.loops.first().is_none_or(|row| !needs_rows || is_last(row.axis))
         && cuboid.loops.iter().all(|each| each.step == 1 && each.extent == step.shape[each.axis])
         && (0..step.shape.len())
             .all(|axis| cuboid.loops.iter().filter(|each| each.axis == axis).count() < 2)
