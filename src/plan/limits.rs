@@ -142,6 +142,9 @@ pub const SPARSEST: usize = 4;
 /// A function of a user's own element type may cost anything.
 pub const UNKNOWN_COST: f64 = 64.0;
 
+/// A conversion that takes many instructions, or that most vectors lack.
+pub const CONVERSION_COST: f64 = 8.0;
+
 /// Transposing an element, or copying it as a part of a slice.
 pub const MOVE_COST: f64 = 4.0;
 

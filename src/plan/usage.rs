@@ -4,8 +4,9 @@ use super::{
     contiguity::{direction, is_read_across, is_turned},
     demand::{Demand, is_narrow, passed_on},
     limits::{
-        CROSSING_COST, CROWD, CUT_COST, KEEP_COST, LEAST_SHARE, LIST_COST, LOOKUP_COST, MOVE_COST,
-        NESTED, REPEATS, REQUEST_COST, SEAM_COST, SHARED, STORE_COST, UNKNOWN_COST,
+        CONVERSION_COST, CROSSING_COST, CROWD, CUT_COST, KEEP_COST, LEAST_SHARE, LIST_COST,
+        LOOKUP_COST, MOVE_COST, NESTED, REPEATS, REQUEST_COST, SEAM_COST, SHARED, STORE_COST,
+        UNKNOWN_COST,
     },
     step::Keep,
 };
@@ -138,8 +139,8 @@ pub fn analyse(nodes: &[&Node<'_>], root: &Node<'_>, cached: usize, usage: &mut 
             if matches!(node.kind, Kind::Cache(_)) && !operand.is_move() && !operand.is_leaf() {
                 theirs.keep = theirs.keep.max(Keep::Once);
             }
-            // A slice is too thin to transpose even one input of a formula.
-            let is_sliced = matches!(node.kind, Kind::Take { .. });
+            // A slice is too thin to transpose even one input of a formula. So are a routine's few rows.
+            let is_sliced = matches!(node.kind, Kind::Take { .. } | Kind::Routine { .. });
             let across = if is_sliced { theirs.furthest } else { theirs.direction };
             if is_dense && !theirs.fallible && is_read_across((node, direction), (operand, across))
             {
@@ -237,6 +238,7 @@ fn made_from(node: &Node<'_>, usage: &[Usage]) -> Usage {
             let unknown =
                 tag.is_empty() || node.operands.iter().any(|it| it.element.tag.is_empty());
             let alone = if unknown { UNKNOWN_COST } else { function.cost.into() };
+            let alone = alone + if converts_slowly(node) { CONVERSION_COST } else { 0.0 };
             let below = node.operands.iter().zip(inner).filter(|(_, inner)| *inner);
             own.within = below.fold(alone, |sum, (operand, _)| sum + usage[operand.id].within);
             own.cost += alone;
@@ -277,6 +279,13 @@ fn made_from(node: &Node<'_>, usage: &[Usage]) -> Usage {
         _ => {}
     }
     own
+}
+
+/// Whether the function of `node` takes or gives a 16-bit float, or makes a float of a 64-bit integer.
+fn converts_slowly(node: &Node<'_>) -> bool {
+    let (from, to) = (node.operands[0].element.tag, node.element.tag);
+    let is_wide = from.starts_with(['i', 'u']) && node.operands[0].format().size >= 8;
+    from.starts_with('h') || to.starts_with('h') || (is_wide && to.starts_with('f'))
 }
 
 /// The cost of a box of a routine's node, with that of the operands that it computes.
