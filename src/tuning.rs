@@ -126,7 +126,7 @@ impl Tuning {
             block_bytes: caches.l2 / 2,
             small: 128,
             direct_copy: if caches.runs_ahead { 2 * LINE } else { 3 * LINE },
-            prefetch_from: near.min(cached) / 2,
+            prefetch_from: near / 2,
             loop_lead: if caches.likes_rows { 48 * LINE } else { 128 * LINE },
             stream_from: streamed(near),
             stream_arithmetic_from: match caches.runs_ahead {

@@ -260,9 +260,12 @@ impl Schedule {
             && streams.iter().all(|access| has_rows(access, order, usize::MAX));
         let natural = natural(streams);
         let short_rows = streams.iter().any(|access| !has_rows(access, &natural, LONG_RUN));
-        // A step that only streams through a buffer cuts its tiles to fit that.
+        // A step that only streams through a buffer cuts its tiles to fit that. So does one that computes a piece, and the
+        // thin pieces of a small tile would be mostly starting.
+        let is_pieced = |step: &Step<'_>| matches!(step.node.kind, Kind::Pieces(_)) && step.nests();
         let cramped = (buffered || (short_rows && distant && (staged > 0 || inline.is_none())))
-            && (stages || !staging.through_buffer);
+            && (stages || !staging.through_buffer)
+            && !inline.is_some_and(is_pieced);
         let (share, unstaged) = (count.div_ceil(shares), UNSTAGED * tuning.tile_bytes / widest);
         let most = if contiguous && needs.reads == 1 && !is_led {
             count
@@ -341,16 +344,14 @@ impl Schedule {
             && stages
             && shortest < LONG_RUN
             && !is_followed(&tiling, &streams[usize::from(streamed)..], tuning);
-        let is_long = shortest >= 4 * PAGE
+        let is_long = shortest >= if streamed { 4 * PAGE } else { 2 * PAGE }
             && (!streamed
                 || is_reordered
                 || !pass.held.is_empty()
                 || (inline.is_some() && !stages));
         let fetch = match (prefetch, is_late) {
-            _ if tuning.runs_ahead && (!prefetch || is_long) => Fetch::InLoops,
-            (true, _) if leads_itself || (is_long && is_formula && tuning.likes_bursts) => {
-                Fetch::InLoops
-            }
+            (false, _) if tuning.runs_ahead => Fetch::InLoops,
+            (true, _) if leads_itself || (is_long && tuning.likes_bursts) => Fetch::InLoops,
             (false, _) => Fetch::Never,
             (true, true) => Fetch::Late,
             _ if tuning.likes_rows && is_formula && pass.held.is_empty() => Fetch::Both,

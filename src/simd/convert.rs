@@ -13,8 +13,8 @@ macro_rules! truncate {
             const LIMIT: $Float = if EXACT { HIGH } else { HIGH.next_down() };
             let clamped = if x > LOW { x } else { LOW };
             let clamped = if clamped < LIMIT { clamped } else { LIMIT };
-            // SAFETY: `clamped` is finite and inside the range of `i32`; NaN has become `LOW`.
-            let whole = unsafe { clamped.to_int_unchecked::<i32>() } as $Int;
+            // SAFETY: `clamped` is finite and inside the range of the integer; NaN has become `LOW`.
+            let whole = unsafe { clamped.to_int_unchecked::<$Int>() };
             if LOW != 0.0 && x.is_nan() {
                 0
             } else if !EXACT && x >= HIGH {
