@@ -43,10 +43,28 @@ pub fn bf16_to_f32(bits: u16) -> f32 {
 
 #[inline(always)]
 pub fn f32_to_bf16(x: f32) -> u16 {
-    let bits = x.to_bits();
-    let rounded =
-        if x.is_nan() { bits | QUIET } else { bits.wrapping_add(0x7fff + (bits >> 16 & 1)) };
+    let rounded = if x.is_nan() { x.to_bits() | QUIET } else { round_to_bf16(x.to_bits()) };
     (rounded >> 16) as u16
+}
+
+#[inline(always)]
+fn round_to_bf16(bits: u32) -> u32 {
+    bits.wrapping_add(0x7fff + (bits >> 16 & 1))
+}
+
+/// For an operand of arithmetic, which makes a NaN quiet by itself.
+#[inline(always)]
+fn bf16_operand(bits: u16) -> f32 {
+    f32::from_bits(u32::from(bits) << 16)
+}
+
+/// For its result. On these processors a NaN has the payload of an operand or none, so rounding leaves it as it is.
+#[inline(always)]
+fn bf16_result(x: f32) -> u16 {
+    match cfg!(any(target_arch = "x86_64", target_arch = "aarch64")) {
+        true => (round_to_bf16(x.to_bits()) >> 16) as u16,
+        false => f32_to_bf16(x),
+    }
 }
 
 /// Narrows towards zero and sets the last bit if anything was lost. Rounding that to a 16-bit
@@ -96,4 +114,4 @@ macro_rules! elements {
     )*};
 }
 
-elements!(f16 "half::f16" f16_to_f32 f32_to_f16, bf16 "half::bf16" bf16_to_f32 f32_to_bf16);
+elements!(f16 "half::f16" f16_to_f32 f32_to_f16, bf16 "half::bf16" bf16_operand bf16_result);
