@@ -2,7 +2,7 @@
 
 use core::hint::select_unpredictable;
 
-use super::request::Cuboid;
+use super::request::{Cuboid, pitch};
 use crate::layout::{AxisVec, Dim, Dims, Span};
 
 /// What lies beyond the ends of a padded axis.
@@ -62,7 +62,7 @@ pub enum Pieces<'g> {
     /// An operand of shape `inner`, and then the constant if there is one. The node may end before
     /// the operand does, as a roll does.
     Pad { before: &'g [usize], inner: &'g [usize], beyond: Beyond },
-    /// Operands one after another along `axis`, each of which ends at one of `ends`.
+    /// Operands one after another along `axis`, each of which ends at one of `ends`. None is empty.
     Join { axis: usize, ends: &'g [usize] },
 }
 
@@ -92,6 +92,11 @@ impl Pieces<'_> {
         }
     }
 
+    #[inline]
+    fn is_constant(&self, operand: usize) -> bool {
+        operand == 1 && matches!(self, Self::Pad { .. })
+    }
+
     /// The extent of an operand on `axis`, or 0 for the constant. `shape` is the node's.
     #[inline]
     fn extent(&self, shape: &[usize], operand: usize, axis: usize) -> usize {
@@ -115,7 +120,7 @@ impl Pieces<'_> {
             let (low, high) = cuboid.range(axis);
             let stretch = self.stretch(axis, low as usize);
             let within = stretch.len > (high - low) as usize;
-            if within && stretch.operand == 1 && matches!(self, Self::Pad { .. }) {
+            if within && self.is_constant(stretch.operand) {
                 dims.clear();
                 dims.extend(cuboid.loops.iter().map(|each| Dim {
                     extent: each.extent,
@@ -146,19 +151,29 @@ impl Pieces<'_> {
         Some((operand, start))
     }
 
-    /// The operand and the position in it of the element at `position`.
-    #[inline]
-    pub fn locate_one(&self, shape: &[usize], mut position: usize) -> (usize, isize) {
-        let (mut operand, mut start, mut pitch) = (0, 0, 1);
-        for axis in (0..shape.len()).rev() {
-            let index = if axis == 0 { position } else { position % shape[axis] };
-            position = if axis == 0 { 0 } else { position / shape[axis] };
-            let stretch = self.stretch(axis, index);
-            operand = operand.max(stretch.operand);
-            start += stretch.first * pitch;
-            pitch *= self.extent(shape, operand, axis);
+    /// Turns each of `places`, which starts out as operand 0 and a position in the node, into those of its element.
+    #[inline(never)]
+    pub fn locate_each(self, shape: &[usize], places: &mut [(usize, usize)]) {
+        let split = |position: usize, by: usize| match by {
+            1 => (position, 0),
+            _ if position < by => (0, position),
+            _ => (position / by, position % by),
+        };
+        // Outermost first, so that the axes within each are still the node's.
+        for (axis, &extent) in shape.iter().enumerate() {
+            if self.extent(shape, 0, axis) == extent && self.stretch(axis, 0).len >= extent {
+                continue;
+            }
+            let pitch = pitch(shape, axis) as usize;
+            for (operand, position) in &mut *places {
+                let (above, within) = split(*position, pitch);
+                let (outer, index) = split(above, extent);
+                let stretch = self.stretch(axis, index);
+                *operand |= stretch.operand;
+                let above = outer * self.extent(shape, *operand, axis) + stretch.first;
+                *position = if self.is_constant(*operand) { 0 } else { above * pitch + within };
+            }
         }
-        (operand, if matches!(self, Self::Pad { .. }) && operand == 1 { 0 } else { start as isize })
     }
 
     /// Cuts a box into parts that each lie in one piece, and visits them with their targets.
@@ -181,7 +196,7 @@ impl Pieces<'_> {
             let start = whole.start + done * whole.step;
             let stretch = self.stretch(axis, start);
             let len = stretch.len.div_ceil(whole.step).min(whole.len - done);
-            let constant = stretch.operand == 1 && matches!(self, Self::Pad { .. });
+            let constant = self.is_constant(stretch.operand);
             part[axis] = Span { start, len, ..whole };
             let next = if constant { part.len() } else { axis + 1 };
             self.cut(part, next, target + done as isize * whole.to, visit);

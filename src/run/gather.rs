@@ -1,6 +1,8 @@
 //! Reads at a list of positions. The list passes down through moves, pieces, lookups and formulas,
 //! so that only memory is read a slice at a time.
 
+use core::hint::select_unpredictable;
+
 use super::{
     calls::Bound,
     worker::{DENSE, Out, Worker, pack, shared_run},
@@ -230,15 +232,11 @@ impl Worker<'_> {
         {
             let ((low, high), own, pitch) =
                 (cuboid.range(axis), cuboid.index[axis] as isize, pitch(shape, axis));
-            let allowed = if is_piece {
-                own..=own
-            } else {
-                own - low..=shape[axis] as isize - 1 - (high - own)
-            };
-            if !entries
-                .iter()
-                .all(|entry| allowed.contains(&(entry.0 / pitch % shape[axis] as isize)))
-            {
+            let extent = shape[axis] as isize;
+            let (first, end) =
+                if is_piece { (own, own + 1) } else { (own - low, extent - (high - own)) };
+            let allowed = first * pitch..end * pitch;
+            if !entries.iter().all(|entry| allowed.contains(&(entry.0 % (extent * pitch)))) {
                 return Ok(false);
             }
         }
@@ -369,7 +367,7 @@ impl Worker<'_> {
         {
             return Ok(false);
         }
-        if entries.len() * 3 * size_of::<Entry>() + step.needs.get().floor > arena.left() {
+        if entries.len() * 2 * size_of::<Entry>() + step.needs.get().floor > arena.left() {
             return Err(Stop::Full);
         }
         // On the other axes the cuts are made inside the operand, so that no constant ends them early.
@@ -381,7 +379,7 @@ impl Worker<'_> {
                 .for_each(|(span, &first)| span.start = first);
         }
         let (found, list) = (
-            arena.collect(entries.iter().map(|_| (0, 0, 0)))?,
+            arena.collect(entries.iter().map(|_| (0, 0)))?,
             arena.collect(entries.iter().copied())?,
         );
         let (own, dims, cuboid) = (&mut Dims::new(), &mut Dims::new(), &mut Cuboid::default());
@@ -389,24 +387,22 @@ impl Worker<'_> {
         pieces.for_each(spans, &mut |part, target| {
             own.clear();
             let shift = flatten(shape, part, own) - first;
-            for (found, (k, entry)) in found.iter_mut().zip(entries.iter().enumerate()) {
-                let (operand, position) = pieces.locate_one(shape, (entry.0 + shift) as usize);
-                *found = (operand, position, k);
-            }
-            // Each round takes the entries of one operand, and keeps the others.
-            let mut left = found.len();
-            while let Some(&(operand, _, k)) = found[..left].first() {
-                let (edge, mut taken, mut kept) = (&step.edges[operand], 0, 0);
+            let positions = entries.iter().map(|entry| (0, (entry.0 + shift) as usize));
+            found.iter_mut().zip(positions).for_each(|(found, place)| *found = place);
+            pieces.locate_each(shape, found);
+            // Each round takes the entries of one operand.
+            let mut left = 0;
+            while let Some(k) = (left..found.len()).find(|&k| found[k].0 != usize::MAX) {
+                let (operand, mut taken) = (found[k].0, 0);
+                let edge = &step.edges[operand];
                 assert!(cuboid.fit(shape, Request { start: entries[k].0 + shift, dims: own }));
                 pieces.locate(shape, cuboid, dims).expect("the part lies in one piece");
-                for i in 0..left {
-                    let (its, position, k) = found[i];
-                    list[taken] = (edge.offset + position, entries[k].1);
-                    found[kept] = (its, position, k);
-                    (taken, kept) =
-                        (taken + usize::from(its == operand), kept + usize::from(its != operand));
+                for ((its, position), entry) in found[k..].iter_mut().zip(&entries[k..]) {
+                    list[taken] = (edge.offset + *position as isize, entry.1);
+                    taken += usize::from(*its == operand);
+                    *its = select_unpredictable(*its == operand, usize::MAX, *its);
                 }
-                left = kept;
+                left = k + 1;
                 // SAFETY: the part of each of these slices lies in the operand.
                 unsafe {
                     self.gather(
