@@ -59,11 +59,11 @@ impl Sides {
                 || (is_short && lens[0] >= shortest);
             let side = usize::from(!open[0] || (open[1] && behind));
             let (stride, room) = ((lens[side] * size) as isize, Rows::CAPACITY / lens[side]);
-            let next = nest
-                .loops
-                .iter()
-                .position(|each| each.piece == 1 && stride == [each.to, each.from.abs()][side]);
-            match next {
+            // Windows that overlap offer several.
+            let loops = nest.loops.iter().enumerate();
+            let next =
+                loops.filter(|(_, it)| it.piece == 1 && stride == [it.to, it.from.abs()][side]);
+            match next.max_by_key(|(_, it)| it.extent).map(|(i, _)| i) {
                 Some(i) if room >= 2 => {
                     lens[side] *= nest.loops[i].take(room);
                     sides[side].push(i as u8);
