@@ -134,7 +134,7 @@ pub const DENSE_LIST: usize = 4;
 /// A slice of this many elements is worth a request of its own.
 pub const WIDE_SLICE: usize = 256;
 
-/// A pool folds up to this many windows for each that it wants, if that gives it whole vectors.
+/// Vectors still pay if they hold this many elements, or a pool's windows, for each that is wanted.
 pub const SPARSEST: usize = 4;
 
 // What to keep. Costs are for one element, in additions.

@@ -5,6 +5,7 @@ use arrayvec::ArrayVec;
 use super::{
     limits::{REPEATS, STREAMS},
     step::{Pass, Place, Source, Work},
+    tiling::heavy,
     trace::trace,
 };
 use crate::{
@@ -21,7 +22,7 @@ const WITHIN_ROWS: isize = isize::MAX / 2 - 1;
 
 /// The only dim along which a tensor's rows are read in any order, if those lie across the destination's.
 pub fn lookup_across(streams: &[Access]) -> Option<usize> {
-    streams[1..].iter().find_map(|Access { layout, .. }| {
+    heavy(&streams[1..]).find_map(|Access { layout, .. }| {
         let mut lost = (0..layout.modes.len()).filter(|&k| layout.modes[k].stride == WITHIN_ROWS);
         lost.next().filter(|&k| layout.modes[k].extent >= REPEATS && lost.next().is_none())
     })

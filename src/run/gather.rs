@@ -20,7 +20,7 @@ use crate::{
     },
     plan::{
         Argument, Source, Step, Work,
-        limits::{FEW_ENTRIES, VECTOR, WIDE_SLICE},
+        limits::{FEW_ENTRIES, SPARSEST, VECTOR, WIDE_SLICE},
     },
     simd::LANE,
     tuning::Path,
@@ -78,13 +78,11 @@ impl Worker<'_> {
         out: Out,
     ) {
         let (count, bytes) = shared_run(slice, format.size);
-        let has_row =
-            |side: fn(&Dim) -> isize| slice.iter().any(|it| side(it).unsigned_abs() == format.size);
-        if bytes < LANE
-            && volume(slice) >= WIDE_SLICE
-            && (offsets.len() <= FEW_ENTRIES || (has_row(|it| it.from) && has_row(|it| it.to)))
+        let has_rows = slice.iter().any(|it| it.from.unsigned_abs() <= SPARSEST * format.size)
+            && slice.iter().any(|it| it.to.unsigned_abs() == format.size);
+        if bytes < LANE && volume(slice) >= WIDE_SLICE && (offsets.len() <= FEW_ENTRIES || has_rows)
         {
-            // A slice with rows on both sides is reversed or transposed within itself, which vectors can do.
+            // A slice with rows on both sides is reversed, thinned or transposed within itself, which vectors can do.
             for &(source, target) in offsets {
                 // SAFETY: the caller's contract. Runs this short are not streamed.
                 unsafe {
