@@ -2,7 +2,7 @@
 
 use arrayvec::ArrayVec;
 
-use super::limits::WIDE_SLICE;
+use super::limits::{VECTOR, WIDE_SLICE};
 use crate::{
     graph::{Kind, Node},
     layout::{AxisSet, OrderBy, Walk},
@@ -101,9 +101,12 @@ pub fn passed_on(node: &Node<'_>, k: usize, own: Demand) -> Demand {
         }
         Kind::Cache(_) => Demand { directly: false, ..passed },
         Kind::Reshape | Kind::Opaque => passed,
-        Kind::Pieces(Pieces::Pad { beyond, .. }) if beyond != Beyond::Constant && ratio < 1.0 => {
+        Kind::Pieces(pad @ Pieces::Pad { beyond, .. })
+            if beyond != Beyond::Constant && ratio < 1.0 =>
+        {
             Demand {
                 repeated: true,
+                scattered: pad.cut_rows(node.shape) && operand.shape.last() <= Some(&VECTOR),
                 distinct: scaled.distinct,
                 ..if own.directly { passed } else { scaled }
             }
