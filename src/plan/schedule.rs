@@ -81,18 +81,27 @@ fn favours_columns(streams: &[Access], tuning: &Tuning) -> bool {
     })
 }
 
-/// The tiles of a pass that has no formula and goes straight through a few runs, since it rearranges only within short
+/// The blocks of `pass` if it has any, and otherwise tiles as [`Tiling::new`] makes them.
+fn tiles(pass: &Pass<'_>, streams: &[Access], most: usize, weight: (usize, usize)) -> Tiling {
+    match pass.block {
+        [] => Tiling::new(streams, most.max(1), weight),
+        block => Tiling::exactly(streams, block.iter().copied().collect()),
+    }
+}
+
+/// The tiles of a pass that ends in no formula and goes straight through a few runs, since it rearranges only within short
 /// rows or reverses them.
 fn woven(pass: &Pass<'_>, streams: &[Access], shares: usize, tuning: &Tuning) -> Option<Tiling> {
     let (count, size) = (volume(pass.dims), pass.source.format().size.max(1));
     let is_woven = |mode: &Mode| mode.stride == -1 || (mode.stride == 1 && mode.extent < LANE);
+    let is_plain =
+        |step: &Step<'_>| matches!(step.work, Work::Kind) && !step.nests() && pass.held.is_empty();
     let weaves = (tuning.tile_bytes..tuning.weaves_below).contains(&count.saturating_mul(size))
-        && pass.held.is_empty()
-        && pass.source.inline().is_none_or(|step| matches!(step.work, Work::Kind) && !step.nests())
+        && pass.source.inline().is_none_or(is_plain)
         && heavy(streams).any(|it| it.layout.modes.iter().any(is_woven));
-    let most = (UNSTAGED * tuning.tile_bytes / size).min(count.div_ceil(shares)).max(1);
+    let most = (UNSTAGED * tuning.tile_bytes / size).min(count.div_ceil(shares));
     weaves
-        .then(|| Tiling::new(streams, most, (1, 1)))
+        .then(|| tiles(pass, streams, most, (1, 1)))
         .filter(|it| it.shortest_run(streams) >= tuning.tile_bytes / 4)
 }
 
@@ -260,12 +269,11 @@ impl Schedule {
             && streams.iter().all(|access| has_rows(access, order, usize::MAX));
         let natural = natural(streams);
         let short_rows = streams.iter().any(|access| !has_rows(access, &natural, LONG_RUN));
-        // A step that only streams through a buffer cuts its tiles to fit that. So does one that computes a piece, and the
-        // thin pieces of a small tile would be mostly starting.
-        let is_pieced = |step: &Step<'_>| matches!(step.node.kind, Kind::Pieces(_)) && step.nests();
-        let cramped = (buffered || (short_rows && distant && (staged > 0 || inline.is_none())))
-            && (stages || !staging.through_buffer)
-            && !inline.is_some_and(is_pieced);
+        // Any step but a formula cuts its tiles to fit, and would spend a small one mostly on starting its operands.
+        let formula = inline.filter(|step| matches!(step.work, Work::Formula(_)));
+        let is_formula = formula.is_some();
+        let cramped = (is_formula || inline.is_none())
+            && (buffered || (short_rows && distant && (staged > 0 || inline.is_none())));
         let (share, unstaged) = (count.div_ceil(shares), UNSTAGED * tuning.tile_bytes / widest);
         let most = if contiguous && needs.reads == 1 && !is_led {
             count
@@ -284,8 +292,6 @@ impl Schedule {
         };
 
         // Such a formula fetches rows of any pitch itself, and is best with long runs of the destination.
-        let formula = inline.filter(|step| matches!(step.work, Work::Formula(_)));
-        let is_formula = formula.is_some();
         let leads_itself = tuning.likes_rows
             && (streamed && !stages && pass.held.is_empty())
             && formula.is_some_and(|step| step.edges.iter().all(|it| it.source.inline().is_none()));
@@ -304,10 +310,7 @@ impl Schedule {
         };
         let slabs = if streamed { None } else { slabs(pass, streams, share, tuning) };
         let is_led = is_led || slabs.is_some();
-        let mut tiling = slabs.unwrap_or_else(|| match pass.block {
-            [] => Tiling::new(streams, most.min(share).max(1), weight),
-            block => Tiling::exactly(streams, block.iter().copied().collect()),
-        });
+        let mut tiling = slabs.unwrap_or_else(|| tiles(pass, streams, most.min(share), weight));
         if is_led
             && inline.is_some()
             && !reduces

@@ -67,8 +67,6 @@ pub struct Staging {
     pub is_reordered: bool,
     /// Something is rearranged in a buffer.
     pub rearranges: bool,
-    /// The result has a buffer only so that it can be streamed.
-    pub through_buffer: bool,
     /// All the buffers, and those of the operands whose traffic counts.
     pub size: usize,
     pub heavy_size: usize,
@@ -122,7 +120,6 @@ impl Staging {
         Self {
             is_reordered,
             rearranges: read > 0 || is_reordered,
-            through_buffer,
             size: inputs
                 .iter()
                 .filter(is_staged)
