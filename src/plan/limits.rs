@@ -157,8 +157,9 @@ pub const CROSSING_COST: f64 = 16.0;
 /// Putting a row together from pieces.
 pub const SEAM_COST: f64 = 64.0;
 
-/// Asking a step for one element.
+/// Asking a step for one element, and the same where that starts a fold or a generator.
 pub const REQUEST_COST: f64 = 2000.0;
+pub const FOLD_COST: f64 = 4.0 * REQUEST_COST;
 
 /// Passing one position of a list down through a step.
 pub const LIST_COST: f64 = 200.0;

@@ -4,9 +4,9 @@ use super::{
     contiguity::{direction, is_read_across, is_turned},
     demand::{Demand, is_narrow, passed_on},
     limits::{
-        CONVERSION_COST, CROSSING_COST, CROWD, CUT_COST, KEEP_COST, LEAST_SHARE, LIST_COST,
-        LOOKUP_COST, MOVE_COST, NESTED, REPEATS, REQUEST_COST, SEAM_COST, SHARED, STORE_COST,
-        UNKNOWN_COST,
+        CONVERSION_COST, CROSSING_COST, CROWD, CUT_COST, FOLD_COST, KEEP_COST, LEAST_SHARE,
+        LIST_COST, LOOKUP_COST, MOVE_COST, NESTED, REPEATS, REQUEST_COST, SEAM_COST, SHARED,
+        STORE_COST, UNKNOWN_COST,
     },
     step::Keep,
 };
@@ -320,7 +320,7 @@ fn is_better_in_bulk(node: &Node<'_>, usage: &Usage) -> bool {
         count * node.format().size as f64 * STORE_COST + (count - reads).max(0.0) * usage.cost;
     (distinct >= LEAST_SHARE * count && (scattered || (folds && (pieced || !directly))))
         || passing > storing
-        || (listed && is_slow_to_start && reads * usage.starts * REQUEST_COST >= count * usage.cost)
+        || (listed && is_slow_to_start && reads * usage.starts * FOLD_COST >= count * usage.cost)
 }
 
 fn keep(node: &Node<'_>, usage: &Usage) -> Keep {

@@ -2,7 +2,7 @@
 
 use arrayvec::ArrayVec;
 
-use super::worker::{Out, Retry, Worker, pack};
+use super::worker::{Out, Retry, Worker, lengthen_rows, pack};
 use crate::{
     arena::Arena,
     graph::Kind,
@@ -281,6 +281,7 @@ impl Worker<'_> {
         others[axis] = Span { start: 0, len: 1, ..sums };
         let start = flatten(shape, &others, whole);
         whole.order_by(|dim| dim.to.unsigned_abs());
+        lengthen_rows(whole);
         // A slice's run goes inside the loop over the indices, unless the sums are closer along those.
         let at = usize::from(
             whole.first().is_some_and(|run| sums.len == 1 || run.to.abs() < sums.to.abs()),
