@@ -80,34 +80,28 @@ impl Worker<'_> {
         let adjoin =
             |bytes: usize, pitch: isize| (bytes..=bytes + LINE).contains(&(pitch as usize));
         let stretch = |k: usize| plane.stretch.unwrap_or(plane.columns) * cursors[k].step;
-        let asked = plane.distant.iter().copied().filter(|&k| {
-            let pitch = lanes[k].pitch;
-            (LINE..LONG_RUN).contains(&stretch(k))
-                && (adjoin(stretch(k), pitch) || (skips && pitch.unsigned_abs() >= stretch(k)))
-        });
+        let request = |&k: &usize| {
+            let (bytes, pitch) = (stretch(k), lanes[k].pitch);
+            match (LINE..LONG_RUN).contains(&bytes) {
+                true if adjoin(bytes, pitch) => Some((k, pitch as usize)),
+                true if skips && pitch.unsigned_abs() >= bytes => Some((k, bytes + LINE - 1)),
+                _ => None,
+            }
+        };
+        let asked = plane.distant.iter().filter_map(request);
         let share = self.ahead.in_loops / asked.clone().count().max(1);
-        let lead = |k: usize| {
-            let Cursor { pitch, step, .. } = cursors[k];
+        let lead = |Cursor { pitch, step, .. }| {
             let row = plane.columns * step;
-            let lead = match self.held_run {
+            match self.held_run {
                 Some(run) => (run * step) as isize,
                 // What follows a short row in memory is not what is read next.
                 None if skips && row < 4 * PAGE && pitch != 0 && !adjoin(row, pitch) => {
                     pitch.wrapping_mul(share.div_ceil(row) as isize)
                 }
                 None => share as isize,
-            };
-            (
-                k,
-                lead,
-                if adjoin(stretch(k), lanes[k].pitch) {
-                    lanes[k].pitch as usize
-                } else {
-                    stretch(k) + LINE - 1
-                },
-            )
+            }
         };
-        asked.map(lead).collect()
+        asked.map(|(k, bytes)| (k, lead(cursors[k]), bytes)).collect()
     }
 
     /// Runs a plane, and another for as long as `next` moves the cursors and the target on to one.
