@@ -56,6 +56,8 @@ HUGE = 1e20
 # Draws of one operation's parameters before it is given up, so that picky ones are not rare.
 TRIES = 6
 
+DEEPEST = 5
+
 
 def fits(node: Node) -> bool:
     shaped = 1 <= node.rank <= MAX_RANK and min(node.shape) > 0 and node.size <= LARGEST
@@ -84,10 +86,10 @@ def grown(rng: Random, x: Node) -> Node:
                     return node
 
 
-def draw(seed: int, number: int) -> Line:
-    """A line two to five operations deep. It does not depend on which others are drawn."""
+def draw(seed: int, number: int, deepest: int = DEEPEST) -> Line:
+    """A line at least two operations deep. It does not depend on which others are drawn."""
     rng = Random(f"{seed} {number}")
-    depth = rng.randint(2, 5)
+    depth = rng.randint(2, deepest)
     while True:
         with suppress(MisfitError):
             node = first(rng)

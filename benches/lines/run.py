@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import program
-from draw import draw
+from draw import DEEPEST, draw
 from nodes import Line
 
 # A line under this speed is timed again, in case noise put it there.
@@ -72,6 +72,7 @@ def main() -> None:
     add = parser.add_argument
     add("--seed", type=int, default=0)
     add("--count", type=int, default=100, help="how many lines to draw")
+    add("--deepest", type=int, default=DEEPEST, help="the most operations in a line, from 2")
     add("--only", type=int, nargs="+", metavar="LINE", help="draw just these lines of the seed")
     add("--worst", type=int, default=20, help="how many lines to list")
     add("--timeout", type=float, default=10, help="seconds for each line")
@@ -80,8 +81,11 @@ def main() -> None:
     options = parser.parse_args()
     if not (options.library / "Cargo.lock").exists():
         parser.error(f"{options.library} is not a checkout of axisfuse")
+    if options.deepest < 2:
+        parser.error(f"--deepest is {options.deepest}, but fusing takes at least 2 operations")
 
-    lines = {number: draw(options.seed, number) for number in options.only or range(options.count)}
+    numbers = options.only or range(options.count)
+    lines = {number: draw(options.seed, number, options.deepest) for number in numbers}
     if options.list:
         for number, line in lines.items():
             show(number, line)
