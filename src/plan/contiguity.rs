@@ -1,6 +1,6 @@
 //! Along which axis the memory beneath each node is contiguous, as far as the graph shows.
 
-use super::limits::{FEW_TERMS, LEAST_SHARE, SHORT_AXIS};
+use super::limits::{FEW_TERMS, LEAST_SHARE, LONG_RUN, SHORT_AXIS};
 use crate::{
     graph::{Kind, Node},
     node::request::{axis_of, pitch},
@@ -22,8 +22,15 @@ pub fn direction(
     };
     let found = match node.kind {
         Kind::Memory { modes, .. } if modes.iter().all(|mode| mode.stride != 0) => {
-            let row = modes.iter().position(|mode| mode.stride.unsigned_abs() == 1);
-            row.map(|row| modes[..row].iter().map(|mode| mode.extent as isize).product())
+            let step = |stride: usize| {
+                let row = modes.iter().position(|mode| mode.stride.unsigned_abs() == stride)?;
+                Some(modes[..row].iter().map(|mode| mode.extent as isize).product())
+            };
+            // A few channels that stay last fill no line, and the next in memory may be far off.
+            let channels =
+                modes.first().filter(|mode| mode.stride == 1 && mode.extent < SHORT_AXIS);
+            let next = channels.and_then(|mode| step(mode.extent));
+            next.filter(|&far| far >= LONG_RUN as isize).or_else(|| step(1))
         }
         Kind::Apply { .. } | Kind::Reshape => node
             .operands
