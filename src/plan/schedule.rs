@@ -269,10 +269,11 @@ impl Schedule {
             && streams.iter().all(|access| has_rows(access, order, usize::MAX));
         let natural = natural(streams);
         let short_rows = streams.iter().any(|access| !has_rows(access, &natural, LONG_RUN));
-        // Any step but a formula cuts its tiles to fit, and would spend a small one mostly on starting its operands.
+        // Other steps cut their tiles to fit, and would spend a small one mostly on starting their operands.
         let formula = inline.filter(|step| matches!(step.work, Work::Formula(_)));
         let is_formula = formula.is_some();
-        let cramped = (is_formula || inline.is_none())
+        let is_pool = |step: &Step<'_>| matches!(step.node.kind, Kind::Pool { .. });
+        let cramped = inline.is_none_or(|step| is_formula || (stages && is_pool(step)))
             && (buffered || (short_rows && distant && (staged > 0 || inline.is_none())));
         let (share, unstaged) = (count.div_ceil(shares), UNSTAGED * tuning.tile_bytes / widest);
         let most = if contiguous && needs.reads == 1 && !is_led {
