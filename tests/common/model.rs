@@ -148,6 +148,7 @@ impl<T: Copy> Model<T> {
                         Border::Constant(value) => return value,
                         Border::Reflect if last > 0 && at < 0 => -at,
                         Border::Reflect if last > 0 => 2 * last - at,
+                        Border::Wrap => at.rem_euclid(last + 1),
                         _ => at.clamp(0, last),
                     };
                 }

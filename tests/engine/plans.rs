@@ -61,6 +61,13 @@ fn listing() -> String {
         m.take::<1>(&i),
         m.take::<1>(&i).transpose(),
         odd.transpose().reshape([4099, 4093]).transpose(),
+        u.cumsum::<0>().transpose(),
+        view([1080, 1920, 3], &floats).swapaxis::<0, 1>().cumsum::<2>(),
+        (u + v.transpose()).cumsum::<2>(),
+        m / view([2048, 1], &i).cast::<f32>(),
+        (m + w.transpose()).take::<0>(&i[..64]),
+        (heads * 2.0).pad([(0, 0), (0, 0), (1, 1)], Border::Constant(0.0)),
+        pixels.cast::<f32>().pad([(0, 0), (0, 0), (1, 1)], Border::Wrap),
     }
 }
 

@@ -46,6 +46,17 @@ fn take_of_long_rows_matches_in_both_orders() {
 }
 
 #[test]
+fn wide_slices_are_thinned_as_they_are_taken() {
+    property(12, (placement(), 2..6usize, 250..300usize), |(placement, step, columns)| {
+        let (model, (given, plain)) =
+            (Model::<u16>::random(&[9, step * columns], 1), scattered(12, 9));
+        let kept: Vec<_> = (0..columns).map(|k| k * step).collect();
+        let node = model.view().take::<0>(&given).slice::<1>(Slice::new(.., step as isize));
+        check(node, &model.take(0, &plain).take(1, &kept), &placement);
+    });
+}
+
+#[test]
 fn take_reads_arithmetic_reshapes_and_other_nodes() {
     property(40, (lookups(200), settings()), |((shape, axis, count), setting)| {
         let (model, (given, plain)) =
@@ -58,6 +69,37 @@ fn take_reads_arithmetic_reshapes_and_other_nodes() {
         let expected = model.zip(&other, u32::wrapping_add).take(axis, &plain);
         setting.check(sum.try_take(axis as isize, &given).unwrap(), &expected);
     });
+}
+
+/// A closure is not stored, so the list goes down through each piece.
+#[test]
+fn lookups_pass_through_borders_and_seams() {
+    let borders = prop::sample::select(vec![
+        Border::Constant(7),
+        Border::Edge,
+        Border::Reflect,
+        Border::Wrap,
+    ]);
+    let widths = prop::collection::vec((0..4usize, 0..3usize), 4);
+    property(
+        60,
+        (lookups(300), 0..4usize, widths, borders, settings()),
+        |((shape, axis, count), seam, widths, border, setting)| {
+            let (seam, widths) = (seam % shape.len(), &widths[..shape.len()]);
+            let [a, b] = [1, 2].map(|seed| Model::<u32>::random(&shape, seed));
+            let model = Model::concat(&[&a, &b], seam).pad(widths, border);
+            let joined = a.view().map(|it| it).try_concat(seam as isize, b.view()).unwrap();
+            let node = joined.try_pad(widths, border).unwrap();
+
+            let (given, plain) = scattered(count, model.shape[axis]);
+            setting.check(node.try_take(axis as isize, &given).unwrap(), &model.take(axis, &plain));
+            let (&columns, leading) = model.shape.split_last().unwrap();
+            let (given, plain) = scattered(leading.iter().product(), columns);
+            let data =
+                plain.iter().enumerate().map(|(row, k)| model.data[row * columns + k]).collect();
+            setting.check(node.pick(&given), &Model { shape: leading.to_vec(), data });
+        },
+    );
 }
 
 /// Sums of these floats round, so equal bits mean an equal order.
