@@ -42,6 +42,7 @@ impl Choice {
             .or_else(|| group(nest, MAX_GROUP))
             .or_else(|| Sparse::plan(nest, LINE).map(Self::Pick))
             .or_else(|| Detour::over_gaps(nest, buffer?).map(Self::Detour))
+            .or_else(|| Detour::thinned(nest, buffer?).map(Self::Detour))
             .or_else(|| Detour::across(nest, buffer?).map(Self::Detour))
             .or_else(|| Sparse::plan(nest, 2 * LANE).map(Self::Pick))
             .unwrap_or(Self::Runs)

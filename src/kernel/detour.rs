@@ -2,7 +2,10 @@
 
 use core::cmp::Reverse;
 
-use super::nest::{Loop, Nest};
+use super::{
+    nest::{Loop, Nest},
+    sparse::Sparse,
+};
 use crate::{
     layout::{AxisVec, Dim, Dims, OrderBy},
     simd::{LANE, LINE},
@@ -59,6 +62,18 @@ impl Detour {
             }
             Some(Self(1 << run))
         })
+    }
+
+    /// For source rows that are [`Sparse`], as one channel is, and target rows across them. In the buffer the former are dense.
+    pub fn thinned(nest: &mut Nest, buffer: usize) -> Option<Self> {
+        let (size, loops) = (nest.run, &mut nest.loops);
+        let thin = (0..loops.len()).min_by_key(|&k| loops[k].from.unsigned_abs())?;
+        let is_long = |it: &Loop| it.extent * size >= LINE;
+        let crosses = thin > 0 && loops[0].to == size as isize && is_long(&loops[0]);
+        Sparse::step(loops[thin].from, size).filter(|_| crosses && is_long(&loops[thin]))?;
+        let rows = loops[0].take(LINE.min(2 * LINE / size));
+        loops[thin].take(buffer / size / rows);
+        Some(Self(1 << thin))
     }
 
     /// For two sides that soon need the same loop to go on, as in a batch of small matrices. The buffer has rows along

@@ -18,12 +18,16 @@ pub struct Sparse {
 }
 
 impl Sparse {
+    /// The elements of `size` bytes in a `stride`, if there is a loop for that.
+    pub fn step(stride: isize, size: usize) -> Option<usize> {
+        (2..=FURTHEST).find(|&step| matches!(size, 1 | 2 | 4) && stride == (step * size) as isize)
+    }
+
     /// Takes the innermost loop of `nest`, if it is one of at `least` so many bytes.
     pub fn plan(nest: &mut Nest, least: usize) -> Option<Self> {
         let (size, row) = (nest.run, *nest.loops.first()?);
-        let step = (2..=FURTHEST).find(|&step| row.from == (step * size) as isize)?;
-        let fits =
-            matches!(size, 1 | 2 | 4) && row.to == size as isize && row.extent * size >= least;
+        let step = Self::step(row.from, size)?;
+        let fits = row.to == size as isize && row.extent * size >= least;
         fits.then(|| Self { size, step, count: nest.loops.remove(0).extent })
     }
 }

@@ -378,6 +378,18 @@ fn picks<T: Sample + bytemuck::Pod>() {
     rig.assert_took(&[], &[Path::Shuffled]);
 }
 
+/// One channel of two to four, of an image that is turned.
+fn turned_picks<T: Sample + bytemuck::Pod>() {
+    let plain = Placement::default();
+    let rig = Rig::sweep::<u32>(|rig, extra| {
+        let image = Model::<T>::random(&[64 + extra, [64, 70, 130][extra % 3] + extra, 1], 1);
+        let spaced = Placement { pads: vec![1 + extra / 3 % 3, 0, 0], ..plain.clone() };
+        let turned = (&image.permute(&[2, 1, 0]), &plain);
+        rig.check((&image, &spaced), turned, &|mut dst, src| dst.assign(src.transpose()));
+    });
+    rig.assert_took(&[], &[Path::Shuffled]);
+}
+
 macro_rules! tests {
     ($($name:ident: $run:expr;)*) => {$(
         #[test]
@@ -396,6 +408,8 @@ tests! {
     streaming_loops_of_bytes: streaming_loops::<u8>();
     streaming_loops_of_3_bytes: streaming_loops::<Rgb>();
     streaming_loops_of_8_bytes: streaming_loops::<u64>();
+    turned_picks_of_bytes: turned_picks::<u8>();
+    turned_picks_of_4_bytes: turned_picks::<u32>();
     picks_of_bytes: picks::<u8>();
     picks_of_2_bytes: picks::<u16>();
     picks_of_4_bytes: picks::<u32>();
