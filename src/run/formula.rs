@@ -219,15 +219,7 @@ impl Worker<'_> {
                 Ok(_) if !is_read => {}
                 Ok(from) => {
                     self.expect([&*operand].into_iter(), volume(dims) * format.size);
-                    // Elements that lie apart are gathered only once.
-                    match dims.first().is_some_and(|row| row.from.unsigned_abs() > format.size)
-                        && dims.iter().any(|dim| dim.from == 0 && dim.extent > 1)
-                    {
-                        true => self.repeat((dims, format), buffer, &mut |worker, dims| {
-                            worker.copy(from, buffer, dims, format)
-                        }),
-                        false => self.copy(from, buffer, dims, format),
-                    }
+                    self.copy_once(from, buffer, dims, format)
                 }
                 Err((step, start)) => self.fill(
                     arena.lend(),

@@ -52,13 +52,34 @@ impl Worker<'_> {
         }
     }
 
+    /// [`copy`](Self::copy), which gathers elements that lie apart only once, and then repeats their rows.
+    ///
+    /// # Safety
+    ///
+    /// That of `copy`.
+    #[inline]
+    pub unsafe fn copy_once(&mut self, from: *const u8, to: *mut u8, dims: &[Dim], format: Format) {
+        let long = || dims.iter().filter(|dim| dim.extent > 1);
+        let row = || long().min_by_key(|dim| dim.to.unsigned_abs());
+        // SAFETY: the caller's box, or a part of it.
+        let copy =
+            &mut |worker: &mut Self, dims: &[Dim]| unsafe { worker.copy(from, to, dims, format) };
+        let nearest = long().filter(|dim| dim.from == 0).map(|dim| dim.to.unsigned_abs()).min();
+        if nearest >= Some(LINE) && row().is_some_and(|row| row.from.unsigned_abs() > format.size) {
+            // SAFETY: the caller's contract, and a copy writes all of its box.
+            unsafe { self.repeat((dims, format), to, copy) }
+        } else {
+            copy(self, dims)
+        }
+    }
+
     /// Has `write` write each different element of a box once, and copies it to its other places.
     ///
     /// # Safety
     ///
     /// See [`worker`](super::worker). `write` must write all of the box that it is given.
     #[inline(never)]
-    pub unsafe fn repeat(
+    unsafe fn repeat(
         &mut self,
         (dims, format): (&[Dim], Format),
         out: *mut u8,

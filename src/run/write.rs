@@ -107,7 +107,7 @@ impl Worker<'_> {
         // SAFETY: the caller's box, or parts of it with a buffer for each.
         unsafe {
             if !out.streams {
-                return self.copy(from, out.at, dims, format);
+                return self.copy_once(from, out.at, dims, format);
             }
             let (skipped, first) = sort_by_target(dims);
             let (from, out) = (from.wrapping_offset(skipped), out.offset(first));

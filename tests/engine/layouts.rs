@@ -318,6 +318,24 @@ fn compound_assignment() {
 }
 
 #[test]
+fn a_transposed_tensor_is_repeated_along_any_axis() {
+    property(
+        60,
+        (shapes(2..=3, 1500), 0..4usize, 2..6usize, placement()),
+        |(shape, axis, times, to)| {
+            let model = Model::<u8>::random(&shape, 1);
+            let turned = model.permute(&Vec::from_iter((0..shape.len()).rev()));
+            let axis = axis % shape.len();
+            let places = Vec::from_iter((0..times * turned.shape[axis]).map(|k| k / times));
+            let factors =
+                Vec::from_iter((0..shape.len()).map(|k| if k == axis { times } else { 1 }));
+            let repeated = model.view().transpose().try_upsample(&factors).unwrap();
+            check(repeated, &turned.take(axis, &places), &to);
+        },
+    );
+}
+
+#[test]
 fn sources_with_overlapping_and_zero_strides() {
     fn run<T: Sample>() {
         property(
