@@ -16,7 +16,7 @@ use super::{
 use crate::{
     graph::Kind,
     kernel::{CARRIES, Carry},
-    layout::{Access, AxisVec, Mode, volume},
+    layout::{Access, AxisVec, Dim, Mode, volume},
     simd::{LANE, LINE, PAGE},
     tuning::Tuning,
 };
@@ -105,6 +105,27 @@ fn woven(pass: &Pass<'_>, streams: &[Access], shares: usize, tuning: &Tuning) ->
         .filter(|it| it.shortest_run(streams) >= tuning.tile_bytes / 4)
 }
 
+/// The tiles of a copy that rearranges a tensor and repeats its rows. Each has the repeats of what it rearranges.
+fn repeating(
+    pass: &Pass<'_>,
+    streams: &[Access],
+    shares: usize,
+    tuning: &Tuning,
+) -> Option<Tiling> {
+    let size = pass.source.format().size.max(1);
+    let is_apart = pass.dims.first().is_some_and(|row| row.from.unsigned_abs() > 1);
+    let axis = pass.dims.iter().position(|dim| dim.from == 0)?;
+    let Dim { extent, to, .. } = pass.dims[axis];
+    if !is_apart || pass.source.step().is_some() || (to as usize).saturating_mul(size) < LINE {
+        return None;
+    }
+    let mut once: Streams = streams.iter().cloned().collect();
+    once.iter_mut().for_each(|it| it.layout.modes[axis].extent = 1);
+    let mut tile = Tiling::new(&once, (tuning.tile_bytes / size).max(1), (1, 1)).tile;
+    tile[axis] = extent.div_ceil(shares).min(REPEATS);
+    Some(Tiling::exactly(streams, tile))
+}
+
 fn has_seamed_rows(source: Source<'_>) -> bool {
     source.inline().is_some_and(|step| {
         matches!((step.work, step.node.kind), (Work::Kind, Kind::Pieces(it)) if it.cut_rows(step.shape))
@@ -157,6 +178,11 @@ impl Schedule {
         }
         let (target, updates) = (&streams[0], pass.updates());
         let is_large = can_stream(target, tuning);
+        if let Some(tiling) =
+            repeating(pass, streams, shares, tuning).filter(|_| bytes < tuning.stream_from)
+        {
+            return Self::bare(tiling, Store::Cached, Fetch::Never);
+        }
         if let Some((tile, sides)) = sweep::panel(pass, streams, (is_large, shares), tuning) {
             return Self::bare(Tiling::with_tile(streams, tile), Store::Swept(sides), Fetch::Ahead);
         }

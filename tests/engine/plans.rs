@@ -61,6 +61,7 @@ fn listing() -> String {
         m.take::<1>(&i),
         m.take::<1>(&i).transpose(),
         odd.transpose().reshape([4099, 4093]).transpose(),
+        view([128, 2048], &floats).transpose().upsample([4, 1]),
         u.cumsum::<0>().transpose(),
         view([1080, 1920, 3], &floats).swapaxis::<0, 1>().cumsum::<2>(),
         (u + v.transpose()).cumsum::<2>(),
