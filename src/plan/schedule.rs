@@ -178,8 +178,8 @@ impl Schedule {
         }
         let (target, updates) = (&streams[0], pass.updates());
         let is_large = can_stream(target, tuning);
-        if let Some(tiling) =
-            repeating(pass, streams, shares, tuning).filter(|_| bytes < tuning.stream_from)
+        if bytes < tuning.stream_from
+            && let Some(tiling) = repeating(pass, streams, shares, tuning)
         {
             return Self::bare(tiling, Store::Cached, Fetch::Never);
         }

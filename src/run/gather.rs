@@ -78,9 +78,13 @@ impl Worker<'_> {
         out: Out,
     ) {
         let (count, bytes) = shared_run(slice, format.size);
-        let has_rows = slice.iter().any(|it| it.from.unsigned_abs() <= SPARSEST * format.size)
-            && slice.iter().any(|it| it.to.unsigned_abs() == format.size);
-        if bytes < LANE && volume(slice) >= WIDE_SLICE && (offsets.len() <= FEW_ENTRIES || has_rows)
+        let has_rows = || {
+            slice.iter().any(|it| it.from.unsigned_abs() <= SPARSEST * format.size)
+                && slice.iter().any(|it| it.to.unsigned_abs() == format.size)
+        };
+        if bytes < LANE
+            && volume(slice) >= WIDE_SLICE
+            && (offsets.len() <= FEW_ENTRIES || has_rows())
         {
             // A slice with rows on both sides is reversed, thinned or transposed within itself, which vectors can do.
             for &(source, target) in offsets {
