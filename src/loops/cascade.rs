@@ -8,6 +8,7 @@ use core::{array, marker::PhantomData, slice};
 use super::{
     fold::{Fold, Folding, each},
     lift::{CHOSEN_ROWS, Lift, merge_into},
+    sliding::{overlaps_much, slide},
 };
 use crate::{
     arena::{Arena, reserved},
@@ -205,7 +206,8 @@ impl<'m, T: Copy, F: Fold<T>> Cascade<'m, T, F> {
             };
 
             if let Some(block) = block {
-                let taken = block.min(length - done);
+                let (taken, step) =
+                    (block.min(length - done), pitch as usize / size_of::<T>().max(1));
                 let mut run = core::convert::identity(
                     #[inline(always)]
                     |column: usize| {
@@ -217,6 +219,10 @@ impl<'m, T: Copy, F: Fold<T>> Cascade<'m, T, F> {
                     for (column, partial) in top.iter_mut().enumerate() {
                         *partial = lift.search(*partial, run(column));
                     }
+                } else if const { F::ROUNDS && !F::CENTRED } && overlaps_much(columns, taken, step)
+                {
+                    let terms = &row(0, (columns - 1) * step + length)[done..];
+                    slide::<T, F>(self.isa, top, terms, (taken, step));
                 } else {
                     lift.along(top, run, centres);
                 }

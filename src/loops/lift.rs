@@ -7,8 +7,8 @@ use super::fold::Fold;
 use crate::simd::{LINE, prefetch_near};
 
 /// Partial results along a run, and columns worked on at once: enough to hide an addition's latency.
-const WIDTH: usize = 32;
-const NARROW: usize = WIDTH / 4;
+pub const WIDTH: usize = 32;
+pub const NARROW: usize = WIDTH / 4;
 
 /// The columns that an indexed fold works on at once, and the rows that it follows down.
 const CHOSEN: usize = 16;
@@ -18,7 +18,7 @@ pub const CHOSEN_ROWS: usize = 32;
 const GROUP: usize = 8;
 
 /// Elements of a run that go to the same `WIDTH` partial results.
-const STRETCH: usize = 16 * WIDTH;
+pub const STRETCH: usize = 16 * WIDTH;
 
 #[inline(always)]
 pub fn merge_into<T, F: Fold<T>>(partials: &mut [F::Partial], others: &[F::Partial]) {

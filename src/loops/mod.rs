@@ -13,6 +13,7 @@ mod mix;
 #[cfg(feature = "matrixmultiply")]
 pub(crate) mod product;
 mod routine;
+mod sliding;
 mod traffic;
 mod window;
 

@@ -226,13 +226,13 @@ impl<'g> Order<'g> {
         });
         let (first, mut inner) = (reduced.first().map_or(1, |dim| dim.extent), within(0));
         // Windows that slide a step at a time are folded side by side, where any order gives the same.
-        if let Some(&(run, _)) = loops.first().filter(|_| !needs.rounds && !needs.indexed) {
+        let sliding = loops.first().and_then(|&(run, _)| {
             let slides =
                 kept().filter(|&mode| lead[mode] != 0 && pace(lead[mode]) == pace(lead[run]));
-            inner = slides
-                .map(|mode| modes[mode].extent)
-                .filter(|&it| it >= MANY_RESULTS)
-                .fold(inner, usize::max);
+            slides.map(|mode| modes[mode].extent).filter(|&it| it >= MANY_RESULTS).max()
+        });
+        if !needs.rounds && !needs.indexed {
+            inner = inner.max(sliding.unwrap_or(1));
         }
         let room = (PANEL_BYTES / size).max(1);
         let (mut block, mut together, mut lanes) = (None, 1, 1);
@@ -255,7 +255,7 @@ impl<'g> Order<'g> {
         }
         let (main, tail) = Traversal::new(start, reduced, (lanes, block.is_some()), arena)?;
         let lanes = volume(main.lanes);
-        let singly = block.is_some_and(|block| {
+        let singly = block.filter(|_| sliding.is_none()).is_some_and(|block| {
             !crossed && (first > block || (lanes > 1 && lanes * first >= WORTHWHILE))
         });
         let kept = &*arena.collect(kept().map(|mode| numbering.modes[mode]))?;

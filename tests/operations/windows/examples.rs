@@ -2,7 +2,7 @@
 
 use axisfuse::{prelude::*, tuning::Path};
 
-use crate::common::tunings;
+use crate::common::{thinned, tunings};
 
 /// Values whose sums round.
 fn images() -> Tensor<f32, 3> {
@@ -186,4 +186,43 @@ fn windows_that_tile_are_only_moved_back_but_their_zeros_are_those_of_a_sum() {
     // One more row is left over, and stays zero.
     let wider = tiles.overlap_add(space, window, [20, 13]).to_tensor();
     assert_eq!(wider, x.pad([(0, 0), (0, 1), (0, 0)], Border::Constant(0.0)).to_tensor());
+}
+
+/// Windows at the edges of the lanes, of a stretch and of a block. Nearly every addition rounds.
+#[test]
+fn a_moving_sum_has_the_bits_of_its_definition() {
+    let windows = [16, 23, 24, 31, 32, 33, 40, 47, 64, 95, 512, 545, 2048, 2067];
+    let cases = windows.into_iter().flat_map(|len| [(len, 1), (len, 2), (len, 3), (len, 8)]);
+    for ((len, stride), count) in thinned(cases.zip([7, 8, 353, 352, 45].into_iter().cycle())) {
+        let term = |[i, j]: [usize; 2]| ((i * 31 + j * j * 17) % 101) as f32 / 7.0 - 3.0;
+        let x = Tensor::from_fn([2, len + (count - 1) * stride], term);
+        let window = Window::new([len]).stride([stride]);
+        let sums = x.windows(axes![1], window).sum_axis::<2>();
+        let means = (&x * &x).windows(axes![1], window).mean_axis::<2>();
+        let found =
+            tunings().into_iter().map(|it| it.scope(|| [sums.to_tensor(), means.to_tensor()]).0);
+        let found: Vec<_> = found.collect();
+        assert!(found.iter().all(|it| *it == found[0]), "{len} by {stride}");
+        for k in (0..count).step_by(13).chain([count - 1]) {
+            let wanted = [sums.plan().eval(1, k), means.plan().eval(1, k)];
+            assert_eq!(
+                found[0].each_ref().map(|it| it[[1, k]]),
+                wanted,
+                "{len} by {stride} at {k}"
+            );
+        }
+    }
+}
+
+#[test]
+fn a_wide_box_filter_adds_up_its_rows() {
+    let x = Tensor::from_fn([30, 400], |[i, j]| (i * i + j * 7 % 13) as u8);
+    let sum = |[i, j]: [usize; 2]| {
+        (0..5 * 21).map(|k| f64::from(x[[i + k / 21, j + k % 21]])).sum::<f64>()
+    };
+    let wanted = Tensor::from_fn([26, 380], |index| sum(index) / 105.0);
+    for tuning in thinned(tunings()) {
+        let blurred = x.mean_pool(axes![0, 1], Window::new([5, 21]));
+        assert_eq!(tuning.scope(|| blurred.to_tensor()).0, wanted);
+    }
 }
