@@ -9,7 +9,7 @@ use crate::{
     graph::Kind,
     layout::{Dim, Dims, OrderBy, for_each_step, make_forwards, volume},
     node::{
-        order::{LONG_RUN, MANY_RESULTS, Order, ROWS, WORTHWHILE, pace},
+        order::{LONG_RUN, MANY_RESULTS, Order, ROWS, Traversal, WORTHWHILE, pace},
         request::Request,
     },
     plan::{
@@ -78,17 +78,62 @@ fn has_rows(order: &Order<'_>, group: &[Dim]) -> bool {
 }
 
 impl Worker<'_> {
+    /// The address of the first term of some `results`, if strides can express their terms in memory. The order and the
+    /// results' dims come with it, and count elements from there.
+    #[inline(never)]
+    fn locate_terms<'a>(
+        &self,
+        step: &Step<'_>,
+        order: &Order<'a>,
+        results: Request<'_>,
+        arena: &mut Arena<'a>,
+    ) -> Option<(*const u8, &'a Order<'a>, &'a [Dim])> {
+        let (source, kept) = (step.edges[0].source, results.dims.len());
+        let size = source.format().size.max(1) as isize;
+        let count = |it: &Traversal<'_>| kept + it.lanes.len() + 1 + it.outer.len();
+        let bytes = size_of::<Order<'_>>() + 2 * count(&order.main) * size_of::<Dim>();
+        if Arena::room(bytes, 1) + step.needs.get().floor > arena.left() {
+            return None;
+        }
+        let (mut origin, dims) = (None, &mut Dims::new());
+        let find = |start: isize, parts: &[&[Dim]], dims: &mut Dims| {
+            dims.clear();
+            parts.iter().try_for_each(|part| dims.try_extend_from_slice(part)).ok()?;
+            self.locate(source, results.start + start, dims).ok()
+        };
+        // A tail must lie in the same tensor as the rest.
+        if order.tail.is_some() {
+            find(order.main.start.0, &[results.dims, order.reduced], dims)?;
+        }
+        let mut locate = |it: &Traversal<'_>| {
+            let first = find(it.start.0, &[results.dims, it.lanes, &[it.run], it.outer], dims)?;
+            let dims = arena.collect(dims.iter().map(|dim| Dim { from: dim.from / size, ..*dim }));
+            let (lanes, loops) = dims.ok()?.split_at(kept + it.lanes.len());
+            let ((kept, lanes), (&run, outer)) = (lanes.split_at(kept), loops.split_first()?);
+            let (origin, _) = *origin.get_or_insert((first, kept));
+            let start = (first.addr().wrapping_sub(origin.addr()) as isize / size, it.start.1);
+            Some(Traversal { start, lanes, run, outer })
+        };
+        let main = locate(&order.main)?;
+        let tail = match &order.tail {
+            Some(tail) => Some(locate(tail)?),
+            None => None,
+        };
+        let ((first, kept), order) = (origin?, arena.put(Order { main, tail, ..*order }).ok()?);
+        Some((first, order, kept))
+    }
+
     /// Computes the results at `kept` from `start`, which are positions in the operand.
     ///
     /// # Safety
     ///
     /// See [`worker`](super::worker).
     #[inline(never)]
-    pub unsafe fn reduce(
+    pub unsafe fn reduce<'a>(
         &mut self,
-        mut arena: Arena<'_>,
+        mut arena: Arena<'a>,
         step: &Step<'_>,
-        order: &Order<'_>,
+        order: &Order<'a>,
         (mut start, kept): (isize, &mut Dims),
         mut out: *mut u8,
     ) {
@@ -107,25 +152,24 @@ impl Worker<'_> {
             false => kept.order_by(|dim| pace(dim.from)),
         }
 
-        let ((low, high), (_, reach)) = (
-            Request { start: start + order.main.start.0, dims: kept }.range(),
-            Request { start: 0, dims: order.reduced }.range(),
-        );
-        let all = [Dim { extent: (high - low + reach) as usize + 1, from: 1, to: 0 }];
+        let located = self.locate_terms(step, order, Request { start, dims: kept }, &mut arena);
         let (spare, each) =
             (arena.left().saturating_sub(step.needs.get().floor), order.partial_bytes());
         let page = if order.narrow { 0 } else { PAGE / format.size.max(1) / lanes };
         let most = (PARTIAL_BYTES / each).max(page.min(DEEP_BYTES / each)).min(spare / each);
-        let (mut whole, mut piece) = choose_group(order, kept, most, true);
-        let last = kept.get(whole).map_or(1, |cut| (cut.extent - 1) % piece + 1);
-        let in_place = self.flat(source, Request { start: low, dims: &all }).filter(|_| {
+        let (mut whole, mut piece) = (0, 1);
+        let in_place = located.filter(|&(_, order, kept)| {
+            (whole, piece) = choose_group(order, kept, most, true);
+            let last = kept.get(whole).map_or(1, |cut| (cut.extent - 1) % piece + 1);
             [piece, last].into_iter().all(|piece| {
                 set_group(group, kept, whole, piece);
                 has_rows(order, group)
             })
         });
+        let (start, order, kept) =
+            in_place.map_or((start, order, &kept[..]), |(_, order, kept)| (0, order, kept));
         let isa = self.tuning.isa;
-        let panels = &mut if let Some(first) = in_place {
+        let panels = &mut if let Some((first, ..)) = in_place {
             Panels::InPlace(first, self.ahead)
         } else {
             let room = self.room(&arena, step, source, format.size.div_ceil(2));
@@ -134,12 +178,10 @@ impl Worker<'_> {
             let length = order.main.run.extent.min(order.block.unwrap_or(rows));
             let partials = (spare - (room - order.room) * format.size).min(2 * PARTIAL_BYTES) / 2;
             // An operand that strides express has the gaps of its memory, and not of its numbering.
-            let located = &mut kept.clone();
-            let is_in_memory = self.locate(source, start + order.main.start.0, located).is_ok()
-                && located.first().is_some_and(|row| row.from == format.size as isize);
+            let memory =
+                located.map(|it| it.2).filter(|kept| kept.first().is_some_and(|row| row.from == 1));
             let most = (partials / each).min(room / length / lanes);
-            (whole, piece) =
-                choose_group(order, if is_in_memory { located } else { kept }, most, is_in_memory);
+            (whole, piece) = choose_group(order, memory.unwrap_or(kept), most, memory.is_some());
             Panels::Staged(self, source, arena.buffer(room * format.size, format.align), room)
         };
         set_group(group, kept, whole, piece);
