@@ -11,7 +11,7 @@ use crate::{
     tuning::{Path, Report, Tuning},
 };
 
-/// The most bytes of the inputs of one formula that are not contiguous.
+/// The most bytes that are copied at a time, of inputs that are not contiguous.
 pub(super) const STAGED: usize = 64 << 10;
 
 impl<'a> Small<'a> {
@@ -19,14 +19,14 @@ impl<'a> Small<'a> {
     ///
     /// # Safety
     ///
-    /// The arguments from `first` on must be those of the kernel, and broadcast to `shape`. `out`
-    /// must be as the kernel needs it, for all those elements in a row.
+    /// The arguments from `first` on must be those of the kernel, and broadcast to `shape`. The target
+    /// must be as the kernel needs it, for all those elements in a row, and come with the size of one.
     pub(super) unsafe fn compute(
         &mut self,
         kernel: Kernel,
         first: usize,
         shape: &Shape,
-        out: *mut u8,
+        target @ (out, _): (*mut u8, usize),
     ) -> Option<Report> {
         let (columns, mut report, mut contiguous) =
             (shape.iter().product(), Report::default(), true);
@@ -37,7 +37,7 @@ impl<'a> Small<'a> {
                 let format = Format { size, align: 1, plain: self.are_plain };
                 let Some(buffer) = self.take(shape, format) else {
                     // SAFETY: the caller's contract, and the earlier inputs are rows.
-                    return unsafe { self.compute_apart(kernel, (first, k), shape, out) };
+                    return unsafe { self.compute_apart(kernel, (first, k), shape, target) };
                 };
                 // SAFETY: the argument has this shape, and the buffer room for it.
                 unsafe {
@@ -60,7 +60,7 @@ impl<'a> Small<'a> {
         Some(report)
     }
 
-    /// [`compute`](Self::compute) in a larger buffer, if that has room for all that it would copy.
+    /// [`compute`](Self::compute) in a larger buffer, for as much of the first axis at a time as that has room for.
     ///
     /// # Safety
     ///
@@ -71,19 +71,31 @@ impl<'a> Small<'a> {
         kernel: Kernel,
         (first, next): (usize, usize),
         shape: &Shape,
-        out: *mut u8,
+        (out, size): (*mut u8, usize),
     ) -> Option<Report> {
-        let mut buffer = Buffer::<STAGED>::EMPTY;
-        let (lanes, layouts) = (self.lanes.clone(), self.layouts.clone());
-        let mut roomy = Small { lanes, layouts, free: &mut buffer.0, ..*self };
-        roomy.layouts[first..next].iter_mut().for_each(|it| *it = Strided::dense(shape, it.size));
-        let columns: usize = shape.iter().product();
-        let mut staged = roomy.layouts[first..].iter().filter(|it| !it.is_dense(shape));
-        staged.try_fold(STAGED, |left, it| {
-            left.checked_sub(columns.checked_mul(it.size)?.checked_next_multiple_of(LINE)?)
-        })?;
-        // SAFETY: the caller's contract.
-        unsafe { roomy.compute(kernel, first, shape, out) }
+        let (mut buffer, mut layouts) = (Buffer::<STAGED>::EMPTY, self.layouts.clone());
+        layouts[first..next].iter_mut().for_each(|it| *it = Strided::dense(shape, it.size));
+        let staged = layouts[first..].iter().filter(|it| !it.is_dense(shape));
+        let room = STAGED - (staged.clone().count() - 1) * LINE;
+        let axis = shape.iter().position(|&extent| extent > 1)?;
+        let (all, slab) = (shape[axis], shape[axis + 1..].iter().product::<usize>());
+        let most = room / staged.map(|it| it.size).sum::<usize>() / slab;
+        let step = all.div_ceil(all.div_ceil(Some(most).filter(|&most| most > 0)?));
+        let mut report = Report::default();
+        for done in (0..all).step_by(step) {
+            let (lanes, layouts, mut part) = (self.lanes.clone(), layouts.clone(), *shape);
+            let mut roomy = Small { lanes, layouts, free: &mut buffer.0, ..*self };
+            part[axis] = step.min(all - done);
+            for (lane, layout) in roomy.lanes.iter_mut().zip(&mut roomy.layouts).skip(first) {
+                lane.row = lane.row.wrapping_offset(done as isize * layout.strides[axis]);
+                layout.strides[axis] *= isize::from(part[axis] > 1);
+            }
+            // SAFETY: a part of the caller's work, whose inputs all fit the buffer.
+            let took =
+                unsafe { roomy.compute(kernel, first, &part, (out.add(done * slab * size), size)) };
+            report.0 |= took.expect("there is room").0;
+        }
+        Some(report)
     }
 
     /// Writes the whole expression to a destination.
@@ -110,7 +122,7 @@ impl<'a> Small<'a> {
             } else if !target.is_dense(&shape) {
                 return None;
             } else {
-                report = self.compute(kernel::<F>, 0, &shape, out)?;
+                report = self.compute(kernel::<F>, 0, &shape, (out, format.size))?;
             }
         }
         Some(report)

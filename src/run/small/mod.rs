@@ -316,7 +316,7 @@ impl<'a> Small<'a> {
                 .take(&part.shape, format)
                 .filter(|_| F::APPLIES && !part.impure && format.size > 0)?;
             // SAFETY: the arguments from `first` on are those of `F`, and the buffer has its shape.
-            unsafe { self.compute(kernel::<F>, part.first, &part.shape, out) }?;
+            unsafe { self.compute(kernel::<F>, part.first, &part.shape, (out, format.size)) }?;
             self.are_plain &= format.plain;
             self.lanes.truncate(part.first);
             self.layouts.truncate(part.first);

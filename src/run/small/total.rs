@@ -60,7 +60,9 @@ impl<'a> Small<'a> {
             Some(kernel) => {
                 let first = buffer.0.as_mut_ptr().cast::<u8>();
                 // SAFETY: the caller's arguments, and the buffer has room.
-                (first.cast_const(), unsafe { self.compute(kernel, 0, shape, first) }?)
+                (first.cast_const(), unsafe {
+                    self.compute(kernel, 0, shape, (first, format.size))
+                }?)
             }
             None => (self.lanes[0].row, Report::default()),
         };
