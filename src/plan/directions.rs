@@ -3,7 +3,9 @@
 use arrayvec::ArrayVec;
 
 use super::{
-    limits::{DIRECTIONS, DRAINED_SIDE, FED_INPUTS, FOLLOWED_RUNS, LONG_RUN, SHORT_AXIS},
+    limits::{
+        DIRECTIONS, DRAINED_SIDE, FED_INPUTS, FOLLOWED_RUNS, LONG_RUN, SHORT_AXIS, SHORT_RUN,
+    },
     step::Keep,
     tiling::{collides, is_heavy},
     usage::Usage,
@@ -65,11 +67,12 @@ fn drained_pitch(access: &Access, tuning: &Tuning) -> Option<usize> {
 }
 
 /// Whether an input is slow to read in tiles that must also give long runs to the destination's rows:
-/// its own rows collide, or they are long and too many to follow.
+/// its own rows collide, or they are long and too many to follow. Small elements need the most of them.
 fn is_starved(access: &Access, tuning: &Tuning) -> bool {
     let is_far = |mode: &Mode| {
         let pitch = mode.stride.unsigned_abs().saturating_mul(access.format.size);
-        mode.extent > FOLLOWED_RUNS && pitch >= LONG_RUN / 2
+        mode.extent > FOLLOWED_RUNS
+            && pitch >= if access.format.size < 4 { SHORT_RUN } else { LONG_RUN / 2 }
     };
     collides(access, 0, tuning) || access.layout.modes.first().is_some_and(is_far)
 }

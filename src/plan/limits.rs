@@ -52,6 +52,9 @@ pub const REPEATS: usize = 16;
 /// Tiles that fill no buffer can be this many times larger.
 pub const UNSTAGED: usize = 4;
 
+/// A formula that stages only memory takes so many buffers' worth as one tile, if nothing is fetched ahead.
+pub const BANDS: usize = 8;
+
 /// How many times longer than the destination's runs the rows are of a tile that is computed in its
 /// inputs' order. Streaming is nearly at full speed in runs of two to four lines, and reading only
 /// in runs of sixteen.

@@ -3,7 +3,7 @@
 use super::{
     fetch::{Fetch, is_followed, slabs},
     limits::{
-        BAND, DIRECT_READ, FEW_INPUTS, HIDING, LONG_RUN, READING_WEIGHT, REPEATS, SHORT_RUN,
+        BAND, BANDS, DIRECT_READ, FEW_INPUTS, HIDING, LONG_RUN, READING_WEIGHT, REPEATS, SHORT_RUN,
         UNSTAGED, WRITING_WEIGHT,
     },
     shares::shares_of,
@@ -274,7 +274,9 @@ impl Schedule {
         let (count, needs) = (volume(pass.dims), pass.source.needs());
         let staging = &Staging::new(pass, streams, streamed, tuning);
         let &Staging { ref order, is_reordered, rearranges: stages, size: staged, .. } = staging;
-        let distant = streamed || count * target.format.size >= tuning.prefetch_from;
+        // Narrow inputs leave a target more of the cache.
+        let input = staging.turned_size.unwrap_or(usize::MAX).min(target.format.size);
+        let distant = streamed || count * (target.format.size + input) / 2 >= tuning.prefetch_from;
         let is_led = distant && tuning.follows_runs && heavy(&streams[1..]).count() <= FEW_INPUTS;
         // A reduction has buffers of its own, and its result is little beside its operand.
         let reduces = needs.reads >= REPEATS;
@@ -301,6 +303,10 @@ impl Schedule {
         let is_pool = |step: &Step<'_>| matches!(step.node.kind, Kind::Pool { .. });
         let cramped = inline.is_none_or(|step| is_formula || (stages && is_pool(step)))
             && (buffered || (short_rows && distant && (staged > 0 || inline.is_none())));
+        let reads_memory = pass.held.is_empty()
+            && formula.is_some_and(|step| step.edges.iter().all(|it| it.source.inline().is_none()));
+        // Such a formula cuts its tile into bands.
+        let is_banded = reads_memory && stages && !distant;
         let (share, unstaged) = (count.div_ceil(shares), UNSTAGED * tuning.tile_bytes / widest);
         let most = if contiguous && needs.reads == 1 && !is_led {
             count
@@ -312,6 +318,7 @@ impl Schedule {
             (bytes / widest.div_ceil(UNSTAGED).max(staged))
                 .min(tuning.tile_bytes / staging.turned_size.unwrap_or(1).max(1))
                 .max((tuning.tile_bytes / 16).min(spare / widest))
+                * if is_banded { BANDS } else { 1 }
         } else if is_led {
             unstaged
         } else {
@@ -319,9 +326,7 @@ impl Schedule {
         };
 
         // Such a formula fetches rows of any pitch itself, and is best with long runs of the destination.
-        let leads_itself = tuning.likes_rows
-            && (streamed && !stages && pass.held.is_empty())
-            && formula.is_some_and(|step| step.edges.iter().all(|it| it.source.inline().is_none()));
+        let leads_itself = tuning.likes_rows && streamed && !stages && reads_memory;
 
         // Its shape.
         let weight = match is_reordered {
@@ -330,6 +335,7 @@ impl Schedule {
             true if !streamed => (1, 1),
             true if staging.turned_size.is_some() || lined_axis(target).is_none() => (2, 1),
             true => (READING_WEIGHT, 1),
+            false if is_banded || (is_formula && target.format.size == 1) => (1, 2),
             false if !distant || inline.is_none() => (1, 1),
             false if favours_rows(streams, tuning) => (1, WRITING_WEIGHT),
             false if favours_columns(streams, tuning) => (READING_WEIGHT, 1),

@@ -140,7 +140,11 @@ impl Tiling {
             else {
                 return;
             };
-            let extent = wider(axis);
+            // An axis that would be cut in two is taken whole, so that its runs join.
+            let (all, is_target) = (self.extents[axis], target.is_some_and(|it| it.0 == axis));
+            let reach = wider(axis) * if is_target { 4 } else { 3 } / 2;
+            let extent =
+                if all <= reach.min(volume / (held / self.tile[axis])) { all } else { wider(axis) };
             held = held / self.tile[axis] * extent;
             self.tile[axis] = extent;
         }

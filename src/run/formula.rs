@@ -4,6 +4,7 @@
 use arrayvec::ArrayVec;
 
 use super::{
+    bands::Bands,
     calls::Bound,
     operand::{Operand, Row, choose_order, interior, take_singly},
     plane::{Cursor, Plane},
@@ -24,7 +25,6 @@ use crate::{
 /// The loops of a cuboid, in the order that they run in.
 #[derive(Clone, Copy)]
 struct Nest<'n> {
-    cuboid: &'n Cuboid,
     order: &'n [usize],
     row: &'n Row,
 }
@@ -67,41 +67,55 @@ impl Worker<'_> {
             return Err(retry);
         }
         let out = if take_singly(operands, order) { Out::cached(out.at) } else { out };
-        let row = &Row::of(operands, order, |bytes| calls.folds(bytes, out.streams, self.tuning));
-        operands.iter_mut().for_each(|it| it.pack(order, row));
         let overwrites = operands[1..]
             .iter()
             .any(|it| it.at.is_ok_and(|at| at == out.at) && it.least < usize::MAX);
         let outlet = if out.streams || overwrites { Arena::room(OUTLET, format.align) } else { 0 };
-        let parts = self.parts_for(operands, count, arena.left().saturating_sub(outlet));
-        if parts > 1 && count > 1 {
+        let room = arena.left().saturating_sub(outlet);
+        let mut bands = Bands::new(operands, order, room.min(self.most_staged()));
+        let cut = bands.as_ref().map(|it| it.along);
+        let folds = |bytes| calls.folds(bytes, out.streams, self.tuning);
+        let (row, count) = (&mut Row::of(operands, (order, cut), folds), volume(operands[0].dims));
+        operands.iter_mut().for_each(|it| it.pack(order, row));
+        let parts = self.parts_for(operands, count, room);
+        if parts > 1 && (count > 1 || cut.is_some()) {
             return Err(Retry::InParts(count / parts));
         }
 
-        // SAFETY: the arena has room for each buffer, and each operand has the cuboid's elements.
-        unsafe {
-            for (k, operand) in operands.iter_mut().enumerate() {
-                self.prepare(&mut arena, operand, order, k > 0 || calls.updates);
+        let mut moved = None;
+        loop {
+            let mut arena = arena.lend();
+            // SAFETY: the arena has room for each buffer, and each operand has the band's elements. What has not moved
+            // is still in its buffer.
+            unsafe {
+                for (k, operand) in operands.iter_mut().enumerate() {
+                    let is_new = moved.is_none_or(|along: usize| operand.dims[along].from != 0);
+                    self.prepare(&mut arena, operand, order, is_new && (k > 0 || calls.updates));
+                }
+                let read = operands[usize::from(!calls.updates)..].iter();
+                self.expect(
+                    read.filter(|it| it.staged.is_none() && it.weight > 0),
+                    count * format.size * calls.effort(),
+                );
+                if !out.streams {
+                    row.lengthen_plane(operands[0].dims, order);
+                }
+                // A store across two pages would wait for all that is being streamed.
+                let align = if arena.left() >= Arena::room(OUTLET, PAGE) { PAGE } else { 1 };
+                let outlet = (outlet > 0).then(|| arena.buffer(OUTLET, format.align.max(align)));
+                let nest = Nest { order, row };
+                let plane = &self.plane_of(step, (operands, calls), nest, (outlet, out.streams));
+                self.run_nest(plane, operands, nest, (cursors, bound));
+                if operands[0].staged.is_some() {
+                    self.write_back(&operands[0], order, outlet.filter(|_| out.streams));
+                }
             }
-            let read = operands[usize::from(!calls.updates)..].iter();
-            self.expect(
-                read.filter(|it| it.staged.is_none() && it.weight > 0),
-                count * format.size * calls.effort(),
-            );
-            if !out.streams {
-                row.lengthen_plane(operands[0].dims, order);
+            if !bands.as_mut().is_some_and(|it| it.advance(operands)) {
+                return Ok(());
             }
-            // A store across two pages would wait for all that is being streamed.
-            let align = if arena.left() >= Arena::room(OUTLET, PAGE) { PAGE } else { 1 };
-            let outlet = (outlet > 0).then(|| arena.buffer(OUTLET, format.align.max(align)));
-            let nest = Nest { cuboid, order, row };
-            let plane = &self.plane_of(step, (operands, calls), nest, (outlet, out.streams));
-            self.run_nest(plane, operands, nest, (cursors, bound));
-            if operands[0].staged.is_some() {
-                self.write_back(&operands[0], nest, out.at, outlet.filter(|_| out.streams));
-            }
+            moved = cut;
+            row.columns = order[..row.loops].iter().map(|&k| operands[0].dims[k].extent).product();
         }
-        Ok(())
     }
 
     /// The result and then the inputs.
@@ -132,6 +146,7 @@ impl Worker<'_> {
             costly,
             periodic: false,
             staged: None,
+            buffer: core::ptr::null_mut(),
         })?;
         for edge in step.edges {
             dims.clear();
@@ -157,9 +172,14 @@ impl Worker<'_> {
                 costly,
                 periodic: false,
                 staged: None,
+                buffer: core::ptr::null_mut(),
             })?;
         }
         Ok(operands.into_items())
+    }
+
+    fn most_staged(&self) -> usize {
+        self.tuning.staged_bytes + self.tuning.staged_bytes / 2
     }
 
     /// Into how many parts so many elements must be cut, for their buffers to fit `room` bytes.
@@ -179,7 +199,7 @@ impl Worker<'_> {
         let computed = operands.iter().filter_map(|it| it.at.err());
         let spare = computed.map(|(step, _)| step.needs.get().share(all)).min().unwrap_or(all);
         // What is staged should stay in the first-level cache, unless that leaves too few elements.
-        let cached = self.tuning.staged_bytes + self.tuning.staged_bytes / 2;
+        let cached = self.most_staged();
         (bytes.saturating_add(below).div_ceil(spare.max(1)))
             .max(bytes.div_ceil(cached.max(1)).min(16 * count / self.tuning.tile_bytes.max(1)))
     }
@@ -197,7 +217,7 @@ impl Worker<'_> {
         }
     }
 
-    /// Moves an operand to its buffer, if it needs one, and fills that if it `is_read`.
+    /// Gives an operand its buffer, if it needs one, and fills that if it `is_read`.
     ///
     /// # Safety
     ///
@@ -229,8 +249,7 @@ impl Worker<'_> {
                 ),
             }
         }
-        operand.at = Ok(buffer);
-        operand.dims.iter_mut().for_each(|dim| dim.from = dim.to);
+        operand.buffer = buffer;
     }
 
     /// The arguments of `step` that its loop is to ask for.
@@ -239,7 +258,7 @@ impl Worker<'_> {
         step: &Step<'_>,
         inputs: &[Operand<'_, '_>],
         calls: &Calls<'_>,
-        Nest { order, row, .. }: Nest<'_>,
+        Nest { order, row }: Nest<'_>,
     ) -> ArrayVec<usize, FETCHED> {
         let place = |k: usize| {
             let source = step.edges[k].source;
@@ -272,7 +291,7 @@ impl Worker<'_> {
         &self,
         step: &Step<'_>,
         (operands, calls): (&[Operand<'_, '_>], &Calls<'_>),
-        nest @ Nest { cuboid, order, row }: Nest<'_>,
+        nest @ Nest { order, row }: Nest<'_>,
         (outlet, streams): (Option<*mut u8>, bool),
     ) -> Plane {
         // In a block that holds values, streaming keeps memory busy enough. But before Zen 4 reads hide only behind
@@ -291,7 +310,7 @@ impl Worker<'_> {
             && bytes >= LONG_RUN
             && (streams || bytes < self.tuning.block_bytes);
         Plane {
-            rows: order.get(row.loops).map_or(1, |&k| cuboid.loops[k].extent),
+            rows: order.get(row.loops).map_or(1, |&k| operands[0].dims[k].extent),
             columns: row.columns,
             piece: (self.tuning.piece_bytes / row.widest).max(1),
             stretch: match operands.iter().any(|it| it.periodic) {
@@ -314,15 +333,15 @@ impl Worker<'_> {
         &mut self,
         plane: &Plane,
         operands: &[Operand<'_, '_>],
-        Nest { cuboid, order, row }: Nest<'_>,
+        Nest { order, row }: Nest<'_>,
         (cursors, bound): (&mut [Cursor], &mut Bound<'_>),
     ) {
         let (across, outer) = order[row.loops..].split_first().unzip();
         let (outer, mut index) = (outer.unwrap_or(&[]), AxisVec::new());
         index.extend(outer.iter().map(|_| 0));
         let cursor = |operand: &Operand<'_, '_>| Cursor {
-            first: operand.at.unwrap_or(core::ptr::null()),
-            pitch: across.map_or(0, |&k| operand.dims[k].from),
+            first: operand.first(),
+            pitch: across.map_or(0, |&k| operand.stride(k)),
             step: operand.format.size,
             periodic: operand.periodic,
         };
@@ -337,10 +356,10 @@ impl Worker<'_> {
         each(cursors, &|own, operand| *own = cursor(operand));
         let next = |cursors: &mut [Cursor], target: &mut Cursor| {
             index.iter_mut().zip(outer).any(|(done, &k)| {
-                let goes_on = *done + 1 < cuboid.loops[k].extent as isize;
+                let goes_on = *done + 1 < operands[0].dims[k].extent as isize;
                 let steps = if goes_on { 1 } else { -*done };
                 let step = |own: &mut Cursor, operand: &Operand<'_, '_>| {
-                    own.first = own.first.wrapping_offset(steps * operand.dims[k].from)
+                    own.first = own.first.wrapping_offset(steps * operand.stride(k))
                 };
                 each(cursors, &step);
                 step(target, &operands[0]);
@@ -361,18 +380,15 @@ impl Worker<'_> {
     unsafe fn write_back(
         &mut self,
         result: &Operand<'_, '_>,
-        nest: Nest<'_>,
-        to: *mut u8,
+        order: &[usize],
         band: Option<*mut u8>,
     ) {
-        let (Ok(from), loops, dims) = (result.at, &nest.cuboid.loops, &mut Dims::new()) else {
-            unreachable!("it is in a buffer")
+        let (from, Ok(to)) = (result.buffer, result.at.map(<*const u8>::cast_mut)) else {
+            unreachable!("its targets are memory")
         };
-        dims.extend(nest.order.iter().map(|&k| Dim {
-            to: loops[k].to,
-            extent: loops[k].extent,
-            ..result.dims[k]
-        }));
+        let dims = &mut Dims::new();
+        let back = |Dim { extent, from, to }| Dim { extent, from: to, to: from };
+        dims.extend(order.iter().map(|&k| back(result.dims[k])));
         // SAFETY: the caller's contract.
         unsafe {
             match band {

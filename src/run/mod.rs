@@ -5,6 +5,7 @@
 //! ask for their operands in turn.
 
 mod assign;
+mod bands;
 mod calls;
 #[cfg(all(feature = "mmap", any(feature = "npy", feature = "safetensors")))]
 pub(crate) mod cutter;

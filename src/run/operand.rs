@@ -35,6 +35,8 @@ pub struct Operand<'a, 'g> {
     pub periodic: bool,
     /// The bytes of that buffer, if it needs one.
     pub staged: Option<usize>,
+    /// Where that is. Each `to` of the dims then counts bytes in it.
+    pub buffer: *mut u8,
 }
 
 /// Whether much of a row of so many `elements` of `size` bytes may be left over from its vectors, or from the
@@ -46,8 +48,19 @@ fn is_ragged(elements: usize, size: usize) -> bool {
 }
 
 impl Operand<'_, '_> {
+    /// Where the loop finds it, and the bytes of a step of loop `k` there.
+    #[inline]
+    pub fn first(&self) -> *const u8 {
+        if self.staged.is_some() { self.buffer } else { self.at.unwrap_or(core::ptr::null()) }
+    }
+
+    #[inline]
+    pub fn stride(&self, k: usize) -> isize {
+        if self.staged.is_some() { self.dims[k].to } else { self.dims[k].from }
+    }
+
     /// How many of the first loops of `order` make rows that can be used where they lie.
-    fn reach(&self, order: &[usize]) -> Option<usize> {
+    pub fn reach(&self, order: &[usize]) -> Option<usize> {
         let (mut count, mut bytes) = (0, self.format.size);
         while order.get(count).is_some_and(|&k| self.dims[k].from == bytes as isize) {
             (count, bytes) = (count + 1, bytes * self.dims[order[count]].extent);
@@ -183,14 +196,15 @@ pub struct Row {
 impl Row {
     /// Rows are as long as the operands that are used in place allow. Transposed ones end sooner, at a gap,
     /// and so does one that repeats from there on, which is then staged once. One that repeats along a row ends it
-    /// if it [`folds`](crate::plan::Calls::folds).
+    /// if it [`folds`](crate::plan::Calls::folds). A loop that is `cut` into bands is a row's last.
     #[inline(never)]
     pub fn of(
         operands: &[Operand<'_, '_>],
-        order: &[usize],
+        (order, cut): (&[usize], Option<usize>),
         folds: impl Fn(usize) -> bool,
     ) -> Self {
-        let limit = operands.iter().filter_map(|it| it.reach(order)).min().unwrap_or(order.len());
+        let limit = order.iter().position(|&k| Some(k) == cut).map_or(order.len(), |at| at + 1);
+        let limit = operands.iter().filter_map(|it| it.reach(order)).fold(limit, usize::min);
         let (Operand { dims, format, costly, .. }, mut loops) = (&operands[0], 0);
         let (mut columns, mut period) = (1, 1);
         while loops < limit {

@@ -4,6 +4,7 @@
 mod common;
 
 mod allocator;
+mod bands;
 mod broadcast_reductions;
 mod directions;
 mod evaluations;
