@@ -5,7 +5,7 @@ use core::mem::MaybeUninit;
 
 use super::{
     pass::Job,
-    small::{Buffer, Part, Small},
+    small::{Buffer, Part, Room, Small, with_large},
     worker::Memory,
 };
 use crate::{
@@ -213,14 +213,22 @@ pub unsafe fn run_pass(
 pub unsafe fn evaluate_small<B: Typed>(
     body: &B,
     destination: Destination<'_>,
-    tuning: &Tuning,
+    (tuning, large): (&Tuning, Option<Room<'_>>),
 ) -> bool {
-    let mut buffer = Buffer::EMPTY;
-    let small = &mut Small::new(tuning, Some(&mut buffer));
+    let (mut buffer, is_large) = (<Buffer>::EMPTY, large.is_some());
+    let small = &mut Small::new(tuning, large.unwrap_or(&mut buffer.0));
+    let Some(part) = body.lower_small(small) else { return false };
     // SAFETY: the caller's contract.
-    let report =
-        body.lower_small(small).and_then(|part| unsafe { small.finish(part, destination) });
-    report.map(Report::publish).is_some()
+    unsafe {
+        if small.lacks_room() && !is_large && small.may_finish(&part) {
+            let mut is_done = false;
+            with_large(&mut |room| {
+                is_done = evaluate_small(body, destination, (tuning, Some(room)))
+            });
+            return is_done;
+        }
+        small.finish(part, destination).map(Report::publish).is_some()
+    }
 }
 
 #[inline(always)]
@@ -235,7 +243,7 @@ pub fn assign<B: Typed>(body: &B, target: Target<'_, B::Elem>) -> Result<()> {
     let (tuning, destination) = (&Tuning::current(), erased::<B>(&target));
     // SAFETY: a target is borrowed exclusively.
     unsafe {
-        if evaluate_small(body, destination, tuning) {
+        if evaluate_small(body, destination, (tuning, None)) {
             Ok(())
         } else {
             evaluate(body, destination, &Call::new(tuning))
@@ -255,7 +263,7 @@ pub fn assign_in_parallel<B: Typed<Elem: Send> + Sync>(
     // SAFETY: a target is borrowed exclusively. A `Sync` body can lend its inputs to other threads,
     // which may write `Send` elements.
     unsafe {
-        if evaluate_small(body, destination, tuning) {
+        if evaluate_small(body, destination, (tuning, None)) {
             Ok(())
         } else {
             evaluate(
@@ -281,8 +289,8 @@ pub fn initialise<'m, B: Typed, R: AnyRank>(
 /// [`evaluate_small`] into a new tensor.
 #[inline(never)]
 fn create_small<B: Typed, R: AnyRank>(body: &B) -> Result<Option<TensorOf<B::Elem, R>>> {
-    let (tuning, mut buffer) = (&Tuning::current(), Buffer::EMPTY);
-    let small = &mut Small::new(tuning, Some(&mut buffer));
+    let (tuning, mut buffer) = (&Tuning::current(), <Buffer>::EMPTY);
+    let small = &mut Small::new(tuning, &mut buffer.0);
     let has_rank = |part: &Part<'_, _>| R::STATIC.is_none_or(|rank| rank == part.shape().len());
     let part = body.lower_small(small).filter(|part| has_rank(part) && small.may_finish(part));
     let Some(part) = part else { return Ok(None) };
@@ -290,7 +298,11 @@ fn create_small<B: Typed, R: AnyRank>(body: &B) -> Result<Option<TensorOf<B::Ele
     // SAFETY: it is new memory of that shape, and is all written if there is a report.
     unsafe {
         TensorOf::written_by(shape, |first| {
-            Ok(small.finish(part, (first, shape.as_ref(), None)).map(Report::publish).is_some())
+            let destination = (first, shape.as_ref(), None);
+            Ok(match small.lacks_room() {
+                true => evaluate_small(body, destination, (tuning, None)),
+                false => small.finish(part, destination).map(Report::publish).is_some(),
+            })
         })
     }
 }

@@ -38,7 +38,7 @@ impl Blueprint {
         let (_, shape, strides) = target.parts();
         strides::check_disjoint(shape, strides)?;
         let mut blueprint = Self::plan(body, shape, strides)?;
-        let small = &mut Small::new(&blueprint.tuning, None);
+        let small = &mut Small::new(&blueprint.tuning, &mut []);
         let part = body.lower_small(small).filter(|part| small.may_finish(part));
         blueprint.small = part.map(|_| (shape.to_vec(), small.layouts.to_vec()));
         Ok(blueprint)
@@ -74,8 +74,8 @@ impl Blueprint {
         if let Some((shape, layouts)) =
             self.small.as_ref().filter(|_| planned.layout == layout && planned.format == format)
         {
-            let mut buffer = Buffer::EMPTY;
-            let small = &mut Small::new(&self.tuning, Some(&mut buffer));
+            let mut buffer = <Buffer>::EMPTY;
+            let small = &mut Small::new(&self.tuning, &mut buffer.0);
             let copies = self.written.copies != <B::Formula as crate::loops::Formula>::INNER;
             let part = body.lower_small(small).filter(|_| {
                 copies

@@ -81,7 +81,7 @@ impl<E, X> Reduce<E, Var, X> {
 impl<E: Expr, Op: Reducer<E::Elem>> Reduce<E, Op, EveryAxis> {
     pub(super) fn value(self) -> Result<Op::Output> {
         let tuning = &Tuning::current();
-        let mut small = Small::new(tuning, None);
+        let mut small = Small::new(tuning, &mut []);
         if let Some(total) =
             self.operand.lower_small(&mut small).and_then(|it| small.total(it, self.op))
         {

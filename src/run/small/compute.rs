@@ -1,18 +1,19 @@
 //! Runs the loop of a small formula, or its copy, once it has been lowered.
 
-use super::{Buffer, Part, RANK, Shape, Small, Strided, strided};
+use super::{
+    Part, RANK, Shape, Small, Strided,
+    room::{Room, SPARE, take, with_large},
+    strided,
+};
 use crate::{
     element::Format,
     kernel::{Mover, Prefetcher, copy_small},
     layout::{Dim, volume},
     loops::{Formula, Kernel, Rows, kernel},
     run::worker::copy,
-    simd::LINE,
+    simd::{LANE, LINE},
     tuning::{Path, Report, Tuning},
 };
-
-/// The most bytes that are copied at a time, of inputs that are not contiguous.
-pub(super) const STAGED: usize = 64 << 10;
 
 impl<'a> Small<'a> {
     /// Runs a kernel, after copying the inputs that are not one row.
@@ -28,23 +29,32 @@ impl<'a> Small<'a> {
         shape: &Shape,
         target @ (out, _): (*mut u8, usize),
     ) -> Option<Report> {
-        let (columns, mut report, mut contiguous) =
-            (shape.iter().product(), Report::default(), true);
-        for k in first..self.lanes.len() {
-            let (layout, size) = (&self.layouts[k], self.layouts[k].size);
+        let (columns, mut report) = (shape.iter().product::<usize>(), Report::default());
+        let (mut staged, mut bytes) = (0u32, 0usize);
+        for (k, layout) in self.layouts.iter().enumerate().skip(first) {
             if !layout.is_dense(shape) {
-                let dims = layout.dims(&Strided::dense(shape, size), shape);
-                let format = Format { size, align: 1, plain: self.are_plain };
-                let Some(buffer) = self.take(shape, format) else {
-                    // SAFETY: the caller's contract, and the earlier inputs are rows.
-                    return unsafe { self.compute_apart(kernel, (first, k), shape, target) };
-                };
-                // SAFETY: the argument has this shape, and the buffer room for it.
-                unsafe {
-                    moved((self.lanes[k].row, buffer), &dims, format, (self.tuning, &mut report))
-                };
-                (self.lanes[k].row, contiguous) = (buffer, false);
+                let own = columns.checked_mul(layout.size)?.checked_next_multiple_of(LINE)?;
+                (staged, bytes) = (staged | 1 << k, bytes.saturating_add(own));
             }
+        }
+        if bytes > self.free.len() {
+            // SAFETY: the caller's contract.
+            return unsafe { self.compute_apart(kernel, first, shape, target) };
+        } else if staged == 0 {
+            report.add(Path::Contiguous);
+        }
+        let free = &mut &mut *self.free;
+        while staged != 0 {
+            let k = staged.trailing_zeros() as usize;
+            let (layout, size) = (&self.layouts[k], self.layouts[k].size);
+            let dims = layout.dims(&Strided::dense(shape, size), shape);
+            let (buffer, format) =
+                (take(free, columns * size)?, Format { size, align: 1, plain: self.are_plain });
+            // SAFETY: the argument has this shape, and the buffer room for it.
+            unsafe {
+                moved((self.lanes[k].row, buffer), &dims, format, (self.tuning, &mut report))
+            };
+            (self.lanes[k].row, staged) = (buffer, staged & (staged - 1));
         }
         let lanes = &self.lanes[first..];
         // SAFETY: every input is now one row.
@@ -54,48 +64,57 @@ impl<'a> Small<'a> {
                 &mut Rows { lanes, out, pitch: 0, rows: 1, columns, traffic: None },
             )
         };
-        if contiguous {
-            report.add(Path::Contiguous);
-        }
         Some(report)
     }
 
-    /// [`compute`](Self::compute) in a larger buffer, for as much of the first axis at a time as that has room for.
+    /// [`compute`](Self::compute) in a large buffer, for as much of the first axis at a time as that has room for.
     ///
     /// # Safety
     ///
-    /// That of `compute`, and the inputs before `next` must be rows, whatever their layouts say.
+    /// That of `compute`.
     #[inline(never)]
     unsafe fn compute_apart(
-        &self,
+        &mut self,
         kernel: Kernel,
-        (first, next): (usize, usize),
+        first: usize,
         shape: &Shape,
         (out, size): (*mut u8, usize),
     ) -> Option<Report> {
-        let (mut buffer, mut layouts) = (Buffer::<STAGED>::EMPTY, self.layouts.clone());
-        layouts[first..next].iter_mut().for_each(|it| *it = Strided::dense(shape, it.size));
-        let staged = layouts[first..].iter().filter(|it| !it.is_dense(shape));
-        let room = STAGED - (staged.clone().count() - 1) * LINE;
+        let Self { tuning, ref lanes, ref layouts, are_plain, ref mut free, .. } = *self;
+        let staged = || layouts[first..].iter().filter(|it| !it.is_dense(shape));
         let axis = shape.iter().position(|&extent| extent > 1)?;
         let (all, slab) = (shape[axis], shape[axis + 1..].iter().product::<usize>());
-        let most = room / staged.map(|it| it.size).sum::<usize>() / slab;
-        let step = all.div_ceil(all.div_ceil(Some(most).filter(|&most| most > 0)?));
-        let mut report = Report::default();
-        for done in (0..all).step_by(step) {
-            let (lanes, layouts, mut part) = (self.lanes.clone(), layouts.clone(), *shape);
-            let mut roomy = Small { lanes, layouts, free: &mut buffer.0, ..*self };
-            part[axis] = step.min(all - done);
-            for (lane, layout) in roomy.lanes.iter_mut().zip(&mut roomy.layouts).skip(first) {
-                lane.row = lane.row.wrapping_offset(done as isize * layout.strides[axis]);
-                layout.strides[axis] *= isize::from(part[axis] > 1);
+        let mut report = None;
+        let mut run = |room: Room<'_>| {
+            let each = staged().map(|it| it.size).sum::<usize>().saturating_mul(slab);
+            let most = (room.len() - staged().count() * LINE) / each;
+            let is_thin =
+                |it: &Strided| it.strides[axis].unsigned_abs() == it.size && most * it.size < LANE;
+            if most == 0 || (most < all && staged().any(is_thin)) {
+                return;
             }
-            // SAFETY: a part of the caller's work, whose inputs all fit the buffer.
-            let took =
-                unsafe { roomy.compute(kernel, first, &part, (out.add(done * slab * size), size)) };
-            report.0 |= took.expect("there is room").0;
+            let (step, report) =
+                (all.div_ceil(all.div_ceil(most)), report.insert(Report::default()));
+            for done in (0..all).step_by(step) {
+                let (lanes, layouts, mut part) = (lanes.clone(), layouts.clone(), *shape);
+                let mut roomy = Small { lanes, layouts, are_plain, ..Small::new(tuning, room) };
+                part[axis] = step.min(all - done);
+                for (lane, layout) in roomy.lanes.iter_mut().zip(&mut roomy.layouts).skip(first) {
+                    lane.row = lane.row.wrapping_offset(done as isize * layout.strides[axis]);
+                    layout.strides[axis] *= isize::from(part[axis] > 1);
+                }
+                let target = (out.wrapping_add(done * slab * size), size);
+                // SAFETY: a part of the caller's work.
+                let took = unsafe { roomy.compute(kernel, first, &part, target) };
+                report.0 |= took.expect("its inputs fit the buffer").0;
+            }
+        };
+        if free.len() >= SPARE {
+            run(free)
+        } else {
+            with_large(&mut run)
         }
-        Some(report)
+        report
     }
 
     /// Writes the whole expression to a destination.
@@ -112,7 +131,7 @@ impl<'a> Small<'a> {
         let (format, mut report) = (Format::of::<F::Elem>(), Report::default());
         let (shape, target) = strided(shape, strides, format.size)
             .filter(|_| part.rank.is_none() || part.shape() == shape)?;
-        if !self.is_small(&shape, format.size) {
+        if self.lacks || !self.is_small(&shape, format.size) {
             return None;
         }
         // SAFETY: the caller's contract, and the arguments are those of `F`.

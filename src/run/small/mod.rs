@@ -4,12 +4,15 @@
 //! expression that has anything else, or is in error, gives `None` and goes the long way.
 
 mod compute;
+mod room;
 mod total;
 
-use core::{any::TypeId, array::from_fn, marker::PhantomData, mem::MaybeUninit, ptr};
+use core::{any::TypeId, array::from_fn, marker::PhantomData, ptr};
 
 use arrayvec::ArrayVec;
 
+pub use self::room::{Buffer, Room, with_large};
+use self::room::{RESULTS, take};
 use crate::{
     Element,
     element::Format,
@@ -26,14 +29,6 @@ use crate::{
 
 const RANK: usize = 4;
 const ARGUMENTS: usize = 16;
-
-/// Room for the results of inner formulas, which are lost if the rest goes the long way, and for a few such inputs.
-#[repr(align(64))]
-pub struct Buffer<const BYTES: usize = { 48 * LINE }>([MaybeUninit<u8>; BYTES]);
-
-impl<const BYTES: usize> Buffer<BYTES> {
-    pub const EMPTY: Self = Self([MaybeUninit::uninit(); BYTES]);
-}
 
 /// Extents, with ones after the last axis.
 type Shape = [usize; RANK];
@@ -89,7 +84,10 @@ pub struct Small<'a> {
     /// No input may have padding.
     are_plain: bool,
     /// What is left of the buffer. With none, nothing is computed while lowering.
-    free: &'a mut [MaybeUninit<u8>],
+    free: Room<'a>,
+    /// The bytes of the results of inner formulas. If the buffer `lacks` room for some, those are not computed.
+    results: usize,
+    lacks: bool,
 }
 
 // These loops have fixed lengths and no branches, so that their arrays stay in registers.
@@ -143,20 +141,28 @@ impl Strided {
 
 impl<'a> Small<'a> {
     #[inline(always)]
-    pub fn new(tuning: &'a Tuning, buffer: Option<&'a mut Buffer>) -> Self {
+    pub fn new(tuning: &'a Tuning, free: Room<'a>) -> Self {
         Self {
             tuning,
             lanes: ArrayVec::new(),
             layouts: ArrayVec::new(),
             are_plain: true,
-            free: buffer.map_or(&mut [], |it| &mut it.0),
+            free,
+            results: 0,
+            lacks: false,
         }
     }
 
-    /// Whether some formula has run already.
+    /// Whether some formula has run already, or should have.
     #[inline(always)]
     pub fn has_computed(&self) -> bool {
-        self.free.len() < size_of::<Buffer>()
+        self.results > 0
+    }
+
+    /// Whether the expression must be lowered again, [with a large buffer](with_large).
+    #[inline(always)]
+    pub fn lacks_room(&self) -> bool {
+        self.lacks
     }
 
     #[inline(always)]
@@ -312,11 +318,23 @@ impl<'a> Small<'a> {
     pub fn end<F: Formula>(&mut self, part: Part<'a, F>) -> Option<Part<'a, Input<F::Elem>>> {
         if const { F::INNER } {
             let format = Format::of::<F::Elem>();
-            let out = self
-                .take(&part.shape, format)
-                .filter(|_| F::APPLIES && !part.impure && format.size > 0)?;
-            // SAFETY: the arguments from `first` on are those of `F`, and the buffer has its shape.
-            unsafe { self.compute(kernel::<F>, part.first, &part.shape, (out, format.size)) }?;
+            let (bytes, is_first) = (bytes_of(&part.shape, format.size), self.results == 0);
+            self.results = self.results.saturating_add(bytes.checked_next_multiple_of(LINE)?);
+            let fits = (1..=RESULTS).contains(&self.results) && format.align <= LINE;
+            if !(F::APPLIES && fits && bytes > 0) || part.impure || self.free.is_empty() {
+                return None;
+            }
+            let out = take(&mut self.free, bytes).filter(|_| !self.lacks);
+            match out {
+                // SAFETY: the arguments from `first` on are those of `F`, and the buffer has its shape.
+                Some(out) => unsafe {
+                    self.compute(kernel::<F>, part.first, &part.shape, (out, format.size))?;
+                },
+                // A plan would find out whether a costly function has run before.
+                None if F::IS_LONG && !is_first => return None,
+                None => self.lacks = true,
+            }
+            let out = out.unwrap_or(ptr::null_mut());
             self.are_plain &= format.plain;
             self.lanes.truncate(part.first);
             self.layouts.truncate(part.first);
@@ -386,14 +404,5 @@ impl<'a> Small<'a> {
         // What is large may yet be sliced, but must not grow beyond what can be counted.
         (bytes_of(&shape, 1) <= bytes_of(&extents, 1) || self.is_small(&shape, old.size))
             .then_some((rank, shape))
-    }
-
-    #[inline(always)]
-    fn take(&mut self, shape: &Shape, Format { size, align, .. }: Format) -> Option<*mut u8> {
-        let bytes = bytes_of(shape, size);
-        let taken = self
-            .free
-            .split_off_mut(..bytes.checked_next_multiple_of(LINE).filter(|_| align <= LINE)?)?;
-        Some(taken.as_mut_ptr().cast())
     }
 }

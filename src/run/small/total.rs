@@ -2,7 +2,7 @@
 
 use core::{marker::PhantomData, mem::MaybeUninit};
 
-use super::{Buffer, Part, Shape, Small, bytes_of, compute::STAGED};
+use super::{Buffer, Part, Shape, Small, bytes_of, room::RESULTS};
 use crate::{
     arena::{Arena, STACK, reserved},
     element::Format,
@@ -50,12 +50,12 @@ impl<'a> Small<'a> {
         out: *mut u8,
     ) -> Option<Report> {
         let fits =
-            kernel.is_none() || (bytes_of(shape, format.size) <= STAGED && format.align <= LINE);
+            kernel.is_none() || (bytes_of(shape, format.size) <= RESULTS && format.align <= LINE);
         let are_dense = self.layouts.iter().all(|it| it.is_dense(shape));
-        if !(fits && are_dense && self.is_small(shape, format.size)) {
+        if self.has_computed() || !(fits && are_dense && self.is_small(shape, format.size)) {
             return None;
         }
-        let (mut buffer, count) = (Buffer::<STAGED>::EMPTY, bytes_of(shape, 1));
+        let (mut buffer, count) = (Buffer::<RESULTS>::EMPTY, bytes_of(shape, 1));
         let (first, report) = match kernel {
             Some(kernel) => {
                 let first = buffer.0.as_mut_ptr().cast::<u8>();
