@@ -46,6 +46,8 @@ struct Survey {
     own: usize,
     /// Some input has runs that a tile would leave short, beside those of another.
     starved: bool,
+    /// Several lie alike across the rows, and can feed no sweep. In a pass of their own they are computed in their order.
+    leads: bool,
     /// It only moves one of them, and so may be swept if it goes first.
     copies: bool,
     /// One lies across the rows, and a sweep can transpose it on the way to arithmetic with the others.
@@ -78,7 +80,9 @@ fn is_starved(access: &Access, tuning: &Tuning) -> bool {
 }
 
 fn survey<'g>(node: &'g Node<'g>, destination: &Layout, tuning: &Tuning) -> Fits<Survey> {
-    let (mut found, mut starved) = (Directions::new(), false);
+    let (size, bytes) = (node.format().size, node.bytes());
+    let is_distant = bytes >= tuning.prefetch_from || (size < 4 && tuning.sweeps_cached(bytes));
+    let (mut found, mut starved, mut turned) = (Directions::new(), false, 0);
     let (mut across, mut long, mut pitch) = (0, 0, None);
     let copies = for_each_input(node, &mut |_| Ok(0), &mut |input, access| {
         let is_tensor = access.space == Space::Memory;
@@ -87,21 +91,32 @@ fn survey<'g>(node: &'g Node<'g>, destination: &Layout, tuning: &Tuning) -> Fits
         {
             (across, pitch) = (across + 1, drained_pitch(access, tuning).filter(|_| is_tensor));
             long += usize::from(pitch.is_some());
+            turned += usize::from(is_heavy(access));
         }
         if is_heavy(access) {
             add_direction(&access.layout, &mut found);
-            starved |= is_starved(access, tuning);
+            starved |= is_distant && is_starved(access, tuning);
         }
         Ok(())
     })?;
+    // Two passes take less time than the small tiles that have room for several inputs, unless those feed a sweep.
+    let crowded = turned > 1 && (bytes < tuning.stream_from || tuning.likes_rows);
     let own = found.len();
     add_direction(destination, &mut found);
-    let rows = 4 * LINE / node.format().size.max(1);
+    let rows = 4 * LINE / size.max(1);
     let drained = across == 1
         && !tuning.likes_rows
         && pitch.is_some_and(|pitch| !tuning.exceeds_ways(rows, pitch));
-    let fed = long == across && (2..=FED_INPUTS).contains(&across);
-    Ok(Survey { all: found.len(), own, starved, copies, drained, fed })
+    let fed = !crowded && long == across && (2..=FED_INPUTS).contains(&across);
+    Ok(Survey {
+        all: found.len(),
+        own,
+        starved: starved || crowded,
+        leads: crowded && own == 1 && long < across,
+        copies,
+        drained,
+        fed,
+    })
 }
 
 /// Joins all the arithmetic beneath `node` into one step. Steps of their own would only take buffers
@@ -156,11 +171,13 @@ pub fn separate<'g>(
             // A plain transposition is swept if it goes first, unless it can be as well later.
             let is_first =
                 |lie: &Survey| lie.copies != counted.iter().any(|(it, _)| it.copies && it.drained);
-            let widest =
-                counted.iter().rev().max_by_key(|(lie, it)| (lie.all, is_alike(it), is_first(lie)));
+            let widest = counted
+                .iter()
+                .rev()
+                .max_by_key(|(lie, it)| (lie.all, is_alike(it), lie.leads, is_first(lie)));
             let Some(&(lie, widest)) = widest else { break };
             let turning = counted.iter().filter(|(lie, _)| lie.all > 1).count();
-            (widest, if all > DIRECTIONS { turning == 2 } else { turning == 1 && lie.own == 1 })
+            (widest, turning == 2 || (all <= DIRECTIONS && turning == 1 && lie.own == 1))
         };
         let own = &mut usage[part.id];
         is_free &= own.consumers == 1;

@@ -65,10 +65,7 @@ impl<'g> Plan<'g> {
         let cached = if terms.fresh { tuning.prefetch_from } else { 0 };
         let allocates = analyse(nodes, root, cached, usage) || terms.fresh || arena.is_on_heap();
         let updates = root.operands.first().is_some_and(|operand| operand.kind == Kind::Old);
-        let (size, bytes) = (root.format().size, root.bytes());
-        if (bytes >= tuning.prefetch_from || (size < 4 && tuning.sweeps_cached(bytes)))
-            && !terms.cut
-        {
+        if root.bytes() >= tuning.tile_bytes && !terms.cut {
             // The destination may hold a value on the way only if nothing can fail afterwards.
             let is_free = !updates && !usage[root.id].fallible;
             separate(root, destination, (is_free, allocates), tuning, usage)?;
