@@ -23,7 +23,7 @@ use core::cell::Cell;
 use core::fmt;
 
 pub use crate::simd::Isa;
-use crate::simd::{Caches, LINE, PAGE, Supported};
+use crate::simd::{Caches, LANE, LINE, PAGE, Supported};
 
 /// The most bytes in a tile, which is what the stack has room for.
 const MAX_TILE_BYTES: usize = 32 << 10;
@@ -154,6 +154,11 @@ impl Tuning {
     /// The settings for a target that has just been allocated. glibc reuses only blocks of under 32 MiB.
     pub(crate) fn for_new_memory(self) -> Self {
         Self { unmapped_from: 32 << 20, ..self }
+    }
+
+    /// The shortest run that a formula reads in place, which is two vectors. Staging shorter ones joins them into longer rows.
+    pub(crate) fn direct_read(&self) -> usize {
+        LINE.max(2 * LANE * self.isa.lanes())
     }
 
     /// Whether so many `rows`, each `pitch` bytes after the last, would on huge pages share the sets of the

@@ -1,4 +1,4 @@
-//! Formulas that stage more than their buffers hold, in tensors that stay in the cache.
+//! Formulas that copy more than their buffers hold, in tensors that stay in the cache.
 
 use std::cell::Cell;
 
@@ -51,4 +51,46 @@ fn each_band_has_its_own_elements_and_shares_those_that_repeat() {
             });
         }
     });
+}
+
+/// Results of inner formulas at the edges of both buffers that there are without a plan.
+#[test]
+fn small_formulas_beneath_a_permutation() {
+    let shapes = [[3, 16, 16], [7, 10, 11], [2, 45, 91], [16, 32, 32], [113, 5, 29], [9, 40, 50]];
+    for (shape, order) in thinned(
+        shapes.iter().flat_map(|it| permutations(3).into_iter().map(move |order| (it, order))),
+    ) {
+        let [a, b] = [1, 2].map(|seed| Model::<u32>::random(shape, seed));
+        let inner = Model::from_fn(shape, |at| a.at(at).wrapping_add(b.at(at))).permute(&order);
+        let c = Model::<u32>::random(&inner.shape, 3);
+        let flipped =
+            Buffer::of(&c, &Placement { flips: 1, pads: vec![1, 2], ..Placement::default() });
+        let turned = (a.view() + b.view()).permute(&signed(&order)).unwrap();
+        check(turned, &inner, &Placement::default());
+        let expected = Model::from_fn(&inner.shape, |at| inner.at(at).wrapping_mul(3) ^ c.at(at));
+        check((turned * 3) ^ flipped.view(), &expected, &Placement::default());
+        assert_eq!(((turned * 3) ^ c.view()).to_tensor().as_slice(), expected.data);
+    }
+}
+
+/// Rows at the edges of what is read in place, beside inputs that repeat along them and across them.
+#[test]
+fn small_formulas_of_rows_with_gaps() {
+    for (columns, rows) in
+        thinned([15, 16, 17, 31, 32, 33, 100].into_iter().flat_map(|it| [(it, 1), (it, 7)]))
+    {
+        let shape = [5, 3, rows, columns];
+        let wide = Model::<u32>::random(&[5, 4, rows, columns + 2], 1);
+        let (row, column) = (
+            Model::<u32>::random(&[1, 3, 1, columns], 2),
+            Model::<u32>::random(&[5, 1, rows, 1], 3),
+        );
+        let expected = Model::from_fn(&shape, |at| {
+            let &[n, h, i, j] = at else { unreachable!() };
+            wide.at(&[n, h + 1, i, j + 2]).wrapping_mul(row.at(&[0, h, 0, j]))
+                ^ column.at(&[n, 0, i, 0])
+        });
+        let inside = wide.view().slice::<1>(1..).slice::<3>(2..);
+        check((inside * row.view()) ^ column.view(), &expected, &Placement::default());
+    }
 }

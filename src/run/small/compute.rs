@@ -1,18 +1,12 @@
 //! Runs the loop of a small formula, or its copy, once it has been lowered.
 
-use super::{
-    Part, RANK, Shape, Small, Strided,
-    room::{Room, SPARE, take, with_large},
-    strided,
-};
+use super::{Buffer, Part, Shape, Small, Strided, moved::moved, room::take, strided};
 use crate::{
     element::Format,
-    kernel::{Mover, Prefetcher, copy_small},
-    layout::{Dim, volume},
+    kernel::copy_small,
     loops::{Formula, Kernel, Rows, kernel},
-    run::worker::copy,
-    simd::{LANE, LINE},
-    tuning::{Path, Report, Tuning},
+    simd::LINE,
+    tuning::{Path, Report},
 };
 
 impl<'a> Small<'a> {
@@ -37,9 +31,9 @@ impl<'a> Small<'a> {
                 (staged, bytes) = (staged | 1 << k, bytes.saturating_add(own));
             }
         }
-        if bytes > self.free.len() {
+        if bytes > self.free.len().min(size_of::<Buffer>()) {
             // SAFETY: the caller's contract.
-            return unsafe { self.compute_apart(kernel, first, shape, target) };
+            return unsafe { self.in_slabs(kernel, first, shape, target) };
         } else if staged == 0 {
             report.add(Path::Contiguous);
         }
@@ -65,56 +59,6 @@ impl<'a> Small<'a> {
             )
         };
         Some(report)
-    }
-
-    /// [`compute`](Self::compute) in a large buffer, for as much of the first axis at a time as that has room for.
-    ///
-    /// # Safety
-    ///
-    /// That of `compute`.
-    #[inline(never)]
-    unsafe fn compute_apart(
-        &mut self,
-        kernel: Kernel,
-        first: usize,
-        shape: &Shape,
-        (out, size): (*mut u8, usize),
-    ) -> Option<Report> {
-        let Self { tuning, ref lanes, ref layouts, are_plain, ref mut free, .. } = *self;
-        let staged = || layouts[first..].iter().filter(|it| !it.is_dense(shape));
-        let axis = shape.iter().position(|&extent| extent > 1)?;
-        let (all, slab) = (shape[axis], shape[axis + 1..].iter().product::<usize>());
-        let mut report = None;
-        let mut run = |room: Room<'_>| {
-            let each = staged().map(|it| it.size).sum::<usize>().saturating_mul(slab);
-            let most = (room.len() - staged().count() * LINE) / each;
-            let is_thin =
-                |it: &Strided| it.strides[axis].unsigned_abs() == it.size && most * it.size < LANE;
-            if most == 0 || (most < all && staged().any(is_thin)) {
-                return;
-            }
-            let (step, report) =
-                (all.div_ceil(all.div_ceil(most)), report.insert(Report::default()));
-            for done in (0..all).step_by(step) {
-                let (lanes, layouts, mut part) = (lanes.clone(), layouts.clone(), *shape);
-                let mut roomy = Small { lanes, layouts, are_plain, ..Small::new(tuning, room) };
-                part[axis] = step.min(all - done);
-                for (lane, layout) in roomy.lanes.iter_mut().zip(&mut roomy.layouts).skip(first) {
-                    lane.row = lane.row.wrapping_offset(done as isize * layout.strides[axis]);
-                    layout.strides[axis] *= isize::from(part[axis] > 1);
-                }
-                let target = (out.wrapping_add(done * slab * size), size);
-                // SAFETY: a part of the caller's work.
-                let took = unsafe { roomy.compute(kernel, first, &part, target) };
-                report.0 |= took.expect("its inputs fit the buffer").0;
-            }
-        };
-        if free.len() >= SPARE {
-            run(free)
-        } else {
-            with_large(&mut run)
-        }
-        report
     }
 
     /// Writes the whole expression to a destination.
@@ -168,38 +112,6 @@ impl<'a> Small<'a> {
                 true => copy_small(from, to, &dims, format.size),
                 false => moved((from, to), &dims, format, (self.tuning, report)),
             }
-        }
-    }
-}
-
-/// # Safety
-///
-/// That of [`Mover::copy`].
-#[inline(always)]
-unsafe fn moved(
-    (from, to): (*const u8, *mut u8),
-    dims: &[Dim; RANK],
-    format: Format,
-    context: (&Tuning, &mut Report),
-) {
-    /// Not inlined, so that only those who need a mover pay for its stack.
-    #[inline(never)]
-    unsafe fn by_kernels(
-        ends: (*const u8, *mut u8),
-        dims: &[Dim],
-        format: Format,
-        context: (&Tuning, &mut Report),
-    ) {
-        let (mover, ahead) = (&mut Mover::default(), &mut Prefetcher::new(context.0.follows_runs));
-        mover.is_shallow = true;
-        // SAFETY: the caller's contract.
-        unsafe { copy((mover, ahead), ends, dims, format, context) }
-    }
-    // SAFETY: the caller's contract.
-    unsafe {
-        match volume(dims) <= 4 * context.0.small {
-            true => copy_small(from, to, dims, format.size),
-            false => by_kernels((from, to), dims, format, context),
         }
     }
 }

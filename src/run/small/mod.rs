@@ -4,7 +4,9 @@
 //! expression that has anything else, or is in error, gives `None` and goes the long way.
 
 mod compute;
+mod moved;
 mod room;
+mod slabs;
 mod total;
 
 use core::{any::TypeId, array::from_fn, marker::PhantomData, ptr};
