@@ -5,9 +5,6 @@ use crate::simd::LINE;
 
 // Runs of memory.
 
-/// The shortest run that is read in place. Staging shorter ones joins them into longer rows.
-pub const DIRECT_READ: usize = 4 * LINE;
-
 /// Runs up to this long cost much more for each line than longer ones.
 pub const SHORT_RUN: usize = 4 * LINE;
 
@@ -52,7 +49,7 @@ pub const REPEATS: usize = 16;
 /// Tiles that fill no buffer can be this many times larger.
 pub const UNSTAGED: usize = 4;
 
-/// A formula that stages only memory takes so many buffers' worth as one tile, if nothing is fetched ahead.
+/// A step that cuts its tile into bands or at seams takes one so many times larger.
 pub const BANDS: usize = 8;
 
 /// How many times longer than the destination's runs the rows are of a tile that is computed in its

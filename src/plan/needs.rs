@@ -1,7 +1,7 @@
 //! The working memory of each step, and the direction in which it is fastest.
 
 use super::{
-    limits::{DIRECT_READ, MOVE_COST, OUTLET, SHORT_AXIS},
+    limits::{MOVE_COST, OUTLET, SHORT_AXIS},
     step::{Edge, Needs, Pass, Step, Work},
     trace::{Regions, resolve},
     usage::routine_cost,
@@ -49,12 +49,13 @@ impl Pass<'_> {
 }
 
 /// Whether a run along `axis` from the middle of a step can be read from an edge in place.
-fn has_rows(step: &Step<'_>, edge: &Edge<'_>, axis: Option<usize>) -> bool {
+fn has_rows(step: &Step<'_>, edge: &Edge<'_>, axis: Option<usize>, tuning: &Tuning) -> bool {
     let (mut start, dims) = (edge.offset, &mut Dims::new());
     for (at, (&extent, &from)) in step.shape.iter().zip(edge.strides).enumerate() {
         if Some(at) == axis {
-            let run = DIRECT_READ.div_ceil(edge.source.format().size.max(1)).min(extent);
-            start += (extent / 2).min(extent - run) as isize * from;
+            let run = tuning.direct_read().div_ceil(edge.source.format().size.max(1)).min(extent);
+            // Seams are likeliest just before the middle, and near the end.
+            start += (extent / 2).min((extent - run) / 4 * 3) as isize * from;
             dims.push(Dim { extent: run, from, to: 0 })
         } else {
             start += (extent / 2) as isize * from
@@ -111,9 +112,9 @@ impl Step<'_> {
                 floor += calls.arguments.len() * ARGUMENT
                     + Arena::room(calls.buffers * calls.size, calls.align)
                     + edges.iter().map(|edge| least(edge.source.format())).sum::<usize>();
-                let computed = edges
-                    .iter()
-                    .filter(|edge| edge.source.step().is_some() && !has_rows(self, edge, axis));
+                let computed = edges.iter().filter(|edge| {
+                    edge.source.step().is_some() && !has_rows(self, edge, axis, tuning)
+                });
                 each += computed.map(|edge| edge.source.format().size).sum::<usize>();
             }
             axis.map_or(1, |axis| pitch(self.shape, axis))

@@ -3,8 +3,8 @@
 use super::{
     fetch::{Fetch, is_followed, slabs},
     limits::{
-        BAND, BANDS, DIRECT_READ, FEW_INPUTS, HIDING, LONG_RUN, READING_WEIGHT, REPEATS, SHORT_RUN,
-        UNSTAGED, WRITING_WEIGHT,
+        BAND, BANDS, FEW_INPUTS, HIDING, LONG_RUN, READING_WEIGHT, REPEATS, SHORT_RUN, UNSTAGED,
+        WRITING_WEIGHT,
     },
     shares::shares_of,
     staging::{Staging, has_rows, natural},
@@ -68,7 +68,7 @@ fn can_stream(target: &Access, tuning: &Tuning) -> bool {
 /// and no more bytes lie across the destination's rows than it has.
 fn favours_rows(streams: &[Access], tuning: &Tuning) -> bool {
     let natural = natural(streams);
-    let across = heavy(&streams[1..]).filter(|input| !has_rows(input, &natural, DIRECT_READ));
+    let across = heavy(&streams[1..]).filter(|input| !has_rows(input, &natural, SHORT_RUN));
     let bytes: usize = across.map(|input| input.format.size).sum();
     tuning.streams_slowly && (1..=streams[0].format.size).contains(&bytes)
 }
@@ -322,7 +322,9 @@ impl Schedule {
         } else if is_led {
             unstaged
         } else {
-            unstaged.max(tuning.block_bytes / 2 / widest)
+            // A tile with seams is several boxes, each of which starts the operands anew. A pool only cuts it again.
+            let restarts = inline.is_some_and(|step| !is_pool(step));
+            unstaged.max(tuning.block_bytes / 2 / widest) * if restarts { BANDS } else { 1 }
         };
 
         // Such a formula fetches rows of any pitch itself, and is best with long runs of the destination.

@@ -1,7 +1,7 @@
 //! The order in which a pass computes a tile, and the buffers that this takes.
 
 use super::{
-    limits::{DIRECT_READ, LONG_ROW, LONG_RUN},
+    limits::{LONG_ROW, LONG_RUN, SHORT_RUN},
     step::{Pass, Step, Work},
     tiling::{heavy, is_heavy},
 };
@@ -35,7 +35,7 @@ fn inputs_order(streams: &[Access], updates: bool) -> Option<AxisVec<usize>> {
     let (inputs, natural) = (|| heavy(&streams[1..]), natural(streams));
     let staged = |order: &[usize]| -> usize {
         inputs()
-            .filter(|input| !has_rows(input, order, DIRECT_READ))
+            .filter(|input| !has_rows(input, order, SHORT_RUN))
             .map(|input| input.format.size)
             .sum()
     };
@@ -80,7 +80,8 @@ impl Staging {
         let reordered = inline.and_then(|_| inputs_order(streams, pass.updates()));
         let (is_reordered, order) =
             (reordered.is_some(), reordered.unwrap_or_else(|| natural(streams)));
-        let least = if inline.is_none() && streamed { tuning.direct_copy } else { DIRECT_READ };
+        let least =
+            if inline.is_none() && streamed { tuning.direct_copy } else { tuning.direct_read() };
         let is_staged = |input: &&Access| !has_rows(input, &order, least);
         let size = |input: &Access| input.format.size;
 

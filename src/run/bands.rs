@@ -6,7 +6,7 @@
 use super::operand::Operand;
 use crate::{
     layout::{Dim, volume},
-    plan::limits::{DIRECT_READ, VECTOR},
+    plan::limits::{SHORT_RUN, VECTOR},
     simd::LINE,
 };
 
@@ -32,15 +32,19 @@ fn run(operand: &Operand<'_, '_>, along: usize, extent: usize) -> usize {
 
 impl Bands {
     /// Narrows `operands` to the first band, if they are in memory and would stage more than so many `bytes` in this
-    /// `order`. A band leaves each a line at least, and still has rows of those that are used in place.
+    /// `order`. A band leaves each a line at least, and four of those that are used in place.
     #[inline(never)]
     pub fn new(operands: &mut [Operand<'_, '_>], order: &[usize], bytes: usize) -> Option<Self> {
         let (heavy, whole) = (|| operands.iter().filter(|it| it.weight > 0), &*operands[0].dims);
-        let each: usize =
-            heavy().filter(|it| it.reach(order).is_none()).map(|it| it.format.size).sum();
+        let staged = || operands.iter().filter(|it| it.reach(order).is_none());
+        let each: usize = staged().filter(|it| it.weight > 0).map(|it| it.format.size).sum();
         if volume(whole).saturating_mul(each) <= bytes || operands.iter().any(|it| it.at.is_err()) {
             return None;
         }
+        // What repeats along the short rows of a band fills a buffer too.
+        let spread = staged()
+            .filter(|it| it.weight == 0 && order.first().is_some_and(|&k| it.dims[k].from == 0));
+        let each = each + spread.map(|it| it.format.size).sum::<usize>();
         let band = |&along: &usize| {
             // The rest is for the gaps between rows.
             let (all, room) = (whole[along].extent, bytes / 8 * 7 / each);
@@ -48,7 +52,7 @@ impl Bands {
             let grain = 1 << most.min(VECTOR).checked_ilog2()?;
             let extent = all.div_ceil(all.div_ceil(most / grain * grain)).next_multiple_of(grain);
             let merit = |it: &Operand<'_, '_>| match it.reach(order) {
-                Some(_) => run(it, along, extent) / (DIRECT_READ / LINE),
+                Some(_) => run(it, along, extent) / (SHORT_RUN / LINE),
                 None => run(it, along, extent),
             };
             Some((heavy().map(merit).min()?, along, extent))

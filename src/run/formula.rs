@@ -17,7 +17,7 @@ use crate::{
     node::request::{Cuboid, Request},
     plan::{
         Argument, Calls, Place, Source, Step, Work,
-        limits::{COSTLY, DIRECT_READ, FOLD, LONG_RUN, OUTLET, REPEATS, SEAMED},
+        limits::{COSTLY, FOLD, LONG_RUN, OUTLET, REPEATS, SEAMED},
     },
     simd::{LINE, PAGE},
 };
@@ -61,8 +61,7 @@ impl Worker<'_> {
         choose_order(operands, order);
         if count >= SEAMED.min(self.tuning.tile_bytes / 16)
             && operands.iter().any(|it| it.at.is_err())
-            && let Some(retry) =
-                interior(operands, order, if out.streams { self.tuning.cut_rows_from } else { 0 })
+            && let Some(retry) = interior(operands, order, out.streams, self.tuning)
         {
             return Err(retry);
         }
@@ -161,7 +160,7 @@ impl Worker<'_> {
             let aliases = matches!(resolved(edge.source), Source::Destination(_))
                 && !(coincides && format.size <= self.tuning.piece_bytes);
             let weight = if repeats < REPEATS && !aliases { edge.weight * format.size } else { 0 };
-            let least = if aliases { usize::MAX } else { DIRECT_READ };
+            let least = if aliases { usize::MAX } else { self.tuning.direct_read() };
             let dims = arena.collect(dims.iter().copied())?;
             operands.push(Operand {
                 at,

@@ -13,9 +13,10 @@ use crate::{
     },
     plan::{
         Place, Step, Work,
-        limits::{DIRECT_READ, LONG_ROW, LONG_RUN, SHORT_PLANE, STRETCH, VECTOR},
+        limits::{LONG_ROW, LONG_RUN, SHORT_PLANE, SHORT_RUN, STRETCH, VECTOR},
     },
     simd::LINE,
+    tuning::Tuning,
 };
 
 /// An input of the formula, or its result.
@@ -244,9 +245,15 @@ impl Row {
 }
 
 /// The box in which every operand is one piece, if it is most of the loop and has rows to read in
-/// place. Rows of fewer bytes than `least` stay whole.
+/// place. Short rows stay whole if the result `streams`.
 #[inline(never)]
-pub fn interior(operands: &[Operand<'_, '_>], order: &[usize], least: usize) -> Option<Retry> {
+pub fn interior(
+    operands: &[Operand<'_, '_>],
+    order: &[usize],
+    streams: bool,
+    tuning: &Tuning,
+) -> Option<Retry> {
+    let least = if streams { tuning.cut_rows_from } else { 0 };
     let (whole, mut cuts, mut inside) =
         (&*operands[0].dims, ArrayVec::new(), operands[0].format.size);
     let steps = &mut whole.iter().map(|dim| (0, dim.extent)).collect::<AxisVec<_>>();
@@ -254,8 +261,9 @@ pub fn interior(operands: &[Operand<'_, '_>], order: &[usize], least: usize) -> 
     for &k in order {
         let ((first, end), extent) = (steps[k], whole[k].extent);
         if end - first < extent {
-            let too_short = (end - first) * inside < DIRECT_READ || end - first < extent / 4;
-            if !(too_short || (inside < DIRECT_READ && extent * inside < least)) {
+            let too_short =
+                (end - first) * inside < tuning.direct_read() || end - first < extent / 4;
+            if !(too_short || (inside < SHORT_RUN && extent * inside < least)) {
                 _ = cuts.try_push((k, first, end));
             }
         }
