@@ -12,6 +12,7 @@ mod cliffs;
 mod compilers;
 mod hand;
 mod images;
+mod mixes;
 mod race;
 mod rivals;
 mod stencils;
@@ -101,6 +102,17 @@ fn run_rivals(options: &Options) -> usize {
     cases.len()
 }
 
+fn run_mixes(options: &Options) -> usize {
+    let cases = options.select("mixes", mixes::ALL);
+    let columns = ["4-64 KiB", "to 128 KiB", "to 2 MiB", "to 16 MiB", "to 64 MiB"].map(Ratio);
+    let mut table = Table::new("mixes, steps/fused", columns);
+    for &(name, form) in &cases {
+        table.row(name, mixes::SIZES.map(|size| mixes::speed(form, size)));
+    }
+    table.geometric_means();
+    cases.len()
+}
+
 fn fail(message: &str) -> ! {
     eprintln!("{message}");
     exit(2)
@@ -111,7 +123,7 @@ fn main() {
     let arguments = std::env::args().skip(1).filter(|argument| argument != "--bench");
     let options = Options::parse(arguments)
         .unwrap_or_else(|| fail("usage: workloads [FILTER] [--compilers PYTHON]"));
-    if run_workloads(&options) + run_cliffs(&options) + run_rivals(&options) == 0 {
+    if [run_workloads, run_cliffs, run_rivals, run_mixes].map(|run| run(&options)) == [0; 4] {
         fail(&format!("no case has {:?} in its name", options.filter));
     }
 }
