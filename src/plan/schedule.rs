@@ -303,10 +303,9 @@ impl Schedule {
         let is_pool = |step: &Step<'_>| matches!(step.node.kind, Kind::Pool { .. });
         let cramped = inline.is_none_or(|step| is_formula || (stages && is_pool(step)))
             && (buffered || (short_rows && distant && (staged > 0 || inline.is_none())));
-        let reads_memory = pass.held.is_empty()
-            && formula.is_some_and(|step| step.edges.iter().all(|it| it.source.inline().is_none()));
-        // Such a formula cuts its tile into bands.
-        let is_banded = reads_memory && stages && !distant;
+        // Such a formula cuts its tile to fit, as a fold beneath it would again.
+        let is_banded =
+            is_formula && stages && !distant && pass.held.is_empty() && needs.reads == 1;
         let (share, unstaged) = (count.div_ceil(shares), UNSTAGED * tuning.tile_bytes / widest);
         let most = if contiguous && needs.reads == 1 && !is_led {
             count
@@ -328,7 +327,9 @@ impl Schedule {
         };
 
         // Such a formula fetches rows of any pitch itself, and is best with long runs of the destination.
-        let leads_itself = tuning.likes_rows && streamed && !stages && reads_memory;
+        let leads_itself = tuning.likes_rows
+            && (streamed && !stages && pass.held.is_empty())
+            && formula.is_some_and(|step| step.edges.iter().all(|it| it.source.inline().is_none()));
 
         // Its shape.
         let weight = match is_reordered {

@@ -5,7 +5,7 @@
 
 use super::operand::Operand;
 use crate::{
-    layout::{Dim, volume},
+    layout::volume,
     plan::limits::{SHORT_RUN, VECTOR},
     simd::LINE,
 };
@@ -17,15 +17,18 @@ pub struct Bands {
     left: usize,
 }
 
-/// The bytes of an operand's runs, with `extent` steps `along` one loop.
+/// The bytes of an operand's elements that are evenly apart in memory, with `extent` steps `along` one loop.
 fn run(operand: &Operand<'_, '_>, along: usize, extent: usize) -> usize {
-    let mut bytes = operand.format.size;
-    let goes_on = |dim: &Dim, bytes| dim.extent > 1 && dim.from.unsigned_abs() == bytes;
-    while let Some(k) = operand.dims.iter().position(|dim| bytes > 0 && goes_on(dim, bytes)) {
+    let steps =
+        || operand.dims.iter().map(|dim| if dim.extent > 1 { dim.from.unsigned_abs() } else { 0 });
+    let (Some(least), mut count) = (steps().filter(|&it| it > 0).min(), 1) else {
+        return usize::MAX;
+    };
+    while let Some(k) = steps().position(|it| it == least.saturating_mul(count)) {
         if k == along {
-            return bytes * extent;
+            return count * extent * operand.format.size;
         }
-        bytes *= operand.dims[k].extent;
+        count *= operand.dims[k].extent;
     }
     usize::MAX
 }

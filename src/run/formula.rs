@@ -17,7 +17,7 @@ use crate::{
     node::request::{Cuboid, Request},
     plan::{
         Argument, Calls, Place, Source, Step, Work,
-        limits::{COSTLY, FOLD, LONG_RUN, OUTLET, REPEATS, SEAMED},
+        limits::{BANDS, COSTLY, FOLD, LONG_RUN, OUTLET, REPEATS, SEAMED},
     },
     simd::{LINE, PAGE},
 };
@@ -58,7 +58,7 @@ impl Worker<'_> {
         });
         let (cursors, order) = (arena.collect(fixed).map_err(halve)?, &mut AxisVec::new());
 
-        choose_order(operands, order);
+        choose_order(operands, order, out.streams);
         if count >= SEAMED.min(self.tuning.tile_bytes / 16)
             && operands.iter().any(|it| it.at.is_err())
             && let Some(retry) = interior(operands, order, out.streams, self.tuning)
@@ -78,7 +78,10 @@ impl Worker<'_> {
         operands.iter_mut().for_each(|it| it.pack(order, row));
         let parts = self.parts_for(operands, count, room);
         if parts > 1 && (count > 1 || cut.is_some()) {
-            return Err(Retry::InParts(count / parts));
+            // Half of it may have bands.
+            let is_banded = count <= BANDS * self.tuning.staged_bytes
+                && operands.iter().all(|it| it.at.is_ok());
+            return Err(Retry::InParts(count / if is_banded { 2 } else { parts }));
         }
 
         let mut moved = None;

@@ -146,11 +146,15 @@ impl Operand<'_, '_> {
     }
 }
 
-/// Sets `order` to that of the operand, the result first, whose order rearranges the fewest bytes.
+/// Sets `order` to that of the operand, the result first, whose order rearranges the fewest bytes. Unless the result
+/// `streams`, filling rows with a repeated element counts a little too.
 #[inline(never)]
-pub fn choose_order(operands: &[Operand<'_, '_>], order: &mut AxisVec<usize>) {
+pub fn choose_order(operands: &[Operand<'_, '_>], order: &mut AxisVec<usize>, streams: bool) {
     let cost = |order: &[usize]| -> usize {
-        operands.iter().filter(|it| !it.follows(order)).map(|it| it.weight).sum()
+        let is_spread =
+            |it: &Operand<'_, '_>| !streams && order.first().is_some_and(|&k| it.dims[k].from == 0);
+        let weight = |it: &Operand<'_, '_>| it.weight.max(is_spread(it).into());
+        operands.iter().filter(|it| !it.follows(order)).map(weight).sum()
     };
     order.extend(0..operands[0].dims.len());
     operands[0].own_order(order);

@@ -62,7 +62,8 @@ impl Small<'_> {
 
 impl Work<'_> {
     fn has_rows(&self, layout: &Strided) -> bool {
-        layout.strides[self.row..] == Strided::dense(self.shape, layout.size).strides[self.row..]
+        let dense = Strided::dense(self.shape, layout.size).strides;
+        (0..RANK).all(|axis| axis < self.row || layout.strides[axis] == dense[axis])
     }
 
     fn staged(&self) -> impl Iterator<Item = &Strided> {
