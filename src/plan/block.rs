@@ -2,7 +2,7 @@
 //! at a time, with their halos.
 
 use super::{
-    limits::{BYTE_COST, GAIN, HALO, LONG_RUN, RUN_COST, SHORT_RUN, SLIVER, STEP_COST, STORE_COST},
+    limits::{BYTE_COST, GAIN, HALO, RUN_COST, SHORT_RUN, SLIVER, STEP_COST, STORE_COST},
     step::{Keep, Pass, Source, Step},
     trace::Regions,
     usage::{Usage, routine_cost},
@@ -12,7 +12,7 @@ use crate::{
     graph::Kind,
     layout::{AxisVec, Dim, Dims, OrderBy, volume},
     node::request::Request,
-    simd::LINE,
+    simd::{LINE, PAGE},
 };
 
 /// What one block takes.
@@ -79,7 +79,7 @@ impl<'g> Search<'_, 'g> {
             if source.bytes() > self.cache || matches!(source, Source::Destination(_)) {
                 sample.cost += traffic((run, count), size);
                 sample.read = sample.read.max(count.saturating_mul(size));
-                sample.ragged |= run < count && run * size < LONG_RUN / 2;
+                sample.ragged |= run < count && run * size <= PAGE;
             }
         });
         dims.iter_mut().for_each(|dim| dim.from = dim.to);

@@ -180,8 +180,8 @@ pub const SHARED: f64 = 1.5;
 /// A value of which a smaller share is read is not worth computing whole.
 pub const LEAST_SHARE: f64 = 0.125;
 
-/// A value is stored whole, and not held for each block, if it and what it is made from each take
-/// at most this many tiles. They stay in the cache either way.
+/// A value is stored whole, and not held for each block, if it takes at most this many tiles. What it is made from
+/// must stay in the cache too, if others read that.
 pub const CACHED_TILES: usize = 16;
 
 /// A value that may be stored is held only if its halos make it at most this much more work.

@@ -88,13 +88,15 @@ impl<'g> Placer<'_, '_, 'g> {
         for step in self.steps.iter().rev() {
             let (own, usage) = (readers[step.id], &self.builder.usage[step.node.id]);
             if step.place.get() == UNDECIDED {
-                // Holding a small value gains only if others read what it is made from.
-                let bytes = if usage.shares { usage.touches } else { step.bytes() };
+                // Holding a small value gains only if others read what it is made from, and that is beyond the cache.
+                let near = CACHED_TILES * self.tuning.tile_bytes;
+                let is_cached =
+                    !usage.shares || usage.touches <= near.max(self.tuning.prefetch_from);
                 // But of a routine that is sliced, a block has only what is read.
                 let is_sliced = step.is_routine()
                     && !usage.demand.scattered
                     && 2.0 * usage.demand.reads <= step.node.count() as f64;
-                let cached = bytes <= CACHED_TILES * self.tuning.tile_bytes && !is_sliced;
+                let cached = step.bytes() <= near && is_cached && !is_sliced;
                 // Blocks of its reader would have an awkward shape in it.
                 let is_reshaped = match step.work {
                     Work::Reduce(_) => usage.demand.scattered && !usage.shares,
