@@ -21,6 +21,7 @@ mod streams;
 mod sweep;
 #[cfg(test)]
 mod tests;
+mod tiled;
 mod tiles;
 mod tiling;
 mod trace;

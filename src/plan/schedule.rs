@@ -1,21 +1,17 @@
 //! How one pass goes through memory: its tiles, and how they are read and written.
 
 use super::{
-    fetch::{Fetch, is_followed, slabs},
-    limits::{
-        BAND, BANDS, FEW_INPUTS, HIDING, LONG_RUN, READING_WEIGHT, REPEATS, SHORT_RUN, UNSTAGED,
-        WRITING_WEIGHT,
-    },
+    fetch::Fetch,
+    limits::{BAND, HIDING, LONG_RUN, REPEATS, SHORT_RUN, UNSTAGED},
     shares::shares_of,
-    staging::{Staging, has_rows, natural},
     step::{Pass, Source, Step, Work},
     streams::{self, Streams},
     sweep,
-    tiling::{Tiling, collides, heavy, lined_axis},
+    tiled::{Tiled, favours_rows, tiles},
+    tiling::{Tiling, heavy},
 };
 use crate::{
     graph::Kind,
-    kernel::{CARRIES, Carry},
     layout::{Access, AxisVec, Dim, Mode, volume},
     simd::{LANE, LINE, PAGE},
     tuning::Tuning,
@@ -62,31 +58,6 @@ fn can_stream(target: &Access, tuning: &Tuning) -> bool {
         && (1..=BAND).contains(&format.size)
         && count * format.size >= tuning.stream_from
         && (run * format.size >= SHORT_RUN || run == count)
-}
-
-/// Whether ordinary stores along long rows beat streaming short ones: the processor streams slowly,
-/// and no more bytes lie across the destination's rows than it has.
-fn favours_rows(streams: &[Access], tuning: &Tuning) -> bool {
-    let natural = natural(streams);
-    let across = heavy(&streams[1..]).filter(|input| !has_rows(input, &natural, SHORT_RUN));
-    let bytes: usize = across.map(|input| input.format.size).sum();
-    tuning.streams_slowly && (1..=streams[0].format.size).contains(&bytes)
-}
-
-/// Whether an input needs long runs more than the destination does, since only its rows collide.
-fn favours_columns(streams: &[Access], tuning: &Tuning) -> bool {
-    heavy(&streams[1..]).any(|input| {
-        let own = input.layout.modes.iter().position(|mode| mode.stride.unsigned_abs() == 1);
-        collides(input, 0, tuning) && own.is_some_and(|axis| !collides(&streams[0], axis, tuning))
-    })
-}
-
-/// The blocks of `pass` if it has any, and otherwise tiles as [`Tiling::new`] makes them.
-fn tiles(pass: &Pass<'_>, streams: &[Access], most: usize, weight: (usize, usize)) -> Tiling {
-    match pass.block {
-        [] => Tiling::new(streams, most.max(1), weight),
-        block => Tiling::exactly(streams, block.iter().copied().collect()),
-    }
 }
 
 /// The tiles of a pass that ends in no formula and goes straight through a few runs, since it rearranges only within short
@@ -269,136 +240,13 @@ impl Schedule {
         (scratch, shares): (usize, usize),
         tuning: &Tuning,
     ) -> Self {
-        let (target, streamed, inline) =
-            (&streams[0], store == Store::Streamed, pass.source.inline());
-        let (count, needs) = (volume(pass.dims), pass.source.needs());
-        let staging = &Staging::new(pass, streams, streamed, tuning);
-        let &Staging { ref order, is_reordered, rearranges: stages, size: staged, .. } = staging;
-        // Narrow inputs leave a target more of the cache.
-        let input = staging.turned_size.unwrap_or(usize::MAX).min(target.format.size);
-        let distant = streamed || count * (target.format.size + input) / 2 >= tuning.prefetch_from;
-        let is_led = distant && tuning.follows_runs && heavy(&streams[1..]).count() <= FEW_INPUTS;
-        // A reduction has buffers of its own, and its result is little beside its operand.
-        let reduces = needs.reads >= REPEATS;
-        let buffered = staged > 0 && (streamed || (inline.is_some() && !reduces));
-        // Carries and buffers share the working memory, of which large graphs leave less.
-        let spare = scratch.saturating_sub(needs.floor + 2 * BAND);
-        let most_carries = 1
-            << (spare / if inline.is_some() { 4 } else { 2 } / size_of::<Carry>())
-                .clamp(1, CARRIES)
-                .ilog2();
-
-        // The elements in a tile.
-        let widest =
-            streams.iter().map(|access| access.format.size).fold(staged.max(1), usize::max);
-        let contiguous = !streamed
-            && staged == 0
-            && pass.dims.len() < 2
-            && streams.iter().all(|access| has_rows(access, order, usize::MAX));
-        let natural = natural(streams);
-        let short_rows = streams.iter().any(|access| !has_rows(access, &natural, LONG_RUN));
-        // Other steps cut their tiles to fit, and would spend a small one mostly on starting their operands.
-        let formula = inline.filter(|step| matches!(step.work, Work::Formula(_)));
-        let is_formula = formula.is_some();
-        let is_pool = |step: &Step<'_>| matches!(step.node.kind, Kind::Pool { .. });
-        let cramped = inline.is_none_or(|step| is_formula || (stages && is_pool(step)))
-            && (buffered || (short_rows && distant && (staged > 0 || inline.is_none())));
-        // Such a formula cuts its tile to fit, as a fold beneath it would again.
-        let is_banded =
-            is_formula && stages && !distant && pass.held.is_empty() && needs.reads == 1;
-        let (share, unstaged) = (count.div_ceil(shares), UNSTAGED * tuning.tile_bytes / widest);
-        let most = if contiguous && needs.reads == 1 && !is_led {
-            count
-        } else if cramped {
-            let carries = if streamed { most_carries * size_of::<Carry>() } else { 0 };
-            let more = tuning.staged_bytes.min((spare + BAND).saturating_sub(carries));
-            let bytes = tuning.tile_bytes.max(if inline.is_some() { more } else { 0 });
-            // However many buffers there are, a tile has enough elements to be worth starting.
-            (bytes / widest.div_ceil(UNSTAGED).max(staged))
-                .min(tuning.tile_bytes / staging.turned_size.unwrap_or(1).max(1))
-                .max((tuning.tile_bytes / 16).min(spare / widest))
-                * if is_banded { BANDS } else { 1 }
-        } else if is_led {
-            unstaged
-        } else {
-            // A tile with seams is several boxes, each of which starts the operands anew. A pool only cuts it again.
-            let restarts = inline.is_some_and(|step| !is_pool(step));
-            unstaged.max(tuning.block_bytes / 2 / widest) * if restarts { BANDS } else { 1 }
-        };
-
-        // Such a formula fetches rows of any pitch itself, and is best with long runs of the destination.
-        let leads_itself = tuning.likes_rows
-            && (streamed && !stages && pass.held.is_empty())
-            && formula.is_some_and(|step| step.edges.iter().all(|it| it.source.inline().is_none()));
-
-        // Its shape.
-        let weight = match is_reordered {
-            _ if leads_itself => (1, WRITING_WEIGHT),
-            _ if reduces && !streamed => (needs.reads, 1),
-            true if !streamed => (1, 1),
-            true if staging.turned_size.is_some() || lined_axis(target).is_none() => (2, 1),
-            true => (READING_WEIGHT, 1),
-            false if is_banded || (is_formula && target.format.size == 1) => (1, 2),
-            false if !distant || inline.is_none() => (1, 1),
-            false if favours_rows(streams, tuning) => (1, WRITING_WEIGHT),
-            false if favours_columns(streams, tuning) => (READING_WEIGHT, 1),
-            false => (1, 1),
-        };
-        let slabs = if streamed { None } else { slabs(pass, streams, share, tuning) };
-        let is_led = is_led || slabs.is_some();
-        let mut tiling = slabs.unwrap_or_else(|| tiles(pass, streams, most.min(share), weight));
-        if is_led
-            && inline.is_some()
-            && !reduces
-            && pass.block.is_empty()
-            && tiling.shortest_run(streams) < LONG_RUN
-        {
-            // A batch of small matrices is fetched a whole one at a time, which its step cuts to fit.
-            let wide = Tiling::new(streams, unstaged.min(share).max(1), (1, 1));
-            if wide.shortest_run(streams) >= PAGE {
-                tiling = wide;
-            }
-        }
-        let anchored = streamed && is_reordered && pass.held.is_empty();
-        if anchored {
-            tiling.anchor(streams, order);
-        }
-        let dense = target.layout.dense_prefix().0;
-        let whole =
-            (0..dense).take_while(|&axis| tiling.tile[axis] == tiling.extents[axis]).count();
-        let run: AxisVec<usize> = (0..dense.min(whole + 1)).collect();
-
-        // Memory would stand idle while a buffer is worked on, and at the start of each short run.
-        let holds = !pass.held.is_empty() && !tuning.runs_ahead;
-        let idles = (buffered && staging.heavy_size > 0) || holds;
-        let (shortest, short) =
-            (tiling.shortest_run(streams), if inline.is_some() { PAGE + 1 } else { LONG_RUN });
-        let prefetch = streamed || is_led || (distant && (idles || shortest < short));
-        if prefetch && !anchored && pass.held.is_empty() && !(tuning.follows_runs && weight.0 > 1) {
-            tiling.extend_blocks(streams, &run, most_carries);
-        }
-        let is_late = tuning.follows_runs
-            && is_formula
-            && pass.held.is_empty()
-            && stages
-            && shortest < LONG_RUN
-            && !is_followed(&tiling, &streams[usize::from(streamed)..], tuning);
-        let is_long = shortest >= if streamed { 4 * PAGE } else { 2 * PAGE }
-            && (!streamed
-                || is_reordered
-                || !pass.held.is_empty()
-                || (inline.is_some() && !stages));
-        let fetch = match (prefetch, is_late) {
-            (false, _) if tuning.runs_ahead => Fetch::InLoops,
-            (true, _) if leads_itself || (is_long && tuning.likes_bursts) => Fetch::InLoops,
-            (false, _) => Fetch::Never,
-            (true, true) => Fetch::Late,
-            _ if tuning.likes_rows && is_formula && pass.held.is_empty() => Fetch::Both,
-            (true, false) => Fetch::Ahead,
-        };
+        let streamed = store == Store::Streamed;
+        let work = Tiled::new(pass, streams, (streamed, scratch), tuning);
+        let (tiling, run, fetch) = work.choose(shares);
+        let (stages, contiguous) = (work.staging.rearranges, work.is_contiguous());
         let mut schedule = Self { tiling, run, store, fetch, stages, contiguous, carries: 0 };
         if streamed {
-            let most = if schedule.tiling.anchors_target() { 1 } else { most_carries };
+            let most = if schedule.tiling.anchors_target() { 1 } else { work.most_carries() };
             schedule.carries = schedule.carry_pitches().1.min(most).next_power_of_two();
         }
         schedule
