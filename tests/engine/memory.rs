@@ -99,6 +99,12 @@ fn thirty_two_leaves_fit_in_128_kib_of_stack() {
         assert!((square[[199, 198]] - settled).abs() < 1e-12);
     }
 
+    // The largest that need no plan, with a buffer for inner results and for copied inputs.
+    let (bytes, mut few) = (Tensor::full([1330, 7, 7], 1u8), Tensor::zeros([1330, 7, 7]));
+    let turned = bytes.swapaxis::<1, 2>();
+    in_small_thread(&mut || few.assign((&bytes + &bytes).swapaxis::<1, 2>() + turned));
+    assert_eq!(few[[1329, 6, 5]], 3);
+
     // No two of these are equal.
     let wide = Tensor::full([332, 600], 1.0f64);
     let two = |k: usize| {

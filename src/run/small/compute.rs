@@ -46,7 +46,13 @@ impl<'a> Small<'a> {
                 (take(free, columns * size)?, Format { size, align: 1, plain: self.are_plain });
             // SAFETY: the argument has this shape, and the buffer room for it.
             unsafe {
-                moved((self.lanes[k].row, buffer), &dims, format, (self.tuning, &mut report))
+                moved(
+                    (self.lanes[k].row, buffer),
+                    &dims,
+                    format,
+                    (self.tuning, &mut report),
+                    self.results == 0,
+                )
             };
             (self.lanes[k].row, staged) = (buffer, staged & (staged - 1));
         }
@@ -110,7 +116,7 @@ impl<'a> Small<'a> {
         unsafe {
             match contiguous {
                 true => copy_small(from, to, &dims, format.size),
-                false => moved((from, to), &dims, format, (self.tuning, report)),
+                false => moved((from, to), &dims, format, (self.tuning, report), self.results == 0),
             }
         }
     }

@@ -9,6 +9,8 @@ use crate::{
     tuning::{Report, Tuning},
 };
 
+/// The stack `is_shallow` if it has no large buffer.
+///
 /// # Safety
 ///
 /// That of [`Mover::copy`].
@@ -18,6 +20,7 @@ pub(super) unsafe fn moved(
     dims: &[Dim; RANK],
     format: Format,
     context: (&Tuning, &mut Report),
+    is_shallow: bool,
 ) {
     /// Not inlined, so that only those who need a mover pay for its stack.
     #[inline(never)]
@@ -26,9 +29,10 @@ pub(super) unsafe fn moved(
         dims: &[Dim],
         format: Format,
         context: (&Tuning, &mut Report),
+        is_shallow: bool,
     ) {
         let (mover, ahead) = (&mut Mover::default(), &mut Prefetcher::new(context.0.follows_runs));
-        mover.is_shallow = true;
+        mover.is_shallow = is_shallow;
         // SAFETY: the caller's contract.
         unsafe { copy((mover, ahead), ends, dims, format, context) }
     }
@@ -36,7 +40,7 @@ pub(super) unsafe fn moved(
     unsafe {
         match volume(dims) <= 4 * context.0.small {
             true => copy_small(from, to, dims, format.size),
-            false => by_kernels((from, to), dims, format, context),
+            false => by_kernels((from, to), dims, format, context, is_shallow),
         }
     }
 }

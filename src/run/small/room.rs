@@ -11,7 +11,7 @@ pub type Room<'a> = &'a mut [MaybeUninit<u8>];
 pub const RESULTS: usize = 64 << 10;
 
 /// What a large buffer has beside those, for the inputs that are copied.
-pub const SPARE: usize = 16 << 10;
+pub const SPARE: usize = 8 << 10;
 
 /// Room for tiny results of inner formulas, which are lost if the rest goes the long way, and for a few such inputs.
 #[repr(align(64))]

@@ -107,6 +107,7 @@ impl Work<'_> {
                         &layout.dims(&packed, &slab),
                         format,
                         (self.tuning, &mut report),
+                        false,
                     )
                 };
                 inputs.push((buffer, packed));
