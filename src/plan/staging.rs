@@ -82,7 +82,9 @@ impl Staging {
             (reordered.is_some(), reordered.unwrap_or_else(|| natural(streams)));
         let least =
             if inline.is_none() && streamed { tuning.direct_copy } else { tuning.direct_read() };
-        let is_staged = |input: &&Access| !has_rows(input, &order, least);
+        let is_staged = |input: &&Access| {
+            !has_rows(input, &order, if is_heavy(input) { least } else { SHORT_RUN })
+        };
         let size = |input: &Access| input.format.size;
 
         // Inputs that lie alike beneath a computed operand are rearranged as one.

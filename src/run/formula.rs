@@ -17,7 +17,7 @@ use crate::{
     node::request::{Cuboid, Request},
     plan::{
         Argument, Calls, Place, Source, Step, Work,
-        limits::{BANDS, COSTLY, FOLD, LONG_RUN, OUTLET, REPEATS, SEAMED},
+        limits::{BANDS, COSTLY, FOLD, LONG_RUN, OUTLET, REPEATS, SEAMED, SHORT_RUN},
     },
     simd::{LINE, PAGE},
 };
@@ -163,7 +163,12 @@ impl Worker<'_> {
             let aliases = matches!(resolved(edge.source), Source::Destination(_))
                 && !(coincides && format.size <= self.tuning.piece_bytes);
             let weight = if repeats < REPEATS && !aliases { edge.weight * format.size } else { 0 };
-            let least = if aliases { usize::MAX } else { self.tuning.direct_read() };
+            let least = match weight {
+                _ if aliases => usize::MAX,
+                // What repeats takes little to stage, and then lets the rows go on.
+                0 => SHORT_RUN,
+                _ => self.tuning.direct_read(),
+            };
             let dims = arena.collect(dims.iter().copied())?;
             operands.push(Operand {
                 at,
