@@ -45,6 +45,10 @@ pub fn volume(dims: &[Dim]) -> usize {
     dims.iter().fold(1, |volume, dim| volume.saturating_mul(dim.extent))
 }
 
+pub fn gcd(a: usize, b: usize) -> usize {
+    if b == 0 { a } else { gcd(b, a % b) }
+}
+
 /// Calls `visit` with the offsets of each step of `dims`, the first of which counts fastest.
 #[inline(always)]
 pub fn for_each_step(dims: &[Dim], mut visit: impl FnMut(isize, isize)) {
@@ -139,8 +143,18 @@ struct Cutter<'a> {
 enum Obstacle {
     /// Only `room` steps of this dim can go together.
     After { dim: usize, room: usize },
-    /// This dim runs through whole rounds of an axis, `round` steps each.
+    /// This dim is back at the same index of an axis after each `round` steps.
     Rounds { dim: usize, round: usize },
+}
+
+/// For a dim of some `extent`, with `room` for only so many of its steps on an axis of `len`. Steps that do not divide
+/// that still come back to the same index after a round, and so make a box with the next axis out.
+fn uneven((dim, extent): (usize, usize), step: usize, len: usize, room: usize) -> Obstacle {
+    let common = gcd(len, step);
+    match len / common {
+        round if common < step && extent / 2 >= round => Obstacle::Rounds { dim, round },
+        _ => Obstacle::After { dim, room },
+    }
 }
 
 impl Cutter<'_> {
@@ -198,7 +212,7 @@ impl Cutter<'_> {
             let (mut axis, mut step) = (self.shape.len() - 1, from as usize);
             while step >= self.shape[axis] {
                 if step % self.shape[axis] != 0 {
-                    return Some(Obstacle::After { dim, room: 1 });
+                    return Some(uneven((dim, extent), step, self.shape[axis], 1));
                 }
                 step /= self.shape[axis];
                 axis -= 1;
@@ -210,7 +224,7 @@ impl Cutter<'_> {
                 return Some(if aligned {
                     Obstacle::Rounds { dim, round: room }
                 } else {
-                    Obstacle::After { dim, room }
+                    uneven((dim, extent), step, self.shape[axis], room)
                 });
             }
             if span.len > 1 {

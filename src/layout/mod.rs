@@ -29,7 +29,7 @@ pub(crate) use align::{Access, Level, Space, align};
 pub use axes::{Axes, DistinctAxes, HasAxes};
 pub use axis_list::{Axis, AxisList, End, Perm};
 pub(crate) use axis_set::AxisSet;
-pub(crate) use boxes::{Dim, Dims, Span, for_each_box, for_each_step, make_forwards, volume};
+pub(crate) use boxes::{Dim, Dims, Span, for_each_box, for_each_step, gcd, make_forwards, volume};
 pub(crate) use index_map::IndexMap;
 pub use integer::Integer;
 pub(crate) use message::Message;

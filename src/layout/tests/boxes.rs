@@ -32,7 +32,20 @@ fn boxes(shape: &[usize], start: isize, steps: &[(usize, isize)]) -> usize {
 
 #[test]
 fn boxes_cover_any_positions_once() {
-    let steps = [(2, 1), (7, 1), (14, 1), (8, -2), (5, 3), (2, 4), (7, 4), (3, -12), (4, 5)];
+    let steps = [
+        (2, 1),
+        (7, 1),
+        (14, 1),
+        (8, -2),
+        (5, 3),
+        (2, 4),
+        (7, 4),
+        (3, -12),
+        (4, 5),
+        (9, 3),
+        (11, -4),
+        (8, 7),
+    ];
     for shape in [&[60][..], &[5, 3, 4], &[2, 1, 5, 6]] {
         for steps in lists(&steps, 2).into_iter().chain([vec![], vec![(3, 1), (3, 4), (3, 12)]]) {
             let all = offsets(&layout(0, &steps));
@@ -54,6 +67,10 @@ fn boxes_are_few() {
     // The rest of a row, whole rows, and the start of one.
     assert_eq!(boxes(&shape, 3, &[(40, 1)]), 3);
     assert_eq!(boxes(&shape, 0, &[(5, 3)]), 2);
+    // Steps that divide no axis come back to the same column.
+    assert_eq!(boxes(&[200, 3], 0, &[(300, 2)]), 2);
+    assert!(boxes(&[300, 3], 1, &[(200, 4)]) <= 6);
+    assert!(boxes(&[40, 5, 3], 2, &[(85, 7)]) <= 30);
     // Two dims on one axis are split along the shorter.
     assert_eq!(boxes(&[50], 0, &[(2, 1), (9, 4)]), 2);
     assert_eq!(boxes(&[50], 0, &[(9, 4), (2, 1)]), 2);

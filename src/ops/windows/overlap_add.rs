@@ -9,7 +9,7 @@ use crate::{
     graph::{Graph, Lowered},
     layout::{
         AnyRank, Axes, AxisList, AxisVec, HasAxes, IndexMap, MAX_RANK, OrderBy, Remap, RemoveAxes,
-        Sliding, Span, Walk, Window, shape,
+        Sliding, Span, Walk, Window, gcd, shape,
     },
     loops::Input,
     node::window::for_each_landing,
@@ -259,10 +259,6 @@ fn hops(windows: &Remap, shape: &[usize]) -> Option<Hops> {
         }
     }
     Some(Hops { terms, order, windows: hopping, places })
-}
-
-fn gcd(a: usize, b: usize) -> usize {
-    if b == 0 { a } else { gcd(b, a % b) }
 }
 
 // As in any sum, a negative zero becomes positive.
