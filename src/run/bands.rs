@@ -1,6 +1,6 @@
 //! Cuts a formula's cuboid along one loop into bands whose buffers stay near the first-level cache.
 //!
-//! All the bands share one choice of order, rows and buffers. That takes about as long as a thousand
+//! All the bands share one choice of order, rows and buffers. That takes about as long as two thousand
 //! elements do, and parts that were requests of their own would each make it anew.
 
 use super::operand::Operand;
