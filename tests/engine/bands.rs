@@ -69,6 +69,11 @@ fn small_formulas_beneath_a_permutation() {
         check(turned, &inner, &Placement::default());
         let expected = Model::from_fn(&inner.shape, |at| inner.at(at).wrapping_mul(3) ^ c.at(at));
         check((turned * 3) ^ flipped.view(), &expected, &Placement::default());
+        check(
+            (turned * 3) ^ c.view(),
+            &expected,
+            &Placement { pads: vec![1], ..Placement::default() },
+        );
         assert_eq!(((turned * 3) ^ c.view()).to_tensor().as_slice(), expected.data);
     }
 }

@@ -67,6 +67,21 @@ impl<'a> Small<'a> {
         Some(report)
     }
 
+    /// The layout of a destination of that `shape`, if `part` can be written to it without a plan.
+    #[inline(always)]
+    pub fn target<F: Formula>(
+        &self,
+        part: &Part<'a, F>,
+        shape: &[usize],
+        strides: Option<&[isize]>,
+    ) -> Option<(Shape, Strided)> {
+        let (extents, target) = strided(shape, strides, size_of::<F::Elem>())?;
+        let fits = (part.rank.is_none() || part.shape() == shape)
+            && self.is_small(&extents, size_of::<F::Elem>())
+            && (!F::APPLIES || target.is_dense(&extents));
+        fits.then_some((extents, target))
+    }
+
     /// Writes the whole expression to a destination.
     ///
     /// # Safety
@@ -79,17 +94,11 @@ impl<'a> Small<'a> {
         (out, shape, strides): (*mut u8, &[usize], Option<&[isize]>),
     ) -> Option<Report> {
         let (format, mut report) = (Format::of::<F::Elem>(), Report::default());
-        let (shape, target) = strided(shape, strides, format.size)
-            .filter(|_| part.rank.is_none() || part.shape() == shape)?;
-        if self.lacks || !self.is_small(&shape, format.size) {
-            return None;
-        }
+        let (shape, target) = self.target(&part, shape, strides).filter(|_| !self.lacks)?;
         // SAFETY: the caller's contract, and the arguments are those of `F`.
         unsafe {
             if const { !F::APPLIES } {
                 self.copy(&shape, (out, &target), format, &mut report);
-            } else if !target.is_dense(&shape) {
-                return None;
             } else {
                 report = self.compute(kernel::<F>, 0, &shape, (out, format.size))?;
             }
