@@ -45,8 +45,7 @@ impl Bands {
             return None;
         }
         // What repeats along the short rows of a band fills a buffer too.
-        let spread = staged()
-            .filter(|it| it.weight == 0 && order.first().is_some_and(|&k| it.dims[k].from == 0));
+        let spread = staged().filter(|it| it.weight == 0 && it.is_spread(order));
         let each = each + spread.map(|it| it.format.size).sum::<usize>();
         let band = |&along: &usize| {
             // The rest is for the gaps between rows.

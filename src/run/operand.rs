@@ -75,6 +75,11 @@ impl Operand<'_, '_> {
         .then_some(count)
     }
 
+    /// Whether one element repeats along the first loop of `order`.
+    pub fn is_spread(&self, order: &[usize]) -> bool {
+        order.first().is_some_and(|&k| self.dims[k].from == 0)
+    }
+
     /// Whether it comes in this order without being rearranged.
     fn follows(&self, order: &[usize]) -> bool {
         match self.at {
@@ -151,9 +156,8 @@ impl Operand<'_, '_> {
 #[inline(never)]
 pub fn choose_order(operands: &[Operand<'_, '_>], order: &mut AxisVec<usize>, streams: bool) {
     let cost = |order: &[usize]| -> usize {
-        let is_spread =
-            |it: &Operand<'_, '_>| !streams && order.first().is_some_and(|&k| it.dims[k].from == 0);
-        let weight = |it: &Operand<'_, '_>| it.weight.max(is_spread(it).into());
+        let weight =
+            |it: &Operand<'_, '_>| it.weight.max(usize::from(!streams && it.is_spread(order)));
         operands.iter().filter(|it| !it.follows(order)).map(weight).sum()
     };
     order.extend(0..operands[0].dims.len());
@@ -215,7 +219,7 @@ impl Row {
         while loops < limit {
             let bytes = columns * format.size;
             let is_spread = |it: &Operand<'_, '_>| {
-                it.dims[order[0]].from == 0 && it.dims[order[loops]].from != 0 && !folds(bytes)
+                it.is_spread(order) && it.dims[order[loops]].from != 0 && !folds(bytes)
             };
             let is_short = bytes < LONG_ROW || (*costly && is_ragged(columns, format.size));
             if !is_short && operands.iter().any(|it| it.reach(order).is_none() && !is_spread(it)) {

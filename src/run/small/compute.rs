@@ -37,6 +37,7 @@ impl<'a> Small<'a> {
         } else if staged == 0 {
             report.add(Path::Contiguous);
         }
+        let is_shallow = !self.has_computed();
         let free = &mut &mut *self.free;
         while staged != 0 {
             let k = staged.trailing_zeros() as usize;
@@ -51,7 +52,7 @@ impl<'a> Small<'a> {
                     &dims,
                     format,
                     (self.tuning, &mut report),
-                    self.results == 0,
+                    is_shallow,
                 )
             };
             (self.lanes[k].row, staged) = (buffer, staged & (staged - 1));
@@ -125,7 +126,9 @@ impl<'a> Small<'a> {
         unsafe {
             match contiguous {
                 true => copy_small(from, to, &dims, format.size),
-                false => moved((from, to), &dims, format, (self.tuning, report), self.results == 0),
+                false => {
+                    moved((from, to), &dims, format, (self.tuning, report), !self.has_computed())
+                }
             }
         }
     }

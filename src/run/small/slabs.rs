@@ -9,6 +9,7 @@ use super::{
 };
 use crate::{
     element::Format,
+    layout::shape::unflatten,
     loops::{Kernel, Lane, Rows},
     simd::{LANE, LINE},
     tuning::{Report, Tuning},
@@ -135,11 +136,10 @@ impl Work<'_> {
         let across = (0..RANK).max_by_key(|&axis| slab[axis]).expect("there are axes");
         let rows = core::mem::replace(&mut slab[across], 1);
         for plane in 0..bytes_of(&slab, 1) {
-            let (mut index, mut rest) = ([0; RANK], plane);
-            for axis in (0..row).rev().filter(|&axis| slab[axis] > 1) {
-                (index[axis], rest) = ((rest % slab[axis]) as isize, rest / slab[axis]);
-            }
-            let offset = |it: &Strided| (0..RANK).map(|axis| index[axis] * it.strides[axis]).sum();
+            let mut index = [0; RANK];
+            unflatten(&slab, plane, &mut index);
+            let offset =
+                |it: &Strided| (0..RANK).map(|axis| index[axis] as isize * it.strides[axis]).sum();
             let lane = |(first, it): &(*const u8, Strided)| Lane {
                 row: first.wrapping_offset(offset(it)),
                 pitch: it.strides[across],
