@@ -2,7 +2,7 @@
 
 use core::{marker::PhantomData, mem::MaybeUninit, slice};
 
-use crate::{Error, Result, simd::LINE, tensor::reserve_bytes};
+use crate::{Error, Result, element::Format, simd::LINE, tensor::reserve_bytes};
 
 /// Why work in an arena ended early.
 pub enum Stop {
@@ -134,6 +134,12 @@ impl<'m> Arena<'m> {
     #[inline]
     pub fn buffer(&mut self, bytes: usize, align: usize) -> *mut u8 {
         reserved(self.take(bytes, align.max(LINE)))
+    }
+
+    /// Such a buffer for `count` elements, if there is room.
+    #[inline]
+    pub fn elements(&mut self, count: usize, format: Format) -> Fits<*mut u8> {
+        self.take(count.saturating_mul(format.size), format.align.max(LINE))
     }
 
     #[inline]

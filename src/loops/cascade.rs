@@ -50,6 +50,7 @@ impl<T: Copy, F: Fold<T>> Reducing for Folding<T, F> {
 }
 
 /// `length` steps of a reduction's run, for each of `columns`.
+#[derive(Clone, Copy)]
 pub struct Panel {
     pub first: *const u8,
     /// The bytes from each contiguous row to the next.
@@ -61,6 +62,8 @@ pub struct Panel {
     /// If set, each row is one column's stretch of the run, in blocks of this length. Otherwise it
     /// is one step of every column.
     pub block: Option<usize>,
+    /// A panel of one block may come in parts. So many columns are in earlier ones, and in later ones.
+    pub beside: (usize, usize),
 }
 
 /// The first lane's index at a panel's start, and its steps from row to row and from visit to visit.
@@ -184,7 +187,7 @@ impl<'m, T: Copy, F: Fold<T>> Cascade<'m, T, F> {
         indices: Indices,
         ahead: &mut Prefetcher,
     ) {
-        let &Panel { first, pitch, leap, columns, length, block } = panel;
+        let &Panel { first, pitch, leap, columns, length, block, beside: (before, after) } = panel;
         let row = |offset: isize, len: usize| {
             // SAFETY: the caller's contract, for a row of the panel.
             unsafe { slice::from_raw_parts(first.offset(offset).cast::<T>(), len) }
@@ -194,9 +197,9 @@ impl<'m, T: Copy, F: Fold<T>> Cascade<'m, T, F> {
         while done < length {
             let is_new = self.left == 0;
             self.open();
-            let top =
-                &mut self.stack[(self.height - 1) * self.columns..][..self.columns][..columns];
-            let centres = if CENTRED { &self.centres[..columns] } else { &[] };
+            let top = &mut self.stack[(self.height - 1) * self.columns..][..self.columns][before..]
+                [..columns];
+            let centres = if CENTRED { &self.centres[before..][..columns] } else { &[] };
             let (visit, within) = ((done / ROWS) as isize, (done % ROWS) as isize);
             let lift = Lift::<T, F, CENTRED> {
                 index: indices.first + visit * indices.leap + within * indices.step,
@@ -241,7 +244,9 @@ impl<'m, T: Copy, F: Fold<T>> Cascade<'m, T, F> {
                 lift.across(top, [row(visit * leap + within * pitch, columns)], centres);
                 done += 1;
             }
-            self.close();
+            if after == 0 {
+                self.close();
+            }
         }
     }
 }

@@ -356,6 +356,11 @@ impl<'g> Traversal<'g> {
         Ok((main, if left > 0 { Some(traversal(split.extent - left, left, 1)?) } else { None }))
     }
 
+    /// The step from the first column of a panel for a `group` of results to its second, or 0 if it has only one.
+    pub fn column_step(&self, group: &[Dim]) -> isize {
+        group.iter().chain(self.lanes).find(|dim| dim.extent > 1).map_or(0, |dim| dim.from)
+    }
+
     /// How far the offset and the index of `lane` are from those of the first.
     pub fn lane(&self, mut lane: usize) -> (isize, isize) {
         self.lanes.iter().fold((0, 0), |(offset, index), dim| {

@@ -1,7 +1,8 @@
 //! The loops of a step of arithmetic, bound to their arguments.
 
 use crate::{
-    arena::{Arena, Fits, Stop},
+    arena::{Arena, Fits},
+    element::Format,
     graph::Kind,
     loops::{Lane, Rows, Traffic},
     plan::{Argument, Calls},
@@ -20,11 +21,8 @@ pub struct Bound<'a> {
 impl<'a> Bound<'a> {
     /// With buffers for runs of `elements`.
     pub fn new(calls: &'a Calls<'a>, elements: usize, arena: &mut Arena<'a>) -> Fits<Self> {
-        let bytes = (calls.buffers * calls.size).saturating_mul(elements);
-        if Arena::room(bytes, calls.align) > arena.left() {
-            return Err(Stop::Full);
-        }
-        let buffers = arena.buffer(bytes, calls.align);
+        let format = Format { size: calls.buffers * calls.size, align: calls.align, plain: false };
+        let buffers = arena.elements(elements, format)?;
         let row = |argument: &Argument<'_>| match *argument {
             Argument::Parameter(node) => match node.kind {
                 Kind::Apply { function, .. } => function.0.1,

@@ -12,6 +12,7 @@ pub(crate) mod cutter;
 mod exchange;
 mod formula;
 mod gather;
+mod groups;
 mod kinds;
 mod lookup;
 mod operand;
@@ -29,6 +30,7 @@ mod stream;
 mod stretch;
 mod sweep;
 mod swept;
+mod terms;
 #[cfg(feature = "rayon")]
 mod threads;
 mod turn;

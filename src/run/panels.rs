@@ -1,6 +1,11 @@
 //! Takes a group of a reduction's results through their operand, a panel of contiguous rows at a time.
 
-use super::worker::{DENSE, Out, Worker, pack};
+use core::ptr::null;
+
+use super::{
+    terms::Terms,
+    worker::{DENSE, Out, Worker, pack},
+};
 use crate::{
     arena::Arena,
     kernel::Prefetcher,
@@ -19,13 +24,15 @@ pub enum Panels<'p, 'w> {
     InPlace(*const u8, &'p mut Prefetcher),
     /// In this buffer, which has room for so many elements.
     Staged(&'p mut Worker<'w>, Source<'p>, *mut u8, usize),
+    /// Nowhere as a whole: they are computed in pieces.
+    Computed(&'p mut Worker<'w>, &'p mut Terms<'p>),
 }
 
 impl Panels<'_, '_> {
     fn ahead(&mut self) -> &mut Prefetcher {
         match self {
             Self::InPlace(_, ahead) => ahead,
-            Self::Staged(worker, ..) => worker.ahead,
+            Self::Staged(worker, ..) | Self::Computed(worker, _) => worker.ahead,
         }
     }
 }
@@ -62,15 +69,10 @@ pub struct Reduction<'r, 'p, 'w> {
 }
 
 /// Whether `dims` visit positions at even steps of `step`.
-pub fn is_even<'d>(dims: impl Iterator<Item = &'d Dim>, mut step: isize) -> bool {
+fn is_even<'d>(dims: impl Iterator<Item = &'d Dim>, mut step: isize) -> bool {
     dims.filter(|dim| dim.extent > 1).all(|dim| {
         core::mem::replace(&mut step, dim.from.wrapping_mul(dim.extent as isize)) == dim.from
     })
-}
-
-/// The step from a panel's first column to its second.
-pub fn column_step(group: &[Dim], traversal: &Traversal<'_>) -> isize {
-    group.iter().chain(traversal.lanes).find(|dim| dim.extent > 1).map_or(0, |dim| dim.from)
 }
 
 impl Reduction<'_, '_, '_> {
@@ -110,7 +112,7 @@ impl Reduction<'_, '_, '_> {
         let (size, streamed) = (self.size as isize, self.order.streamed(&run));
         // Visits must not depend on where panels end. Where a whole run fits, so may several.
         let (length, batch) = match *self.panels {
-            Panels::InPlace(..) => (run.extent, 1),
+            Panels::InPlace(..) | Panels::Computed(..) => (run.extent, 1),
             Panels::Staged(.., room) => match (room / columns, block.unwrap_or(ROWS)) {
                 (fit, _) if fit >= run.extent => {
                     (run.extent, if streamed > 0 { 1 } else { fit / run.extent })
@@ -140,19 +142,37 @@ impl Reduction<'_, '_, '_> {
                         + skipped as isize * run.from;
                     let index =
                         start.1 + index + first as isize * next.to + skipped as isize * run.to;
-                    let (mut from, pitch, rows, between) = match *self.panels {
+                    let indices = Indices {
+                        first: index,
+                        step: step * run.to,
+                        leap: leap.wrapping_mul(run.to),
+                    };
+                    let mut panel = Panel {
+                        first: null(),
+                        pitch: 0,
+                        leap: 0,
+                        columns,
+                        length,
+                        block,
+                        beside: (0, 0),
+                    };
+                    let steps = || match traversal.column_step(kept.dims) {
+                        across if block.is_some() => [run.from, across, 0],
+                        across => [across, step * run.from, leap.wrapping_mul(run.from)],
+                    };
+                    done += length;
+                    let between;
+                    (panel.first, panel.pitch, panel.leap, between) = match *self.panels {
                         Panels::InPlace(memory, _) => {
-                            let pitch = if block.is_some() {
-                                column_step(kept.dims, traversal)
-                            } else {
-                                step * run.from
+                            let [_, pitch, leap] = steps().map(|it| it.wrapping_mul(size));
+                            (memory.wrapping_offset(at * size), pitch, leap, 0)
+                        }
+                        Panels::Computed(ref mut worker, ref mut terms) => {
+                            // SAFETY: a part of the traversal, for a group that was chosen for those terms.
+                            unsafe {
+                                terms.feed((worker, self.cascade), (at, steps()), (panel, indices))
                             };
-                            (
-                                memory.wrapping_offset(at * size),
-                                pitch * size,
-                                leap.wrapping_mul(run.from * size),
-                                0,
-                            )
+                            continue;
                         }
                         Panels::Staged(ref mut worker, source, buffer, _) => {
                             let along = Dim {
@@ -180,22 +200,11 @@ impl Reduction<'_, '_, '_> {
                         }
                     };
                     for k in 0..next.extent as isize {
-                        let indices = Indices {
-                            first: index + k * next.to,
-                            step: step * run.to,
-                            leap: leap.wrapping_mul(run.to),
-                        };
+                        let indices = Indices { first: index + k * next.to, ..indices };
                         // SAFETY: the panel is in memory, and has no more columns than `begin` set.
-                        unsafe {
-                            self.cascade.absorb(
-                                &Panel { first: from, pitch, leap: rows, columns, length, block },
-                                indices,
-                                self.panels.ahead(),
-                            )
-                        };
-                        from = from.wrapping_offset(between);
+                        unsafe { self.cascade.absorb(&panel, indices, self.panels.ahead()) };
+                        panel.first = panel.first.wrapping_offset(between);
                     }
-                    done += length;
                 }
             }
         });

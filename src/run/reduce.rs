@@ -1,81 +1,24 @@
-//! Runs a reduction: it takes the results in groups, whose operand is read in place where that has rows.
+//! Runs a reduction: its operand is read in place, computed in pieces, or staged.
 
 use super::{
-    panels::{Panels, Reduction, column_step, is_even},
+    groups::{Groups, follows},
+    panels::Panels,
+    terms::Terms,
     worker::Worker,
 };
 use crate::{
     arena::Arena,
-    graph::Kind,
-    layout::{Dim, Dims, OrderBy, for_each_step, make_forwards, volume},
+    layout::{Dim, Dims, OrderBy, make_forwards, volume},
     node::{
-        order::{LONG_RUN, MANY_RESULTS, Order, ROWS, Traversal, WORTHWHILE, pace},
+        order::{LONG_RUN, MANY_RESULTS, Order, ROWS, Traversal, pace},
         request::Request,
     },
     plan::{
         Step,
         limits::{DEEP_BYTES, PARTIAL_BYTES},
     },
-    simd::PAGE,
+    simd::{LINE, PAGE},
 };
-
-/// Chooses at most `most` results to compute at once: some whole loops, and a piece of the next.
-/// How they are grouped has no effect on any of them. An operand that is not in memory takes long to start.
-fn choose_group(
-    order: &Order<'_>,
-    kept: &[Dim],
-    most: usize,
-    is_in_memory: bool,
-) -> (usize, usize) {
-    let (lanes, most) = (
-        volume(order.main.lanes),
-        if order.singly && (is_in_memory || order.block < Some(order.main.run.extent)) {
-            1
-        } else {
-            most.max(order.together)
-        },
-    );
-    let mut held = 1;
-    for (i, dim) in kept.iter().enumerate() {
-        let columns = held * lanes;
-        let panel = columns.saturating_mul(order.main.run.extent);
-        // Past a gap the panel would have to be staged, or a computed one be cut into the runs between its lanes.
-        let enough = match is_in_memory {
-            true => panel >= WORTHWHILE && (order.block.is_some() || columns >= MANY_RESULTS),
-            false => panel >= 4 * WORTHWHILE && lanes > 1 && order.block.is_none(),
-        };
-        let gap = |before: &Dim| before.from.wrapping_mul(before.extent as isize) != dim.from;
-        if enough && kept[..i].last().is_some_and(gap) {
-            return (i, 1);
-        }
-        let fit = most / held;
-        if dim.extent > fit {
-            let grain = if fit >= MANY_RESULTS { MANY_RESULTS } else { 1 };
-            let pieces = dim.extent.div_ceil(fit / grain * grain);
-            return (i, dim.extent.div_ceil(pieces).next_multiple_of(grain));
-        }
-        held *= dim.extent;
-    }
-    (kept.len(), 1)
-}
-
-/// Sets `group` to the first `whole` of `kept`, and `piece` steps of the next.
-fn set_group(group: &mut Dims, kept: &[Dim], whole: usize, piece: usize) {
-    group.clear();
-    group.extend(kept[..whole].iter().copied());
-    group.extend(kept.get(whole).filter(|_| piece > 1).map(|&dim| Dim { extent: piece, ..dim }));
-}
-
-/// Whether the panels of a group have contiguous rows, evenly apart.
-fn has_rows(order: &Order<'_>, group: &[Dim]) -> bool {
-    order.traversals().all(|traversal| {
-        let columns = group.iter().chain(traversal.lanes);
-        match order.block {
-            Some(_) => traversal.run.from == 1 && is_even(columns, column_step(group, traversal)),
-            None => is_even(columns, 1),
-        }
-    })
-}
 
 impl Worker<'_> {
     /// The address of the first term of some `results`, if strides can express their terms in memory. The order and the
@@ -137,8 +80,7 @@ impl Worker<'_> {
         (mut start, kept): (isize, &mut Dims),
         mut out: *mut u8,
     ) {
-        let Kind::Reduce { fold, .. } = step.node.kind else { unreachable!("it is a reduction") };
-        let (source, group) = (step.edges[0].source, &mut Dims::new());
+        let source = step.edges[0].source;
         let (format, lanes) = (source.format(), volume(order.main.lanes));
         let (from, to) = make_forwards(kept, |dim| dim.from);
         (start, out) = (start + from, out.wrapping_offset(to));
@@ -157,49 +99,78 @@ impl Worker<'_> {
             (arena.left().saturating_sub(step.needs.get().floor), order.partial_bytes());
         let page = if order.narrow { 0 } else { PAGE / format.size.max(1) / lanes };
         let most = (PARTIAL_BYTES / each).max(page.min(DEEP_BYTES / each)).min(spare / each);
-        let (mut whole, mut piece) = (0, 1);
-        let in_place = located.filter(|&(_, order, kept)| {
-            (whole, piece) = choose_group(order, kept, most, true);
-            let last = kept.get(whole).map_or(1, |cut| (cut.extent - 1) % piece + 1);
-            [piece, last].into_iter().all(|piece| {
-                set_group(group, kept, whole, piece);
-                has_rows(order, group)
-            })
-        });
-        let (start, order, kept) =
-            in_place.map_or((start, order, &kept[..]), |(_, order, kept)| (0, order, kept));
-        let isa = self.tuning.isa;
-        let panels = &mut if let Some((first, ..)) = in_place {
-            Panels::InPlace(first, self.ahead)
+        if let Some((first, order, kept)) = located {
+            let groups = Groups::new(order, kept, most, (true, &follows));
+            if groups.have_rows(1, &follows) {
+                let panels = &mut Panels::InPlace(first, self.ahead);
+                // SAFETY: the caller's results, whose terms have rows there.
+                return unsafe { groups.run(step, panels, (0, out), (self.tuning.isa, arena)) };
+            }
+        // SAFETY: the caller's contract.
+        } else if unsafe {
+            self.in_pieces(arena.lend(), (step, order), (Request { start, dims: kept }, most), out)
+        }
+        .is_some()
+        {
+            return;
+        }
+        let room = self.room(&arena, step, source, format.size.div_ceil(2));
+        let room = (room / 2 * 2).max(order.room);
+        let rows = if order.crossed || order.narrow { 2 * LONG_RUN } else { ROWS };
+        let length = order.main.run.extent.min(order.block.unwrap_or(rows));
+        let partials = (spare - (room - order.room) * format.size) / 2;
+        let most = (partials / each).min(most).min(room / length / lanes);
+        // An operand that strides express has the gaps of its memory, and not of its numbering.
+        let memory =
+            located.map(|it| it.2).filter(|kept| kept.first().is_some_and(|row| row.from == 1));
+        let groups =
+            Groups::new(order, memory.unwrap_or(kept), most, (memory.is_some(), &follows)).of(kept);
+        let (isa, buffer) = (self.tuning.isa, arena.buffer(room * format.size, format.align));
+        // SAFETY: the caller's results, in groups that the buffer has room for.
+        unsafe {
+            groups.run(
+                step,
+                &mut Panels::Staged(self, source, buffer, room),
+                (start, out),
+                (isa, arena),
+            )
+        }
+    }
+
+    /// Computes some `results` from [`Terms`], in groups of at `most` so many, or else gives `None`.
+    ///
+    /// # Safety
+    ///
+    /// That of [`reduce`](Self::reduce).
+    #[inline(never)]
+    unsafe fn in_pieces<'a>(
+        &'a mut self,
+        mut arena: Arena<'a>,
+        (step, order): (&Step<'a>, &Order<'_>),
+        (results, most): (Request<'_>, usize),
+        out: *mut u8,
+    ) -> Option<()> {
+        // Inputs that cross need compact panels, and a second pass finds a small one still in its buffer.
+        if order.crossed || order.needs.centred {
+            return None;
+        }
+        let along = if order.block.is_some() {
+            order.main.run.from
         } else {
-            let room = self.room(&arena, step, source, format.size.div_ceil(2));
-            let room = (room / 2 * 2).max(order.room);
-            let rows = if order.crossed || order.narrow { 2 * LONG_RUN } else { ROWS };
-            let length = order.main.run.extent.min(order.block.unwrap_or(rows));
-            let partials = (spare - (room - order.room) * format.size).min(2 * PARTIAL_BYTES) / 2;
-            // An operand that strides express has the gaps of its memory, and not of its numbering.
-            let memory =
-                located.map(|it| it.2).filter(|kept| kept.first().is_some_and(|row| row.from == 1));
-            let most = (partials / each).min(room / length / lanes);
-            (whole, piece) = choose_group(order, memory.unwrap_or(kept), most, memory.is_some());
-            Panels::Staged(self, source, arena.buffer(room * format.size, format.align), room)
+            order.main.column_step(results.dims)
         };
-        set_group(group, kept, whole, piece);
-        let (room, count) = ((order.depth(), volume(group) * lanes), volume(order.reduced));
-        fold.0.cascade(count, room, (isa, arena), &mut |cascade, mut arena| {
-            let mut reduction = Reduction { order, size: format.size, panels, cascade };
-            let cut = kept.get(whole).copied().unwrap_or(Dim::ONCE);
-            for_each_step(kept.get(whole + 1..).unwrap_or(&[]), |position, target| {
-                for first in (0..cut.extent).step_by(piece) {
-                    set_group(group, kept, whole, piece.min(cut.extent - first));
-                    let (start, out) = (
-                        start + position + first as isize * cut.from,
-                        out.wrapping_offset(target + first as isize * cut.to),
-                    );
-                    // SAFETY: a part of the caller's results, which the cascade and the buffer have room for.
-                    unsafe { reduction.group(arena.lend(), Request { start, dims: group }, out) };
-                }
-            });
-        });
+        let terms = Terms::new(self, (step.edges[0].source, order), (results, along), &mut arena)?;
+        let (terms, lanes) = (arena.put(terms).ok()?, volume(order.main.lanes));
+        let fit = arena.left().checked_sub(3 * LINE)? / order.partial_bytes();
+        let fit = if order.block.is_some() { fit } else { fit.min(terms.room / ROWS / lanes) };
+        let joins = &|dim: &Dim, next: &Dim| terms.joins(dim, next);
+        let groups = Groups::new(order, results.dims, most.min(fit), (true, joins));
+        (groups.columns() <= fit * lanes && groups.have_rows(along, joins)).then_some(())?;
+        let place = (self.tuning.isa, arena);
+        // SAFETY: the caller's results, in groups that have rows and fit.
+        unsafe {
+            groups.run(step, &mut Panels::Computed(self, terms), (results.start, out), place)
+        };
+        Some(())
     }
 }

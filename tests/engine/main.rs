@@ -26,3 +26,4 @@ mod semantics;
 mod streamed_rows;
 #[cfg(target_os = "linux")]
 mod sweeps;
+mod terms;

@@ -1,0 +1,222 @@
+//! Computes the terms of a reduction straight from the tensors of a cheap formula, a piece at a time.
+//!
+//! Each piece is folded while it is in the first-level cache. A request for it would take longer to start than that
+//! does, so the inputs are found once, for all the terms.
+
+use super::{calls::Bound, worker::Worker};
+use crate::{
+    arena::Arena,
+    element::Format,
+    layout::{Dim, Dims, OrderBy},
+    loops::{Accumulate, Indices, Lane, Panel},
+    node::{
+        order::{Order, ROWS},
+        request::{Cuboid, Request},
+    },
+    plan::{Argument, Calls, Place, Source, Work, limits::COSTLY},
+};
+
+/// Through a panel: along a row, to the next row, and to the next visit.
+type Steps = [isize; 3];
+
+struct Input<'a> {
+    first: *const u8,
+    /// The bytes of a step of each of the terms' dims.
+    strides: &'a [isize],
+    format: Format,
+    /// Where a piece of it is copied, if its rows are not contiguous.
+    buffer: Option<*mut u8>,
+    /// The current panel's first element, and its steps in bytes.
+    panel: (*const u8, Steps),
+}
+
+pub struct Terms<'a> {
+    /// Each dim has a step that goes further than all the later ones do.
+    all: Request<'a>,
+    inputs: &'a mut [Input<'a>],
+    bound: Bound<'a>,
+    /// It has `room` for a piece, of so many elements of that `size`.
+    buffer: *mut u8,
+    pub room: usize,
+    size: usize,
+    /// Those of the current panel, in positions.
+    steps: Steps,
+}
+
+/// The bytes that an input with those `strides` has between the first of `all` the terms and one so many `positions` on.
+#[inline]
+fn offset(all: &[Dim], strides: &[isize], mut positions: isize) -> isize {
+    let mut bytes = 0;
+    for (dim, stride) in all.iter().zip(strides) {
+        if positions >= dim.from {
+            (bytes, positions) = (bytes + positions / dim.from * stride, positions % dim.from);
+        }
+    }
+    bytes
+}
+
+impl<'a> Terms<'a> {
+    /// Those that an `order` takes from `source` for some `results`, if that is such a formula and the arena has room.
+    /// Their rows are to have steps of `along`.
+    pub fn new(
+        worker: &Worker<'_>,
+        (source, order): (Source<'a>, &Order<'_>),
+        (results, along): (Request<'_>, isize),
+        arena: &mut Arena<'a>,
+    ) -> Option<Self> {
+        let (dims, cuboid) = (&mut Dims::new(), &mut Cuboid::default());
+        for dim in results.dims.iter().chain(order.reduced).filter(|dim| dim.extent > 1) {
+            dims.try_push(*dim).ok()?;
+        }
+        dims.order_by(|dim| -dim.from);
+        dims.iter().rev().try_fold(0, |reach, dim| {
+            (dim.from > reach).then(|| reach + (dim.extent as isize - 1) * dim.from)
+        })?;
+        let all =
+            Request { start: results.start + order.main.start.0, dims: arena.copy(dims).ok()? };
+        let (step, start) = worker.locate(source, all.start, dims).err()?;
+        let Work::Formula(calls @ Calls { cost: ..COSTLY, .. }) = step.work else { return None };
+        if step.place.get() != Place::Inline || !cuboid.fit(step.shape, Request { start, dims }) {
+            return None;
+        }
+        let (room, mut inputs) =
+            (order.block.unwrap_or(order.room), arena.list(step.edges.len()).ok()?);
+        for edge in step.edges {
+            dims.clear();
+            let (start, format) =
+                (edge.offset + cuboid.through(edge.strides, dims), edge.source.format());
+            let first = worker.locate(edge.source, start, dims).ok()?;
+            // Only Zen 4 and later need such an input asked for, and a formula of its own does that.
+            let is_distant = edge.source.bytes() >= worker.tuning.prefetch_from;
+            if is_distant && order.block.is_some() && worker.tuning.runs_ahead {
+                return None;
+            }
+            let strides = arena.collect(dims.iter().map(|dim| dim.from)).ok()?;
+            let has_rows = offset(all.dims, strides, along) == format.size as isize;
+            let buffer = (!has_rows).then(|| arena.elements(room, format)).transpose().ok()?;
+            inputs.push(Input { first, strides, format, buffer, panel: (first, [0; 3]) }).ok()?;
+        }
+        let (bound, format) = (Bound::new(calls, room, arena).ok()?, step.node.format());
+        let (inputs, buffer) = (inputs.into_items(), arena.elements(room, format).ok()?);
+        Some(Self { all, inputs, bound, buffer, room, size: format.size, steps: [0; 3] })
+    }
+
+    /// Whether `next` goes on in each input from where `dim` ends.
+    pub fn joins(&self, dim: &Dim, next: &Dim) -> bool {
+        self.inputs.iter().all(|it| {
+            let [own, next] = [dim, next].map(|dim| offset(self.all.dims, it.strides, dim.from));
+            own.wrapping_mul(dim.extent as isize) == next
+        })
+    }
+
+    /// Has a `cascade` take in a `panel`, which has those `steps` from a `position`. Its own addresses are not used.
+    ///
+    /// # Safety
+    ///
+    /// The panel must be some of the terms, with even steps in each input, and have no more columns than the cascade has
+    /// begun. If it has no blocks, a visit must fit the room.
+    pub unsafe fn feed(
+        &mut self,
+        (worker, cascade): (&mut Worker<'_>, &mut dyn Accumulate),
+        (position, steps): (isize, Steps),
+        (panel @ Panel { columns, length, block, .. }, indices): (Panel, Indices),
+    ) {
+        let is_new = core::mem::replace(&mut self.steps, steps) != steps;
+        for Input { first, strides, panel, .. } in &mut *self.inputs {
+            let offset = |positions| offset(self.all.dims, strides, positions);
+            panel.0 = first.wrapping_offset(offset(position - self.all.start));
+            if is_new {
+                panel.1 = steps.map(offset);
+            }
+        }
+        let (panel, size) = (Panel { first: self.buffer, ..panel }, self.size);
+        let after = |steps: usize, by: isize| Indices {
+            first: indices.first + steps as isize * by,
+            ..indices
+        };
+        if let Some(block) = block {
+            for done in (0..length).step_by(block) {
+                let length = block.min(length - done);
+                let (most, pitch) = (self.room / length, (length * size) as isize);
+                for first in (0..columns).step_by(most) {
+                    let rows = most.min(columns - first);
+                    let beside = (first, columns - first - rows);
+                    let piece = &Panel { pitch, columns: rows, length, beside, ..panel };
+                    // SAFETY: a block of some columns, which fits the room.
+                    unsafe {
+                        self.compute(worker, [done, first, 0], (rows, 1), (0, length));
+                        cascade.absorb(piece, after(done, indices.step), worker.ahead);
+                    }
+                }
+            }
+            return;
+        }
+        let (most, row) = (self.room / ROWS / columns * ROWS, (columns * size) as isize);
+        for done in (0..length).step_by(most) {
+            let (length, visit) = (most.min(length - done), done / ROWS);
+            // SAFETY: some visits, which fit the room. Those of streams are whole.
+            unsafe {
+                let (pitch, leap) = if steps[2] < steps[1] && length > ROWS {
+                    let visits = length / ROWS;
+                    for k in 0..ROWS {
+                        self.compute(
+                            worker,
+                            [0, k, visit],
+                            (visits, 2),
+                            (k * visits * columns, columns),
+                        );
+                    }
+                    (row * visits as isize, row)
+                } else {
+                    self.compute(worker, [0, 0, visit], (length, 1), (0, columns));
+                    (row, row * ROWS as isize)
+                };
+                cascade.absorb(
+                    &Panel { pitch, leap, length, ..panel },
+                    after(visit, indices.leap),
+                    worker.ahead,
+                );
+            }
+        }
+    }
+
+    /// Writes `rows` of `columns` to the buffer, from its element `first`. They start after so many of each of the panel's
+    /// steps, and step number `apart` leads from one to the next.
+    ///
+    /// # Safety
+    ///
+    /// They must be some of the panel, and fit the buffer.
+    unsafe fn compute(
+        &mut self,
+        worker: &mut Worker<'_>,
+        skipped: [usize; 3],
+        (rows, apart): (usize, usize),
+        (first, columns): (usize, usize),
+    ) {
+        let mut are_joined = true;
+        for (k, &Input { format, buffer, panel: (start, steps), .. }) in
+            self.inputs.iter().enumerate()
+        {
+            let offset = steps.iter().zip(skipped).map(|(step, count)| step * count as isize).sum();
+            let mut lane = Lane { row: start.wrapping_offset(offset), pitch: steps[apart] };
+            let pitch = (columns * format.size) as isize;
+            if let Some(buffer) = buffer {
+                let row = Dim { extent: columns, from: steps[0], to: format.size as isize };
+                let across = Dim { extent: rows, from: lane.pitch, to: pitch };
+                // SAFETY: the caller's rows of the input, which its buffer has room for.
+                unsafe { worker.copy_once(lane.row, buffer, &[row, across], format) };
+                lane = Lane { row: buffer, pitch };
+            }
+            are_joined &= lane.pitch == pitch;
+            for (own, argument) in self.bound.lanes.iter_mut().zip(self.bound.calls.arguments) {
+                if matches!(*argument, Argument::Edge(edge) if edge == k) {
+                    *own = lane;
+                }
+            }
+        }
+        let out = (self.buffer.wrapping_add(first * self.size), (columns * self.size) as isize);
+        let plane = if are_joined { (1, rows * columns) } else { (rows, columns) };
+        // SAFETY: the caller's contract, and each input now has those rows.
+        unsafe { self.bound.run(worker.tuning.isa, out, plane, None) };
+    }
+}
