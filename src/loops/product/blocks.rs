@@ -92,7 +92,7 @@ impl Blocks {
             // Beside a row come its terms, in the order of their table, and batches come last.
             let place = |it: &u8| match axes[*it].group {
                 Group::Batch => (2, orders[t].iter().position(|own| own == it)),
-                Group::Terms => (0, orders[0].iter().position(|own| own == it)),
+                Group::Terms => (0, orders[form.leader].iter().position(|own| own == it)),
                 _ => (1, orders[t].iter().position(|own| own == it)),
             };
             others.sort_unstable_by_key(place);

@@ -4,8 +4,6 @@
 //! themselves, from a few long streams. So a block is one long run of that factor, which is not prefetched,
 //! and the rows of each tile are spread evenly over it.
 
-use core::mem;
-
 use super::{
     axes::{Group, List, RESULT},
     form::Form,
@@ -32,7 +30,6 @@ pub fn block(
     let (mut run, mut entries) = (axes.size, limits.entries / 2);
     // A row that is used again, of the other factor or of the result, must stay in the cache.
     let longest = if has_all(1 - t) { 2 * limits.cache } else { limits.cache / 4 };
-    let mut is_summed = group == Group::Terms;
     for (k, &it) in orders[t].iter().enumerate() {
         let (axis, stride) = (axes[it], axes[it].strides[t]);
         // A sum along the row may go on along one more axis.
@@ -41,8 +38,8 @@ pub fn block(
             true if k + 1 < row.len() => axis.extent,
             true => (longest / run).max(1).next_multiple_of(LINE),
             false if is_stretch => (longest / run).clamp(1, entries),
-            // Along any other second summed axis, a stream would jump.
-            false if axis.group == Group::Terms && mem::replace(&mut is_summed, true) => break,
+            // Along any other, its streams would jump.
+            false if axis.group == Group::Terms && group == Group::Terms => break,
             false => entries,
         };
         if stride <= 0 || (stride as usize > run + LINE / 2 && run < longest / 2) {
@@ -66,9 +63,9 @@ pub fn block(
     let has_row = own.clone().all(|extent| extent > 1)
         && match group {
             Group::Terms => true,
-            Group::Columns => own.product::<usize>() * axes.size >= 4 * LINE,
+            Group::Columns => own.product::<usize>() * axes.size > 2 * LINE,
             Group::Batch | Group::Rows => false,
         };
-    (has_row && run >= limits.cache / 4 && axes.bytes()[t] > limits.cache as f64)
+    (has_row && run >= limits.cache / 16 && axes.bytes()[t] > limits.cache as f64)
         .then_some((t, extents))
 }

@@ -14,6 +14,9 @@ const CALL: f64 = 30.0;
 /// The cycles until a sum can be added to again.
 const LATENCY: f64 = 4.0;
 
+/// The cycles for a term of a tile of one register. Each such tile of a row goes through all the lines of the others.
+const LONE: f64 = 3.0;
+
 /// The cycles for a multiplication in a grid, and to add up the lanes of one of its sums.
 const MULTIPLY: f64 = 0.6;
 const TOTAL: f64 = 5.0;
@@ -50,12 +53,17 @@ const WHOLE_ROW: usize = 16;
 /// A factor that so many rows or columns read is worth a copy that suits the cache.
 const REUSE: f64 = 64.0;
 
+/// A factor so many times larger than the other has its terms taken in its own order.
+const LARGER: f64 = 4.0;
+
 #[derive(Clone, Debug)]
 pub struct Form {
     /// The axes of the row, innermost first. They are of one group, which is not [`Group::Rows`].
     pub row: List<u8>,
     /// Which tensors go through a buffer.
     pub packed: [bool; 3],
+    /// The factor in whose order the terms are taken.
+    pub leader: usize,
     /// The cycles that this takes for each of their bytes.
     pub packing: [f64; 3],
     /// The registers along a whole tile, and its rows.
@@ -75,9 +83,11 @@ impl Form {
     pub fn choose(axes: &mut Axes, kernels: &Kernels) -> (Self, bool) {
         let best = |axes: &Axes, groups: &[Group]| {
             let (mut best, orders) = (None::<Self>, &[0, 1, RESULT].map(|it| axes.of(it)));
+            let is_first = axes.bytes()[0] < axes.bytes()[1];
+            let smaller = [is_first, !is_first, false];
             for lead in (0..axes.list.len() as u8).filter(|&it| groups.contains(&axes[it].group)) {
                 // A row that ends early in a tensor can be made longer by packing that.
-                for forced in [[false; 3], [true, true, false], [true; 3]] {
+                for forced in [[false; 3], smaller, [true, true, false], [true; 3]] {
                     let (form, is_long) = Self::along(lead, forced, (axes, orders), kernels);
                     best = best.filter(|best| best.cycles <= form.cycles).or(Some(form));
                     if best.as_ref().is_some_and(Self::is_quick) {
@@ -142,14 +152,8 @@ impl Form {
         let (mut row, mut len) = (List::from_iter([lead]), axes[lead].extent);
         let has_few_terms =
             group == Group::Columns && volumes[Group::Terms as usize] <= STREAMS as f64;
-        let is_long = |len: usize| match has_few_terms {
-            true => len >= WHOLE_ROW * per_register,
-            false => {
-                len >= LONG_ROW * per_register
-                    || (len >= 3 * per_register && len.is_multiple_of(per_register))
-            }
-        };
-        while !is_long(len) {
+        let long = per_register * if has_few_terms { WHOLE_ROW } else { LONG_ROW };
+        while len < long {
             let continues = |it: &&u8| {
                 let lies_next = |t: usize| axes[**it].strides[t] == (len * size) as isize;
                 let fits = |t: usize| packed[t] || !group.is_in(t) || lies_next(t);
@@ -210,7 +214,7 @@ impl Form {
                             + if v == 1.0 { 2.0 } else { 1.0 }
                     };
                     let each = |v: f64| {
-                        if tall * v == 1.0 { 1.0 + parts / 2.0 } else { step(v).max(LATENCY) }
+                        if tall * v == 1.0 { LONE + parts / 2.0 } else { step(v).max(LATENCY) }
                     };
                     let time = |v: f64| CALL / 2.0 + store * tall * v + terms * each(v);
                     let total = batch * lines * rows / tall * cut(wide, &time);
@@ -236,6 +240,11 @@ impl Form {
             }
         });
         let bytes = axes.bytes();
+        let leader = match packed {
+            [true, false, _] => 1,
+            [false, false, _] => usize::from(bytes[1] > LARGER * bytes[0]),
+            _ => 0,
+        };
         let is_cramped = packed[RESULT] && terms > DEEP;
         let cycles = arithmetic * if is_cramped { CRAMPED } else { 1.0 }
             + (0..3).map(|t| packing[t] * bytes[t]).sum::<f64>();
@@ -243,6 +252,7 @@ impl Form {
             Self {
                 row,
                 packed,
+                leader,
                 packing,
                 registers,
                 height,
@@ -251,7 +261,7 @@ impl Form {
                 arithmetic,
                 cycles,
             },
-            is_long(len),
+            len >= long,
         )
     }
 }

@@ -250,7 +250,7 @@ impl Search<'_> {
             }
             _ => (ENDING / self.per_register as f64, batch + rows + columns / row + terms),
         };
-        let first_terms = axes.first(&self.orders[0], Group::Terms);
+        let first_terms = axes.first(&self.orders[form.leader], Group::Terms);
         let stretch = match form.packed {
             [true, true, _] if group == Group::Columns => terms,
             _ => first_terms.map_or(1.0, |it| extents[usize::from(it)] as f64),

@@ -464,16 +464,16 @@ impl<const N: usize, const FOLLOWED: bool> Dots<N, FOLLOWED> {
 /// The row, of any width, runs through the second factor and the result, and the first gives a scalar
 /// for each term of each of any number of rows. Each stretch is one term.
 ///
-/// A few terms are read side by side, from end to end, by a load each: some processors follow only a load
+/// A few terms, spread evenly over the table, are read side by side, from end to end, by a load each: some processors follow only a load
 /// that moves evenly.
 pub struct Scaled;
 
 impl Scaled {
-    /// All the rows, for the first `N` of the `terms`.
+    /// All the rows, for `N` of the `terms`, which are so far `apart`.
     #[inline(always)]
     unsafe fn rows<R: Register, const COMPLEX: bool, const N: usize>(
         tile: &mut Tile<'_>,
-        terms: &[Offsets],
+        (terms, apart): (&[Offsets], usize),
         adds: bool,
     ) {
         let Tile { starts: [first, second, result], rows, width, .. } = *tile;
@@ -488,13 +488,14 @@ impl Scaled {
                 // A complex scalar is its real part, and what multiplies a row with its parts exchanged.
                 let (mut scalars, mut from) = ([[zero; 2]; N], [result; N]);
                 for n in 0..N {
-                    let scalar = first.wrapping_offset(row[0] + terms[n][0]).cast::<R::Scalar>();
+                    let scalar =
+                        first.wrapping_offset(row[0] + terms[n * apart][0]).cast::<R::Scalar>();
                     scalars[n][0] = R::splat(*scalar);
                     if COMPLEX {
                         let imaginary = R::splat(*scalar.add(1));
                         scalars[n][1] = zero.sub(imaginary).alternate(imaginary);
                     }
-                    from[n] = second.wrapping_offset(row[1] + terms[n][1]).cast();
+                    from[n] = second.wrapping_offset(row[1] + terms[n * apart][1]).cast();
                 }
                 macro_rules! total {
                     ($at:expr, $load:ident $(, $lane:expr)*; $earlier:expr) => {{
@@ -533,14 +534,16 @@ impl Loop for Scaled {
     #[inline(always)]
     unsafe fn run<R: Register, const COMPLEX: bool>(tile: &mut Tile<'_>) {
         let Tile { terms, mut adds, .. } = *tile;
-        for terms in terms.chunks(STREAMS) {
+        let apart = terms.len().div_ceil(STREAMS);
+        for first in 0..apart {
+            let terms = &terms[first..];
             // SAFETY: some terms of the caller's tile.
             unsafe {
-                match terms.len() {
-                    STREAMS => Self::rows::<R, COMPLEX, STREAMS>(tile, terms, adds),
-                    3 => Self::rows::<R, COMPLEX, 3>(tile, terms, adds),
-                    2 => Self::rows::<R, COMPLEX, 2>(tile, terms, adds),
-                    _ => Self::rows::<R, COMPLEX, 1>(tile, terms, adds),
+                match terms.len().div_ceil(apart) {
+                    STREAMS => Self::rows::<R, COMPLEX, STREAMS>(tile, (terms, apart), adds),
+                    3 => Self::rows::<R, COMPLEX, 3>(tile, (terms, apart), adds),
+                    2 => Self::rows::<R, COMPLEX, 2>(tile, (terms, apart), adds),
+                    _ => Self::rows::<R, COMPLEX, 1>(tile, (terms, apart), adds),
                 }
             }
             adds = true;

@@ -10,7 +10,7 @@ use super::{
     grid::TALL,
     kernels::Kernels,
     search::{Limits, Search},
-    tiles::{DOTS, Offsets, PROGRESS, STREAMS, Tile},
+    tiles::{DOTS, Offsets, PROGRESS, Tile},
 };
 use crate::{
     kernel::{Mover, Prefetcher},
@@ -103,9 +103,8 @@ impl Walk<'_> {
             let nearest = axes[it].strides.iter().map(|it| it.unsigned_abs().wrapping_sub(1)).min();
             (axes[it].group != blocks.inner, axes[it].group as u8, nearest)
         });
-        // With little work to hide it behind, the processor fetches from the last level best by itself.
-        let near =
-            self.tuning.prefetch_from as f64 * if blocks.intensity < 1.0 { 2.0 } else { 1.0 };
+        // The processor fetches from the last level best by itself.
+        let near = 2.0 * self.tuning.prefetch_from as f64;
         let is_large = axes.bytes().iter().sum::<f64>() >= near && blocks.followed.is_none();
         let starts = blocks.extents.iter().map(|_| 0).collect();
         let mut block = Block { starts, extents: blocks.extents.clone() };
@@ -205,7 +204,7 @@ impl Walk<'_> {
             // SAFETY: they were.
             unsafe { slice::from_raw_parts(table.as_ptr().cast::<Offsets>(), len) }
         };
-        let mut summed = beside_row((0, Group::Terms))
+        let mut summed = beside_row((form.leader, Group::Terms))
             .filter(|&it| block.extents[usize::from(it)] > 1)
             .peekable();
         // Axes that continue one another in both factors, as they do in buffers, are one stretch.
@@ -222,10 +221,7 @@ impl Walk<'_> {
         let width: usize = form.row.iter().map(|&it| block.extents[usize::from(it)]).product();
         let is_dot = axes[form.row[0]].group == Group::Terms;
         let terms = if form.has_whole_rows || (blocks.followed.is_some() && !is_dot) {
-            // Those that are read side by side are spread evenly.
-            let apart = count.div_ceil(STREAMS);
-            let each = (0..apart * STREAMS).map(|k| k / STREAMS + k % STREAMS * apart);
-            expand(&mut each.filter(|&k| k < count).map(|k| stretch(k, 1)), &mut summed)
+            expand(&mut (0..count).map(|k| stretch(k, 1)), &mut summed)
         } else {
             // Too many requests at once would stall the work, but narrow rows have few each.
             let least = (16 * LINE).div_ceil(width * axes.size).min(128);

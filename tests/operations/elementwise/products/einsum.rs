@@ -189,6 +189,9 @@ fn random_single_reads<T: Number>(cases: u32) {
         for term in terms[1..].iter_mut().filter(|term| term.len() > 1) {
             let (by, last) = (dice.pick(&[0, 1]), term.len() - dice.pick(&[0, 1]));
             term[..last].rotate_right(by);
+            if dice.one_in(3) {
+                term.reverse();
+            }
         }
         terms.swap(0, dice.pick(&[0, 1]));
         Case { terms, extents }.check::<T>(&mut |_| Placement::default());
