@@ -42,7 +42,7 @@ pub struct Operand<'a, 'g> {
 
 /// Whether much of a row of so many `elements` of `size` bytes may be left over from its vectors, or from the
 /// four that a costly formula works on together.
-fn is_ragged(elements: usize, size: usize) -> bool {
+pub fn is_ragged(elements: usize, size: usize) -> bool {
     let bytes = elements * size;
     elements < VECTOR * VECTOR * 2
         && (!elements.is_multiple_of(VECTOR) || bytes % (4 * LINE) * 3 >= bytes)

@@ -10,7 +10,7 @@ use crate::{
     arena::Arena,
     layout::{Dim, Dims, OrderBy, make_forwards, volume},
     node::{
-        order::{LONG_RUN, MANY_RESULTS, Order, ROWS, Traversal, pace},
+        order::{LONG_RUN, MANY_RESULTS, Order, ROWS, Traversal, WORTHWHILE, pace},
         request::Request,
     },
     plan::{
@@ -80,7 +80,7 @@ impl Worker<'_> {
         (mut start, kept): (isize, &mut Dims),
         mut out: *mut u8,
     ) {
-        let source = step.edges[0].source;
+        let (source, isa) = (step.edges[0].source, self.tuning.isa);
         let (format, lanes) = (source.format(), volume(order.main.lanes));
         let (from, to) = make_forwards(kept, |dim| dim.from);
         (start, out) = (start + from, out.wrapping_offset(to));
@@ -99,18 +99,18 @@ impl Worker<'_> {
             (arena.left().saturating_sub(step.needs.get().floor), order.partial_bytes());
         let page = if order.narrow { 0 } else { PAGE / format.size.max(1) / lanes };
         let most = (PARTIAL_BYTES / each).max(page.min(DEEP_BYTES / each)).min(spare / each);
-        if let Some((first, order, kept)) = located {
-            let groups = Groups::new(order, kept, most, (true, &follows));
-            if groups.have_rows(1, &follows) {
-                let panels = &mut Panels::InPlace(first, self.ahead);
-                // SAFETY: the caller's results, whose terms have rows there.
-                return unsafe { groups.run(step, panels, (0, out), (self.tuning.isa, arena)) };
-            }
-        // SAFETY: the caller's contract.
-        } else if unsafe {
-            self.in_pieces(arena.lend(), (step, order), (Request { start, dims: kept }, most), out)
+        if let Some((first, order, kept)) = located
+            && let groups = Groups::new(order, kept, most, (true, &follows))
+            && groups.have_rows(1, &follows)
+        {
+            let panels = &mut Panels::InPlace(first, self.ahead);
+            // SAFETY: the caller's results, whose terms have rows there.
+            return unsafe { groups.run(step, panels, (0, out), (isa, arena)) };
         }
-        .is_some()
+        let results = (Request { start, dims: kept }, most);
+        // SAFETY: the caller's contract.
+        if located.is_none()
+            && unsafe { self.in_pieces(arena.lend(), (step, order), results, out) }.is_some()
         {
             return;
         }
@@ -125,16 +125,10 @@ impl Worker<'_> {
             located.map(|it| it.2).filter(|kept| kept.first().is_some_and(|row| row.from == 1));
         let groups =
             Groups::new(order, memory.unwrap_or(kept), most, (memory.is_some(), &follows)).of(kept);
-        let (isa, buffer) = (self.tuning.isa, arena.buffer(room * format.size, format.align));
+        let buffer = arena.buffer(room * format.size, format.align);
+        let panels = &mut Panels::Staged(self, source, buffer, room);
         // SAFETY: the caller's results, in groups that the buffer has room for.
-        unsafe {
-            groups.run(
-                step,
-                &mut Panels::Staged(self, source, buffer, room),
-                (start, out),
-                (isa, arena),
-            )
-        }
+        unsafe { groups.run(step, panels, (start, out), (isa, arena)) }
     }
 
     /// Computes some `results` from [`Terms`], in groups of at `most` so many, or else gives `None`.
@@ -150,22 +144,24 @@ impl Worker<'_> {
         (results, most): (Request<'_>, usize),
         out: *mut u8,
     ) -> Option<()> {
-        // Inputs that cross need compact panels, and a second pass finds a small one still in its buffer.
-        if order.crossed || order.needs.centred {
+        // Inputs that cross need compact panels, and a choice among rows tall ones. A second pass finds a small one
+        // still in its buffer.
+        if order.crossed || (order.needs.indexed && order.block.is_none()) || order.needs.centred {
             return None;
         }
-        let along = if order.block.is_some() {
-            order.main.run.from
-        } else {
-            order.main.column_step(results.dims)
-        };
+        let (run, across) = (order.main.run, order.main.column_step(results.dims));
+        let along = if order.block.is_some() { run.from } else { across };
         let terms = Terms::new(self, (step.edges[0].source, order), (results, along), &mut arena)?;
         let (terms, lanes) = (arena.put(terms).ok()?, volume(order.main.lanes));
         let fit = arena.left().checked_sub(3 * LINE)? / order.partial_bytes();
         let fit = if order.block.is_some() { fit } else { fit.min(terms.room / ROWS / lanes) };
         let joins = &|dim: &Dim, next: &Dim| terms.joins(dim, next);
         let groups = Groups::new(order, results.dims, most.min(fit), (true, joins));
-        (groups.columns() <= fit * lanes && groups.have_rows(along, joins)).then_some(())?;
+        let columns = groups.columns();
+        let (row, apart) =
+            if order.block.is_some() { (run.extent, across) } else { (columns, run.from) };
+        let is_quick = columns * run.extent >= 2 * WORTHWHILE && terms.suit(row, apart);
+        (is_quick && columns <= fit * lanes && groups.have_rows(along, joins)).then_some(())?;
         let place = (self.tuning.isa, arena);
         // SAFETY: the caller's results, in groups that have rows and fit.
         unsafe {

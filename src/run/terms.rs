@@ -1,9 +1,9 @@
-//! Computes the terms of a reduction straight from the tensors of a cheap formula, a piece at a time.
+//! Computes the terms of a reduction straight from the tensors of its formula, a piece at a time.
 //!
 //! Each piece is folded while it is in the first-level cache. A request for it would take longer to start than that
 //! does, so the inputs are found once, for all the terms.
 
-use super::{calls::Bound, worker::Worker};
+use super::{calls::Bound, operand::is_ragged, worker::Worker};
 use crate::{
     arena::Arena,
     element::Format,
@@ -13,7 +13,10 @@ use crate::{
         order::{Order, ROWS},
         request::{Cuboid, Request},
     },
-    plan::{Argument, Calls, Place, Source, Work, limits::COSTLY},
+    plan::{
+        Argument, Place, Source, Work,
+        limits::{COSTLY, SHORT_RUN},
+    },
 };
 
 /// Through a panel: along a row, to the next row, and to the next visit.
@@ -24,7 +27,7 @@ struct Input<'a> {
     /// The bytes of a step of each of the terms' dims.
     strides: &'a [isize],
     format: Format,
-    /// Where a piece of it is copied, if its rows are not contiguous.
+    /// Where a piece of it is spread out, if one element repeats along each row.
     buffer: Option<*mut u8>,
     /// The current panel's first element, and its steps in bytes.
     panel: (*const u8, Steps),
@@ -56,7 +59,7 @@ fn offset(all: &[Dim], strides: &[isize], mut positions: isize) -> isize {
 }
 
 impl<'a> Terms<'a> {
-    /// Those that an `order` takes from `source` for some `results`, if that is such a formula and the arena has room.
+    /// Those that an `order` takes from `source` for some `results`, if that is a formula of tensors and the arena has room.
     /// Their rows are to have steps of `along`.
     pub fn new(
         worker: &Worker<'_>,
@@ -75,7 +78,7 @@ impl<'a> Terms<'a> {
         let all =
             Request { start: results.start + order.main.start.0, dims: arena.copy(dims).ok()? };
         let (step, start) = worker.locate(source, all.start, dims).err()?;
-        let Work::Formula(calls @ Calls { cost: ..COSTLY, .. }) = step.work else { return None };
+        let Work::Formula(calls) = step.work else { return None };
         if step.place.get() != Place::Inline || !cuboid.fit(step.shape, Request { start, dims }) {
             return None;
         }
@@ -92,13 +95,26 @@ impl<'a> Terms<'a> {
                 return None;
             }
             let strides = arena.collect(dims.iter().map(|dim| dim.from)).ok()?;
-            let has_rows = offset(all.dims, strides, along) == format.size as isize;
-            let buffer = (!has_rows).then(|| arena.elements(room, format)).transpose().ok()?;
+            let buffer = match offset(all.dims, strides, along) {
+                step if step == format.size as isize => None,
+                0 => Some(arena.elements(room, format).ok()?),
+                // It takes less to rearrange the formula's result.
+                _ => return None,
+            };
             inputs.push(Input { first, strides, format, buffer, panel: (first, [0; 3]) }).ok()?;
         }
         let (bound, format) = (Bound::new(calls, room, arena).ok()?, step.node.format());
         let (inputs, buffer) = (inputs.into_items(), arena.elements(room, format).ok()?);
         Some(Self { all, inputs, bound, buffer, room, size: format.size, steps: [0; 3] })
+    }
+
+    /// Whether rows of so many `elements` are quick as they lie, if they are `apart` by that step. Staging would join them.
+    pub fn suit(&self, elements: usize, apart: isize) -> bool {
+        let are_joined = self.inputs.iter().filter(|it| it.buffer.is_none()).all(|it| {
+            offset(self.all.dims, it.strides, apart) == (elements * it.format.size) as isize
+        });
+        let is_slow = self.bound.calls.cost >= COSTLY && is_ragged(elements, self.size);
+        are_joined || (elements * self.size >= SHORT_RUN && !is_slow)
     }
 
     /// Whether `next` goes on in each input from where `dim` ends.
@@ -204,7 +220,7 @@ impl<'a> Terms<'a> {
                 let row = Dim { extent: columns, from: steps[0], to: format.size as isize };
                 let across = Dim { extent: rows, from: lane.pitch, to: pitch };
                 // SAFETY: the caller's rows of the input, which its buffer has room for.
-                unsafe { worker.copy_once(lane.row, buffer, &[row, across], format) };
+                unsafe { worker.copy(lane.row, buffer, &[row, across], format) };
                 lane = Lane { row: buffer, pitch };
             }
             are_joined &= lane.pitch == pitch;

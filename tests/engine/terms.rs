@@ -1,4 +1,4 @@
-//! Reductions of cheap formulas, whose terms are computed in pieces.
+//! Reductions of formulas, whose terms are computed in pieces.
 
 use std::cell::Cell;
 
