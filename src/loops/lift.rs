@@ -174,7 +174,8 @@ impl<T: Copy, F: Fold<T>, const CENTRED: bool> Lift<T, F, CENTRED> {
                     F::merge(F::merge(quarter(0), quarter(2)), F::merge(quarter(1), quarter(3)));
             }
         }
-        let (chunks, rest) = rest.as_chunks::<NARROW>();
+        // The remainder tells the compiler how few rounds there are.
+        let (chunks, rest) = rest[..rest.len() % WIDTH].as_chunks::<NARROW>();
         for chunk in chunks {
             for k in 0..NARROW {
                 narrow[k] = self.add(narrow[k], chunk[k], i + k, centre);
