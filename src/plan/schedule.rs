@@ -2,7 +2,7 @@
 
 use super::{
     fetch::Fetch,
-    limits::{BAND, HIDING, LONG_RUN, REPEATS, SHORT_RUN, UNSTAGED},
+    limits::{BAND, HIDING, LONG_RUN, REPEATS, SHORT_AXIS, SHORT_RUN, UNSTAGED},
     shares::shares_of,
     step::{Pass, Source, Step, Work},
     streams::{self, Streams},
@@ -60,9 +60,31 @@ fn can_stream(target: &Access, tuning: &Tuning) -> bool {
         && (run * format.size >= SHORT_RUN || run == count)
 }
 
+/// Whether an input that is read in the destination's order leaves each run too soon for the processor to follow, and
+/// goes to too many others.
+fn jumps(input: &Access) -> bool {
+    let modes = || input.layout.modes.iter().map(|mode| (mode.stride.unsigned_abs(), mode.extent));
+    let (mut run, mut runs) = (modes().find(|&(stride, _)| stride == 1).map_or(1, |it| it.1), 1);
+    for (stride, extent) in modes().filter(|&(stride, _)| stride > 1) {
+        if stride <= run {
+            run += stride * (extent - 1);
+        } else if extent <= SHORT_AXIS / runs {
+            runs *= extent;
+        } else {
+            break;
+        }
+    }
+    run * input.format.size < LONG_RUN
+}
+
 /// The tiles of a pass that ends in no formula and goes straight through a few runs, since it rearranges only within short
 /// rows or reverses them.
-fn woven(pass: &Pass<'_>, streams: &[Access], shares: usize, tuning: &Tuning) -> Option<Tiling> {
+fn woven(
+    pass: &Pass<'_>,
+    streams: &[Access],
+    shares: usize,
+    tuning: &Tuning,
+) -> Option<(Tiling, Fetch)> {
     let (count, size) = (volume(pass.dims), pass.source.format().size.max(1));
     let is_woven = |mode: &Mode| mode.stride == -1 || (mode.stride == 1 && mode.extent < LANE);
     let is_plain =
@@ -70,10 +92,15 @@ fn woven(pass: &Pass<'_>, streams: &[Access], shares: usize, tuning: &Tuning) ->
     let weaves = (tuning.tile_bytes..tuning.weaves_below).contains(&count.saturating_mul(size))
         && pass.source.inline().is_none_or(is_plain)
         && heavy(streams).any(|it| it.layout.modes.iter().any(is_woven));
-    let most = (UNSTAGED * tuning.tile_bytes / size).min(count.div_ceil(shares));
-    weaves
-        .then(|| tiles(pass, streams, most, (1, 1)))
-        .filter(|it| it.shortest_run(streams) >= tuning.tile_bytes / 4)
+    weaves.then_some(())?;
+    let (scale, fetch) =
+        match count * size >= tuning.prefetch_from && heavy(&streams[1..]).any(jumps) {
+            true => (UNSTAGED / 2, Fetch::Ahead),
+            false => (UNSTAGED, Fetch::Never),
+        };
+    let most = (scale * tuning.tile_bytes / size).min(count.div_ceil(shares));
+    let tiling = tiles(pass, streams, most, (1, 1));
+    (tiling.shortest_run(streams) >= scale * tuning.tile_bytes / 16).then_some((tiling, fetch))
 }
 
 /// The tiles of a copy that rearranges a tensor and repeats its rows. Each has the repeats of what it rearranges.
@@ -157,8 +184,8 @@ impl Schedule {
         if let Some((tile, sides)) = sweep::panel(pass, streams, (is_large, shares), tuning) {
             return Self::bare(Tiling::with_tile(streams, tile), Store::Swept(sides), Fetch::Ahead);
         }
-        if let Some(tiling) = woven(pass, streams, shares, tuning) {
-            return Self::bare(tiling, Store::Cached, Fetch::Never);
+        if let Some((tiling, fetch)) = woven(pass, streams, shares, tuning) {
+            return Self::bare(tiling, Store::Cached, fetch);
         }
         if is_large && !updates {
             let schedule = Self::storing(Store::Streamed, pass, streams, (scratch, shares), tuning);
