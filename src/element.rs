@@ -76,6 +76,25 @@ pub trait Element: Copy + 'static {
         a / b
     }
 
+    /// A product or a quotient without the steps that rare values need, and whether these may be such.
+    #[doc(hidden)]
+    #[inline(always)]
+    fn draft_mul(a: Self, b: Self) -> (Self, bool)
+    where
+        Self: Mul<Output = Self>,
+    {
+        (Self::element_mul(a, b), false)
+    }
+
+    #[doc(hidden)]
+    #[inline(always)]
+    fn draft_div(a: Self, b: Self) -> (Self, bool)
+    where
+        Self: Div<Output = Self>,
+    {
+        (Self::element_div(a, b), false)
+    }
+
     #[doc(hidden)]
     #[inline(always)]
     fn element_neg(a: Self) -> Self
@@ -192,6 +211,15 @@ macro_rules! complex {
             #[inline(always)]
             fn element_div(a: Self, b: Self) -> Self {
                 complex::divide(a, b)
+            }
+            #[inline(always)]
+            fn draft_mul(a: Self, b: Self) -> (Self, bool) {
+                let product = a * b;
+                (product, !(product.re + product.im).is_finite())
+            }
+            #[inline(always)]
+            fn draft_div(a: Self, b: Self) -> (Self, bool) {
+                (a / b, !complex::divides_plainly(a, b))
             }
         }
     )*};

@@ -12,9 +12,6 @@ pub trait Part: Float {
 
     /// 2 to the power `exponent`, which must give a normal number.
     fn power_of_two(exponent: i32) -> Self;
-
-    /// The bits without the sign, which are in the order of the sizes and quicker to compare.
-    fn magnitude(self) -> u64;
 }
 
 macro_rules! parts {
@@ -25,11 +22,6 @@ macro_rules! parts {
             #[inline(always)]
             fn power_of_two(exponent: i32) -> Self {
                 $F::from_bits(((exponent + $F::MAX_EXP - 1) as $Bits) << ($F::MANTISSA_DIGITS - 1))
-            }
-
-            #[inline(always)]
-            fn magnitude(self) -> u64 {
-                (self.to_bits() << 1).into()
             }
         }
     )*};
@@ -51,18 +43,17 @@ pub fn multiply<F: Part>(z: Complex<F>, w: Complex<F>) -> Complex<F> {
     Complex::new(better(plain.re, scaled.re), better(plain.im, scaled.im))
 }
 
+/// Whether no step of the schoolbook's `z / w` leaves the range.
+#[inline(always)]
+pub fn divides_plainly<F: Part>(z: Complex<F>, w: Complex<F>) -> bool {
+    let (low, high) = (F::power_of_two(2 - F::MAX_EXP / 2), F::power_of_two(F::MAX_EXP / 2 - 2));
+    let fits = |x: F| ((x.abs() >= low) | x.is_zero()) & (x.abs() <= high);
+    fits(z.re) & fits(z.im) & fits(w.re) & fits(w.im) & !(w.re.is_zero() & w.im.is_zero())
+}
+
 #[inline(always)]
 pub fn divide<F: Part>(z: Complex<F>, w: Complex<F>) -> Complex<F> {
-    let [low, high] =
-        [2 - F::MAX_EXP / 2, F::MAX_EXP / 2 - 2].map(|n| F::power_of_two(n).magnitude());
-    let [a, b, c, d] = [z.re.magnitude(), z.im.magnitude(), w.re.magnitude(), w.im.magnitude()];
-    // Zeros are harmless, and wrap round to the top.
-    let least =
-        a.wrapping_sub(1).min(b.wrapping_sub(1)).min(c.wrapping_sub(1).min(d.wrapping_sub(1)));
-    match least >= low && a.max(b) <= high && (1..=high).contains(&c.max(d)) {
-        true => z / w,
-        false => divide_extremes(z, w),
-    }
+    if divides_plainly(z, w) { z / w } else { divide_extremes(z, w) }
 }
 
 #[cold]

@@ -24,7 +24,7 @@ macro_rules! operation {
 pub(crate) use operation;
 
 macro_rules! binary {
-    ($($(#[$doc:meta])* $Op:ident, $Trait:ident, $function:ident, $symbol:literal, $device:expr $(, $NAME:ident: $Type:ty = $value:expr)*;)*) => {$(
+    ($($(#[$doc:meta])* $Op:ident, $Trait:ident, $function:ident $(or $draft:ident)?, $symbol:literal, $device:expr $(, $NAME:ident: $Type:ty = $value:expr)*;)*) => {$(
         $(#[$doc])*
         #[derive(Clone, Copy, Debug, Default)]
         #[non_exhaustive]
@@ -39,6 +39,13 @@ macro_rules! binary {
             fn apply(&self, left: T, right: T) -> T {
                 T::$function(left, right)
             }
+            $(
+                const DRAFTS: bool = matches!(T::TAG.as_bytes(), [.., b'>']);
+                #[inline(always)]
+                fn draft(&self, left: T, right: T) -> (T, bool) {
+                    T::$draft(left, right)
+                }
+            )?
         }
     )*};
 }
@@ -49,9 +56,9 @@ binary! {
     /// `a - b`. Integers wrap.
     Minus, Sub, element_sub, "-", "return wide(a) - wide(b);";
     /// `a * b`. Integers wrap.
-    Times, Mul, element_mul, "*", "return wide(a) * wide(b);";
+    Times, Mul, element_mul or draft_mul, "*", "return wide(a) * wide(b);";
     /// `a / b`. Integers round towards zero, wrap, and panic on division by zero.
-    Divide, Div, element_div, "/",
+    Divide, Div, element_div or draft_div, "/",
         "if constexpr (Is<T>::integer) {
             by_zero |= b == 0;
             return b == 0 ? (T)0 : Is<T>::signed_integer && b == (T)-1 ? (T)(0 - wide(a)) : (T)(a / b);

@@ -22,7 +22,7 @@ pub trait Operation: Sealed + Copy {
     /// For an element of a built-in type, in additions.
     const COST: u8 = 1;
     const PACE: Pace = Pace::Vector;
-    /// It may panic on integers, and branches on those and on complex numbers.
+    /// On integers it branches, and may panic.
     const DIVIDES: bool = false;
     /// The same function on a GPU. One that has a size gets the number in its identity as a last argument.
     const DEVICE: Form = Form::Absent;
@@ -42,11 +42,11 @@ pub trait UnaryOp<T>: Operation {
     #[doc(hidden)]
     fn apply(&self, value: T) -> Self::Output;
 
-    /// Some values take a branch in `apply`, which would keep a loop from vectorising.
+    /// Rare values take more steps in `apply`, which would slow a loop or keep it from vectorising.
     #[doc(hidden)]
-    const BRANCHES: bool = false;
+    const DRAFTS: bool = false;
 
-    /// `apply` without that branch, and whether the value needs it.
+    /// `apply` without those steps, and whether the value may need them.
     #[doc(hidden)]
     #[inline(always)]
     fn draft(&self, value: T) -> (Self::Output, bool) {
@@ -65,6 +65,16 @@ pub trait BinaryOp<L, R>: Operation {
 
     #[doc(hidden)]
     fn apply(&self, left: L, right: R) -> Self::Output;
+
+    /// These two are as in a [`UnaryOp`].
+    #[doc(hidden)]
+    const DRAFTS: bool = false;
+
+    #[doc(hidden)]
+    #[inline(always)]
+    fn draft(&self, left: L, right: R) -> (Self::Output, bool) {
+        (self.apply(left, right), false)
+    }
 }
 
 /// Whether a formula goes on past a function.
@@ -115,10 +125,10 @@ pub trait Formula: Sealed {
     const INNER: bool = true;
     /// It ends in a function.
     const APPLIES: bool = false;
-    /// That function [branches](UnaryOp::BRANCHES).
-    const BRANCHES: bool = false;
     /// That function is a long chain of steps, each of which waits for the one before.
     const IS_LONG: bool = false;
+    /// Some function of it [drafts](UnaryOp::DRAFTS).
+    const DRAFTS: bool = false;
     /// It has an [`Old`].
     const UPDATES: bool = false;
     const MIX: Mix = Mix::NONE;
@@ -134,6 +144,17 @@ pub trait Formula: Sealed {
     ///
     /// Each input's row must hold `column`, and `old` an element if the formula has an [`Old`].
     unsafe fn at(bound: &Self::Bound, column: usize, old: *const u8) -> Self::Elem;
+
+    /// `at` with the draft of each function, and whether any may be wrong.
+    ///
+    /// # Safety
+    ///
+    /// That of `at`.
+    #[inline(always)]
+    unsafe fn draft(bound: &Self::Bound, column: usize, old: *const u8) -> (Self::Elem, bool) {
+        // SAFETY: the caller's contract.
+        (unsafe { Self::at(bound, column, old) }, false)
+    }
 
     #[inline(always)]
     fn next_row(_: &mut Self::Bound) {}
@@ -167,14 +188,37 @@ pub trait Formula: Sealed {
         }
     }
 
-    /// The inner loop of a formula that branches.
+    /// The inner loop of a formula that drafts. After each stretch it goes back for the values that may be wrong.
     ///
     /// # Safety
     ///
     /// That of `row`.
     #[inline(always)]
-    unsafe fn drafted_row(_: &Self::Bound, _: &mut [MaybeUninit<Self::Elem>]) {
-        unreachable!("only a function of one element branches")
+    unsafe fn drafted_row(bound: &Self::Bound, out: &mut [MaybeUninit<Self::Elem>]) {
+        const STRETCH: usize = 256;
+        let olds = &mut [MaybeUninit::uninit(); STRETCH];
+        for (first, out) in (0..).step_by(STRETCH).zip(out.chunks_mut(STRETCH)) {
+            let (olds, mut doubts) = (&mut olds[..out.len()], 0u32);
+            for i in 0..out.len() {
+                if const { Self::UPDATES } {
+                    olds[i] = out[i];
+                }
+                // SAFETY: the caller's contract.
+                let (value, is_rough) =
+                    unsafe { Self::draft(bound, first + i, olds[i].as_ptr().cast()) };
+                out[i].write(value);
+                doubts += u32::from(is_rough);
+            }
+            for i in 0..if doubts > 0 { out.len() } else { 0 } {
+                let (column, old) = (first + i, olds[i].as_ptr().cast());
+                // SAFETY: the caller's contract.
+                unsafe {
+                    if Self::draft(bound, column, old).1 {
+                        out[i].write(Self::at(bound, column, old));
+                    }
+                }
+            }
+        }
     }
 }
 
@@ -273,7 +317,7 @@ impl<Op: UnaryOp<F::Elem>, F: Formula> Formula for Apply1<Op, F> {
     type Bound = (F::Bound, Op);
     type Cut = Input<Op::Output>;
     const APPLIES: bool = true;
-    const BRANCHES: bool = Op::BRANCHES;
+    const DRAFTS: bool = Op::DRAFTS || F::DRAFTS;
     const IS_LONG: bool = Op::Ending::ENDS;
     const UPDATES: bool = F::UPDATES;
     const MIX: Mix =
@@ -292,33 +336,20 @@ impl<Op: UnaryOp<F::Elem>, F: Formula> Formula for Apply1<Op, F> {
     }
 
     #[inline(always)]
-    fn next_row(bound: &mut Self::Bound) {
-        F::next_row(&mut bound.0);
+    unsafe fn draft(
+        (operand, op): &Self::Bound,
+        column: usize,
+        old: *const u8,
+    ) -> (Op::Output, bool) {
+        // SAFETY: the caller's contract.
+        let (value, below) = unsafe { F::draft(operand, column, old) };
+        let (result, own) = op.draft(value);
+        (result, below | own)
     }
 
-    /// Drafts a stretch, and then goes back for the values that need the branch.
     #[inline(always)]
-    unsafe fn drafted_row((operand, op): &Self::Bound, out: &mut [MaybeUninit<Op::Output>]) {
-        const STRETCH: usize = 256;
-        let mut values = [MaybeUninit::uninit(); STRETCH];
-        for (first, out) in (0..).step_by(STRETCH).zip(out.chunks_mut(STRETCH)) {
-            let (values, mut unfinished) = (&mut values[..out.len()], false);
-            for i in 0..out.len() {
-                let old = if const { F::UPDATES } { out[i] } else { MaybeUninit::uninit() };
-                // SAFETY: the caller's contract.
-                let value = unsafe { F::at(operand, first + i, (&raw const old).cast()) };
-                let (result, branches) = op.draft(*values[i].write(value));
-                out[i].write(result);
-                unfinished |= branches;
-            }
-            for i in 0..if unfinished { out.len() } else { 0 } {
-                // SAFETY: the loop above wrote it.
-                let value = unsafe { values[i].assume_init() };
-                if op.draft(value).1 {
-                    out[i].write(op.apply(value));
-                }
-            }
-        }
+    fn next_row(bound: &mut Self::Bound) {
+        F::next_row(&mut bound.0);
     }
 }
 
@@ -327,10 +358,10 @@ impl<Op: BinaryOp<L::Elem, R::Elem>, L: Formula, R: Formula> Formula for Apply2<
     type Bound = (L::Bound, R::Bound, Op);
     type Cut = Input<Op::Output>;
     const APPLIES: bool = true;
+    const DRAFTS: bool = Op::DRAFTS || L::DRAFTS || R::DRAFTS;
     const UPDATES: bool = L::UPDATES || R::UPDATES;
     const MIX: Mix = {
-        let halts =
-            Op::DIVIDES && matches!(Op::Output::TAG.as_bytes(), [b'i' | b'u', ..] | [.., b'>']);
+        let halts = Op::DIVIDES && matches!(Op::Output::TAG.as_bytes(), [b'i' | b'u', ..]);
         let own = Mix::of(if halts { Pace::Halting } else { Op::PACE }, Op::COST);
         L::MIX.and(R::MIX).and(own).and(Mix::converting::<L::Elem, Op::Output>())
     };
@@ -345,6 +376,18 @@ impl<Op: BinaryOp<L::Elem, R::Elem>, L: Formula, R: Formula> Formula for Apply2<
     unsafe fn at((left, right, op): &Self::Bound, column: usize, old: *const u8) -> Op::Output {
         // SAFETY: the caller's contract.
         unsafe { op.apply(L::at(left, column, old), R::at(right, column, old)) }
+    }
+
+    #[inline(always)]
+    unsafe fn draft(
+        (left, right, op): &Self::Bound,
+        column: usize,
+        old: *const u8,
+    ) -> (Op::Output, bool) {
+        // SAFETY: the caller's contract.
+        let (left, right) = unsafe { (L::draft(left, column, old), R::draft(right, column, old)) };
+        let (result, own) = op.draft(left.0, right.0);
+        (result, left.1 | right.1 | own)
     }
 
     #[inline(always)]
@@ -386,7 +429,7 @@ pub unsafe fn kernel<F: Formula>(isa: Supported, rows: &mut Rows<'_>) {
                 let mut bound = F::bind(&mut lanes.as_ptr());
                 while rows > 0 {
                     let row = slice::from_raw_parts_mut(out.cast(), columns);
-                    if const { F::BRANCHES } {
+                    if const { F::DRAFTS && F::MIX.is_repeatable() } {
                         F::drafted_row(&bound, row)
                     } else {
                         F::row(&bound, row)

@@ -59,6 +59,11 @@ impl Mix {
         }
     }
 
+    /// Whether it may be computed on wrong values and then again: it calls no closure, and cannot panic.
+    pub const fn is_repeatable(self) -> bool {
+        !self.unknown && self.halting == 0
+    }
+
     pub const fn fuses(self) -> bool {
         (self.halting == 0 || (self.halting == 1 && self.cost <= FEW))
             && !(self.unknown && self.most >= COSTLY)

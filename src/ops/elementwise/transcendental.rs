@@ -135,7 +135,7 @@ function! {
         T::from_parts(if T::COMPLEX { math::complex::exp([re, im]) } else { [math::exp(re), im] })
     }
 
-    const BRANCHES: bool = T::COMPLEX;
+    const DRAFTS: bool = T::COMPLEX;
 
     #[inline(always)]
     fn draft(&self, z: T) -> (T, bool) {
@@ -152,7 +152,7 @@ macro_rules! waves {
             $Name $method costing 32 device math::traced!($anywhere: a),
             [T: Floating] (x: T) -> T { T::from_key($anywhere(x.to_key())) }
 
-            const BRANCHES: bool = true;
+            const DRAFTS: bool = true;
 
             #[inline(always)]
             fn draft(&self, x: T) -> (T, bool) {

@@ -27,7 +27,7 @@ use crate::{
 /// larger one stays arithmetic, which can be streamed and is never stored for what reads it.
 const UNSUMMED: [RangeInclusive<usize>; 2] = [64 << 10..=32 << 20, 64 << 10..=256 << 20];
 
-/// Multiplies complex numbers as the kernels do. Most of the time of `*` goes to a guard against overflow.
+/// Multiplies complex numbers as the kernels do. `*` also guards against overflow, which takes time.
 #[derive(Clone, Copy)]
 struct Unguarded;
 

@@ -80,6 +80,30 @@ fn results_agree_with_double_precision_at_every_size() {
     }
 }
 
+/// The loop drafts a stretch without the guards, and goes back for the elements that need them.
+#[test]
+fn extremes_within_a_formula_are_found_among_ordinary_numbers() {
+    let big = 2f32.powi(62);
+    let scale = |i: usize| if i % 300 == 255 || i == 999 { big } else { 1.0 + i as f32 };
+    let z = Tensor::from_fn([1000], |[i]| c32(4.0, 1.0) * scale(i));
+    let squares = Tensor::from_fn([1000], |[i]| c32(15.0, 8.0) * scale(i) * scale(i));
+    let [zeros, ones] = [0.0, 1.0].map(|re| Tensor::from_fn([1000], |_| c32(re, 0.0)));
+    for isa in Isa::available() {
+        Tuning::default().isa(isa).scope(|| {
+            assert_eq!((&z * &z - &squares).to_tensor(), zeros);
+            let mut result = z.clone();
+            result *= &z;
+            assert_eq!(result, squares);
+            result /= &z * &z;
+            assert_eq!(result, ones);
+
+            let seen = std::cell::RefCell::new(Vec::new());
+            result.assign((&z * &z).map(|it| (it, seen.borrow_mut().push(it)).0) - &squares);
+            assert_eq!((&result, &seen.take()[..]), (&zeros, squares.as_slice()));
+        });
+    }
+}
+
 #[test]
 fn the_schoolbook_formulas_keep_their_bits_where_they_hold() {
     // The last two are beyond the quick test for a safe quotient, and still safe.
