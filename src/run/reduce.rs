@@ -98,7 +98,11 @@ impl Worker<'_> {
         let (spare, each) =
             (arena.left().saturating_sub(step.needs.get().floor), order.partial_bytes());
         let page = if order.narrow { 0 } else { PAGE / format.size.max(1) / lanes };
-        let most = (PARTIAL_BYTES / each).max(page.min(DEEP_BYTES / each)).min(spare / each);
+        let mut most = (PARTIAL_BYTES / each).max(page.min(DEEP_BYTES / each)).min(spare / each);
+        if let (true, Some(_), [run]) = (order.needs.centred, order.block, order.reduced) {
+            // The second pass finds the runs still in the cache.
+            most = most.min(self.tuning.block_bytes / format.size.max(1) / run.extent);
+        }
         if let Some((first, order, kept)) = located
             && let groups = Groups::new(order, kept, most, (true, &follows))
             && groups.have_rows(1, &follows)
@@ -144,9 +148,14 @@ impl Worker<'_> {
         (results, most): (Request<'_>, usize),
         out: *mut u8,
     ) -> Option<()> {
-        // Inputs that cross need compact panels, and a choice among rows tall ones. A second pass finds a small one
-        // still in its buffer.
-        if order.crossed || (order.needs.indexed && order.block.is_none()) || order.needs.centred {
+        // Inputs that cross need compact panels, and a choice among rows tall ones. The second pass over a short run
+        // finds it still staged.
+        let is_staged = match order.block {
+            Some(_) => order.needs.centred && volume(order.reduced) <= order.room,
+            None => order.needs.indexed,
+        };
+        let is_small = volume(results.dims).saturating_mul(volume(order.reduced)) < 2 * WORTHWHILE;
+        if is_staged || is_small || order.crossed {
             return None;
         }
         let (run, across) = (order.main.run, order.main.column_step(results.dims));
