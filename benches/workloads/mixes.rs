@@ -1,4 +1,4 @@
-//! Permutations with arithmetic at drawn shapes and orders, from the first level of cache to memory.
+//! Permutations and sums with arithmetic at drawn shapes and orders, from the first level of cache to memory.
 
 use std::{array::from_fn, hint::black_box, time::Instant};
 
@@ -6,7 +6,7 @@ use axisfuse::prelude::*;
 
 use crate::answers::{assert_right, floats, indices};
 
-/// The least and the most bytes of a result, as powers of two.
+/// The least and the most bytes of a tensor, as powers of two.
 pub const SIZES: [(f64, f64); 5] = [(12., 16.), (16., 17.), (17., 21.), (21., 24.), (24., 26.)];
 
 const DRAWS: usize = 16;
@@ -16,7 +16,7 @@ const ORDERS: [[usize; 3]; 4] = [[0, 2, 1], [2, 1, 0], [2, 0, 1], [1, 2, 0]];
 
 type Cube = Tensor<f32, 3>;
 
-/// `a` and `b` have the result's shape under the order `p`, `c` under `q`, and `d` as it is.
+/// `a` and `b` have the formula's shape under the order `p`, `c` under `q`, and `d` as it is.
 struct Operands {
     a: Cube,
     b: Cube,
@@ -25,15 +25,18 @@ struct Operands {
     bias: Cube,
     p: Permutation<3>,
     q: Permutation<3>,
+    /// The axis that `bias` lies along, and that is summed.
+    along: usize,
 }
 
 #[derive(Clone, Copy)]
 pub struct Form {
     fused: fn(&Operands, &mut Cube),
-    /// Its buffers have the shapes of `a`, and twice of the result.
+    /// Its buffers have the shapes of `a`, and twice of the formula.
     steps: fn(&Operands, &mut Cube, &mut [Cube; 3]),
     /// From the elements of the five tensors.
     element: fn([f32; 5]) -> f32,
+    sums: bool,
 }
 
 pub const ALL: &[(&str, Form)] = &[
@@ -46,6 +49,7 @@ pub const ALL: &[(&str, Form)] = &[
                 dst.assign(&*u + &it.d);
             },
             element: |[a, _, _, d, _]| a + d,
+            sums: false,
         },
     ),
     (
@@ -57,6 +61,7 @@ pub const ALL: &[(&str, Form)] = &[
                 dst.assign((&*u + &it.bias).maximum(0.0));
             },
             element: |[a, .., bias]| (a + bias).max(0.0),
+            sums: false,
         },
     ),
     (
@@ -69,6 +74,7 @@ pub const ALL: &[(&str, Form)] = &[
                 dst.assign(&*u + &*v);
             },
             element: |[a, _, c, ..]| a + c,
+            sums: false,
         },
     ),
     (
@@ -80,6 +86,7 @@ pub const ALL: &[(&str, Form)] = &[
                 dst.assign(t.permute(it.p));
             },
             element: |[a, b, ..]| a + b,
+            sums: false,
         },
     ),
     (
@@ -92,6 +99,7 @@ pub const ALL: &[(&str, Form)] = &[
                 dst.assign(&*u + &it.d);
             },
             element: |[a, b, _, d, _]| a * b + d,
+            sums: false,
         },
     ),
     (
@@ -105,9 +113,42 @@ pub const ALL: &[(&str, Form)] = &[
                 dst.assign(&*u * 2.0 - &*v);
             },
             element: |[a, b, c, ..]| (a + b) * 2.0 - c,
+            sums: false,
+        },
+    ),
+    (
+        "sum((a - b)'^2)",
+        Form {
+            fused: |it, dst| sum_to(dst, (&it.a - &it.b).powi(2).permute(it.p), it.along),
+            steps: |it, dst, [t, ..]| {
+                t.assign((&it.a - &it.b).powi(2));
+                sum_to(dst, t.permute(it.p), it.along);
+            },
+            element: |[a, b, ..]| (a - b).powi(2),
+            sums: true,
+        },
+    ),
+    (
+        "sum(abs(d * bias))",
+        Form {
+            fused: |it, dst| sum_to(dst, (&it.d * &it.bias).abs(), it.along),
+            steps: |it, dst, [_, u, _]| {
+                u.assign((&it.d * &it.bias).abs());
+                sum_to(dst, &*u, it.along);
+            },
+            element: |[.., d, bias]| (d * bias).abs(),
+            sums: true,
         },
     ),
 ];
+
+fn sum_to(dst: &mut Cube, terms: impl Expr<Elem = f32, Rank = Rank<3>>, axis: usize) {
+    match axis {
+        0 => dst.assign(terms.sum_axis::<0>().keep_axes()),
+        1 => dst.assign(terms.sum_axis::<1>().keep_axes()),
+        _ => dst.assign(terms.sum_axis::<2>().keep_axes()),
+    }
+}
 
 /// What `order` makes `permuted` of.
 fn unpermuted(permuted: [usize; 3], order: [usize; 3]) -> [usize; 3] {
@@ -134,8 +175,10 @@ fn measure(form: Form, (least, most): (f64, f64), draw: usize) -> f64 {
         bias: floats(only(shape, 1), 5),
         p: order(p),
         q: order(q),
+        along,
     };
-    let [mut fused, mut steps] = [shape; 2].map(Tensor::zeros);
+    let terms = if form.sums { only(shape, 1) } else { [1; 3] };
+    let [mut fused, mut steps] = [from_fn(|k| shape[k] / terms[k]); 2].map(Tensor::zeros);
     let (buffers, mut best) = (&mut [it.a.shape(), shape, shape].map(Tensor::zeros), [f64::MAX; 2]);
     for round in 0..if count < 1e5 { 240 } else { 24 } {
         let (turn, start) = (round / 4 % 2, Instant::now());
@@ -145,9 +188,12 @@ fn measure(form: Form, (least, most): (f64, f64), draw: usize) -> f64 {
         }
         best[turn] = best[turn].min(start.elapsed().as_secs_f64());
     }
-    assert_right([&fused, &steps], |at| {
+    let term = |at: [usize; 3]| {
         let (ab, c) = (unpermuted(at, p), unpermuted(at, q));
         (form.element)([it.a[ab], it.b[ab], it.c[c], it.d[at], it.bias[only(at, 0)]])
+    };
+    assert_right([&fused, &steps], |at| {
+        (0..terms[along]).map(|k| term(from_fn(|axis| at[axis] + only([k; 3], 0)[axis]))).sum()
     });
     best[1] / best[0]
 }
