@@ -15,7 +15,7 @@ use crate::{
     },
     plan::{
         Argument, Place, Source, Work,
-        limits::{COSTLY, SHORT_RUN},
+        limits::{COSTLY, LONG_RUN, SHORT_RUN, STRETCH},
     },
 };
 
@@ -31,6 +31,8 @@ struct Input<'a> {
     buffer: Option<*mut u8>,
     /// The current panel's first element, and its steps in bytes.
     panel: (*const u8, Steps),
+    /// Its rows in the current piece.
+    lane: Lane,
 }
 
 pub struct Terms<'a> {
@@ -89,7 +91,7 @@ impl<'a> Terms<'a> {
             let (start, format) =
                 (edge.offset + cuboid.through(edge.strides, dims), edge.source.format());
             let first = worker.locate(edge.source, start, dims).ok()?;
-            // Only Zen 4 and later need such an input asked for, and a formula of its own does that.
+            // Such a processor needs a long run to be asked for, which only a request does.
             let is_distant = edge.source.bytes() >= worker.tuning.prefetch_from;
             if is_distant && order.block.is_some() && worker.tuning.runs_ahead {
                 return None;
@@ -101,7 +103,8 @@ impl<'a> Terms<'a> {
                 // It takes less to rearrange the formula's result.
                 _ => return None,
             };
-            inputs.push(Input { first, strides, format, buffer, panel: (first, [0; 3]) }).ok()?;
+            let (panel, lane) = ((first, [0; 3]), Lane { row: first, pitch: 0 });
+            inputs.push(Input { first, strides, format, buffer, panel, lane }).ok()?;
         }
         let (bound, format) = (Bound::new(calls, room, arena).ok()?, step.node.format());
         let (inputs, buffer) = (inputs.into_items(), arena.elements(room, format).ok()?);
@@ -172,26 +175,20 @@ impl<'a> Terms<'a> {
             let (length, visit) = (most.min(length - done), done / ROWS);
             // SAFETY: some visits, which fit the room. Those of streams are whole.
             unsafe {
+                // A stream goes on from visit to visit, and so is computed for several at once.
                 let (pitch, leap) = if steps[2] < steps[1] && length > ROWS {
                     let visits = length / ROWS;
                     for k in 0..ROWS {
-                        self.compute(
-                            worker,
-                            [0, k, visit],
-                            (visits, 2),
-                            (k * visits * columns, columns),
-                        );
+                        let first = k * visits * columns;
+                        self.compute(worker, [0, k, visit], (visits, 2), (first, columns));
                     }
                     (row * visits as isize, row)
                 } else {
                     self.compute(worker, [0, 0, visit], (length, 1), (0, columns));
                     (row, row * ROWS as isize)
                 };
-                cascade.absorb(
-                    &Panel { pitch, leap, length, ..panel },
-                    after(visit, indices.leap),
-                    worker.ahead,
-                );
+                let piece = &Panel { pitch, leap, length, ..panel };
+                cascade.absorb(piece, after(visit, indices.leap), worker.ahead);
             }
         }
     }
@@ -209,30 +206,48 @@ impl<'a> Terms<'a> {
         (rows, apart): (usize, usize),
         (first, columns): (usize, usize),
     ) {
-        let mut are_joined = true;
-        for (k, &Input { format, buffer, panel: (start, steps), .. }) in
-            self.inputs.iter().enumerate()
-        {
-            let offset = steps.iter().zip(skipped).map(|(step, count)| step * count as isize).sum();
-            let mut lane = Lane { row: start.wrapping_offset(offset), pitch: steps[apart] };
-            let pitch = (columns * format.size) as isize;
-            if let Some(buffer) = buffer {
-                let row = Dim { extent: columns, from: steps[0], to: format.size as isize };
+        // Of a long row that repeats one element, a stretch is enough. The loop then folds the row.
+        let folds =
+            columns * self.size >= LONG_RUN && self.inputs.iter().any(|it| it.buffer.is_some());
+        let (width, mut are_joined) =
+            (if folds { (STRETCH / self.size).max(1) } else { columns }, true);
+        for Input { format, buffer, panel: (start, steps), lane, .. } in &mut *self.inputs {
+            let offset =
+                steps.iter().zip(skipped).map(|(step, count)| *step * count as isize).sum();
+            *lane = Lane { row: start.wrapping_offset(offset), pitch: steps[apart] };
+            let pitch = (width * format.size) as isize;
+            if let Some(buffer) = *buffer {
+                let row = Dim { extent: width, from: 0, to: format.size as isize };
                 let across = Dim { extent: rows, from: lane.pitch, to: pitch };
                 // SAFETY: the caller's rows of the input, which its buffer has room for.
-                unsafe { worker.copy(lane.row, buffer, &[row, across], format) };
-                lane = Lane { row: buffer, pitch };
+                unsafe { worker.copy(lane.row, buffer, &[row, across], *format) };
+                *lane = Lane { row: buffer, pitch };
             }
             are_joined &= lane.pitch == pitch;
+        }
+        let mut run = |(row, column): (usize, usize), plane: (usize, usize)| {
             for (own, argument) in self.bound.lanes.iter_mut().zip(self.bound.calls.arguments) {
-                if matches!(*argument, Argument::Edge(edge) if edge == k) {
-                    *own = lane;
-                }
+                let Argument::Edge(k) = *argument else { continue };
+                let Input { lane, buffer, format, .. } = self.inputs[k];
+                let step = if buffer.is_some() { 0 } else { format.size };
+                own.row =
+                    lane.row.wrapping_offset(row as isize * lane.pitch).wrapping_add(column * step);
+                own.pitch = if folds { (width * step) as isize } else { lane.pitch };
+            }
+            let out = self.buffer.wrapping_add((first + row * columns + column) * self.size);
+            // SAFETY: some of the caller's elements, for which each input now has rows.
+            unsafe {
+                self.bound.run(worker.tuning.isa, (out, (width * self.size) as isize), plane, None)
+            };
+        };
+        if !folds {
+            return run((0, 0), if are_joined { (1, rows * columns) } else { (rows, columns) });
+        }
+        for row in 0..rows {
+            run((row, 0), (columns / width, width));
+            if let rest @ 1.. = columns % width {
+                run((row, columns - rest), (1, rest));
             }
         }
-        let out = (self.buffer.wrapping_add(first * self.size), (columns * self.size) as isize);
-        let plane = if are_joined { (1, rows * columns) } else { (rows, columns) };
-        // SAFETY: the caller's contract, and each input now has those rows.
-        unsafe { self.bound.run(worker.tuning.isa, out, plane, None) };
     }
 }

@@ -54,7 +54,7 @@ fn each_term_is_taken_once_and_with_its_index() {
 }
 
 #[test]
-fn sums_have_the_bits_of_those_of_the_stored_terms() {
+fn sums_and_variances_have_the_bits_of_those_of_the_stored_terms() {
     property(150, cases(), |(shape, reduced, _)| {
         let axes = signed(&axes_of(&shape, reduced));
         let [a, b] =
@@ -64,5 +64,7 @@ fn sums_have_the_bits_of_those_of_the_stored_terms() {
         let mut found = DynTensor::zeros(wanted.shape());
         found.assign((a.view() * b.view()).try_sum_axes(&axes).unwrap());
         assert_eq!(found, wanted);
+        found.assign((a.view() * b.view()).try_var_axes(&axes).unwrap());
+        assert_eq!(found, stored.view().try_var_axes(&axes).unwrap().to_tensor());
     });
 }
