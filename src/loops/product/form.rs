@@ -203,21 +203,25 @@ impl Form {
             _ => {
                 let (mut least, store) =
                     (f64::INFINITY, if len < per_register { MASKED } else { STORE });
-                for wide in (1..=registers).filter(|&it| kernels.height(it) > 0) {
-                    let tall = (kernels.height(wide) as f64).min(rows);
-                    let across = (tall as usize * kernels.parts).next_multiple_of(2) as f64;
+                let tile = |tall: usize, v: f64| {
+                    let across = (tall * kernels.parts).next_multiple_of(2) as f64;
                     // Two multiplications go in a cycle, or two loads. Those of the row are slower,
                     // and a lone one is masked.
-                    let step = |v: f64| {
-                        (across * v).max(across + 4.0 * v) / 2.0
-                            + v / 4.0
-                            + if v == 1.0 { 2.0 } else { 1.0 }
+                    let step = (across * v).max(across + 4.0 * v) / 2.0
+                        + v / 4.0
+                        + if v == 1.0 { 2.0 } else { 1.0 };
+                    let sums = tall as f64 * v;
+                    let each = if sums == 1.0 { LONE + parts / 2.0 } else { step.max(LATENCY) };
+                    CALL / 2.0 + store * sums + terms * each
+                };
+                for wide in (1..=registers).filter(|&it| kernels.height(it) > 0) {
+                    let (rows, tall) = (rows as usize, kernels.height(wide));
+                    // The rows that are left over have a lower tile, which is not much quicker.
+                    let time = |v: f64| {
+                        let rest = if rows % tall > 0 { tile(rows % tall, v) } else { 0.0 };
+                        (rows / tall) as f64 * tile(tall, v) + rest
                     };
-                    let each = |v: f64| {
-                        if tall * v == 1.0 { LONE + parts / 2.0 } else { step(v).max(LATENCY) }
-                    };
-                    let time = |v: f64| CALL / 2.0 + store * tall * v + terms * each(v);
-                    let total = batch * lines * rows / tall * cut(wide, &time);
+                    let total = batch * lines * cut(wide, &time);
                     if total < least {
                         (least, registers, height) = (total, wide, kernels.height(wide));
                     }
