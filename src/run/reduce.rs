@@ -112,8 +112,8 @@ impl Worker<'_> {
             return unsafe { groups.run(step, panels, (0, out), (isa, arena)) };
         }
         let results = (Request { start, dims: kept }, most);
-        // SAFETY: the caller's contract.
         if located.is_none()
+            // SAFETY: the caller's contract.
             && unsafe { self.in_pieces(arena.lend(), (step, order), results, out) }.is_some()
         {
             return;
