@@ -18,11 +18,16 @@ pub struct Dim {
 impl Dim {
     pub const ONCE: Self = Self { extent: 1, from: 0, to: 0 };
 
-    /// Whether `outer` carries on where this ends, on both sides.
+    /// Whether `outer` carries on where this ends, in the source.
+    #[inline]
+    pub fn reads_on(&self, outer: &Self) -> bool {
+        self.from.wrapping_mul(self.extent as isize) == outer.from
+    }
+
+    /// The same on both sides.
     #[inline]
     pub fn continues_as(self, outer: Self) -> bool {
-        let extent = self.extent as isize;
-        self.from.wrapping_mul(extent) == outer.from && self.to.wrapping_mul(extent) == outer.to
+        self.reads_on(&outer) && self.to.wrapping_mul(self.extent as isize) == outer.to
     }
 }
 

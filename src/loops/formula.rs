@@ -31,6 +31,11 @@ pub trait Operation: Sealed + Copy {
     fn identity(&self) -> Option<(TypeId, usize)>;
 }
 
+/// Whether `Op` divides integers, if it gives elements of `T`.
+pub const fn traps<Op: Operation, T: Element>() -> bool {
+    Op::DIVIDES && matches!(T::TAG.as_bytes(), [b'i' | b'u', ..])
+}
+
 /// The function of a unary node. The trait is sealed.
 pub trait UnaryOp<T>: Operation {
     /// The result's element type.
@@ -361,8 +366,8 @@ impl<Op: BinaryOp<L::Elem, R::Elem>, L: Formula, R: Formula> Formula for Apply2<
     const DRAFTS: bool = Op::DRAFTS || L::DRAFTS || R::DRAFTS;
     const UPDATES: bool = L::UPDATES || R::UPDATES;
     const MIX: Mix = {
-        let halts = Op::DIVIDES && matches!(Op::Output::TAG.as_bytes(), [b'i' | b'u', ..]);
-        let own = Mix::of(if halts { Pace::Halting } else { Op::PACE }, Op::COST);
+        let own =
+            Mix::of(if traps::<Op, Op::Output>() { Pace::Halting } else { Op::PACE }, Op::COST);
         L::MIX.and(R::MIX).and(own).and(Mix::converting::<L::Elem, Op::Output>())
     };
 

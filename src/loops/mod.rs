@@ -21,7 +21,7 @@ pub(crate) use cascade::{Accumulate, Indices, Panel, Reducing};
 pub(crate) use fold::{Fold, Folding};
 pub(crate) use formula::{
     Apply1, Apply2, BinaryOp, Ending, Ends, Fixed, Formula, GoesOn, Input, Kernel, Lane, Old,
-    Operation, Rows, UnaryOp, kernel,
+    Operation, Rows, UnaryOp, kernel, traps,
 };
 pub(crate) use generate::{Elements, Generate, Run};
 pub(crate) use indices::{Adder, Adding, IndexList, position};

@@ -16,11 +16,6 @@ use crate::{
 /// Whether the second dim goes on in the operand from where the first ends.
 pub type Joins<'j> = &'j dyn Fn(&Dim, &Dim) -> bool;
 
-/// That, for an operand that lies as it is numbered.
-pub fn follows(dim: &Dim, next: &Dim) -> bool {
-    dim.from.wrapping_mul(dim.extent as isize) == next.from
-}
-
 /// Each has the first `whole` of the `kept` dims, and a `piece` of the next.
 pub struct Groups<'g> {
     order: &'g Order<'g>,

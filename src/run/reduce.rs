@@ -1,11 +1,6 @@
 //! Runs a reduction: its operand is read in place, computed in pieces, or staged.
 
-use super::{
-    groups::{Groups, follows},
-    panels::Panels,
-    terms::Terms,
-    worker::Worker,
-};
+use super::{groups::Groups, panels::Panels, terms::Terms, worker::Worker};
 use crate::{
     arena::Arena,
     layout::{Dim, Dims, OrderBy, make_forwards, volume},
@@ -104,8 +99,8 @@ impl Worker<'_> {
             most = most.min(self.tuning.block_bytes / format.size.max(1) / run.extent);
         }
         if let Some((first, order, kept)) = located
-            && let groups = Groups::new(order, kept, most, (true, &follows))
-            && groups.have_rows(1, &follows)
+            && let groups = Groups::new(order, kept, most, (true, &Dim::reads_on))
+            && groups.have_rows(1, &Dim::reads_on)
         {
             let panels = &mut Panels::InPlace(first, self.ahead);
             // SAFETY: the caller's results, whose terms have rows there.
@@ -128,7 +123,8 @@ impl Worker<'_> {
         let memory =
             located.map(|it| it.2).filter(|kept| kept.first().is_some_and(|row| row.from == 1));
         let groups =
-            Groups::new(order, memory.unwrap_or(kept), most, (memory.is_some(), &follows)).of(kept);
+            Groups::new(order, memory.unwrap_or(kept), most, (memory.is_some(), &Dim::reads_on))
+                .of(kept);
         let buffer = arena.buffer(room * format.size, format.align);
         let panels = &mut Panels::Staged(self, source, buffer, room);
         // SAFETY: the caller's results, in groups that the buffer has room for.

@@ -115,6 +115,25 @@ pub fn order_of(order: &[usize], rank: usize) -> Vec<usize> {
     order.iter().copied().filter(|&axis| axis < rank).collect()
 }
 
+/// Shapes of about `count` elements: some `others` axes with such `extents`, and a long one among them.
+pub fn long_shapes(
+    extents: std::ops::Range<usize>,
+    others: std::ops::Range<usize>,
+    count: std::ops::Range<usize>,
+) -> impl Strategy<Value = Vec<usize>> {
+    let places = 0..others.end;
+    (prop::collection::vec(extents, others), count, places).prop_map(|(mut shape, count, at)| {
+        let long = count.div_ceil(shape.iter().product());
+        shape.insert(at.min(shape.len()), long);
+        shape
+    })
+}
+
+/// `shape` with an extent of 1 on each axis that has one of the `bits`.
+pub fn with_units(shape: &[usize], bits: u32) -> Vec<usize> {
+    (0..shape.len()).map(|axis| if bits >> axis & 1 == 1 { 1 } else { shape[axis] }).collect()
+}
+
 pub fn signed(axes: &[usize]) -> Vec<isize> {
     axes.iter().map(|&axis| axis as isize).collect()
 }

@@ -12,12 +12,7 @@ use crate::common::*;
 
 /// From a little more than one buffer of `u64`s, which needs no plan, to several tiles.
 fn cases() -> impl Strategy<Value = (Vec<usize>, [Placement; 3], u32)> {
-    let shape = (prop::collection::vec(1..60usize, 1..4), 9000..50_000usize, 0..4usize);
-    let shape = shape.prop_map(|(mut shape, count, at)| {
-        let long = count.div_ceil(shape.iter().product());
-        shape.insert(at.min(shape.len()), long);
-        shape
-    });
+    let shape = long_shapes(1..60, 1..4, 9000..50_000);
     let turned = (orders(), placement()).prop_map(|(order, it)| Placement { order, ..it });
     (shape, (turned, placement(), placement()).prop_map(Into::into), 0..16u32)
 }
@@ -25,8 +20,7 @@ fn cases() -> impl Strategy<Value = (Vec<usize>, [Placement; 3], u32)> {
 #[test]
 fn each_band_has_its_own_elements_and_shares_those_that_repeat() {
     property(200, cases(), |(shape, [across, along, target], repeated)| {
-        let units = |k: usize| if repeated >> k & 1 == 1 { 1 } else { shape[k] };
-        let few: Vec<usize> = (0..shape.len()).map(units).collect();
+        let few = with_units(&shape, repeated);
         let [a, old] = [1, 2].map(|seed| Model::<u64>::random(&shape, seed));
         let (b, c) = (Model::<u8>::random(&shape, 3), Model::<u64>::random(&few, 4));
         let line = |at: &[usize]| {

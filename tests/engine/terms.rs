@@ -9,21 +9,12 @@ use crate::common::*;
 
 /// From a part of one piece to several, with the axes that are reduced and those along which an input repeats.
 fn cases() -> impl Strategy<Value = (Vec<usize>, u32, u32)> {
-    let shape = (prop::collection::vec(1..70usize, 0..3), 500..30_000usize, 0..3usize);
-    let shape = shape.prop_map(|(mut shape, count, at)| {
-        let long = count.div_ceil(shape.iter().product());
-        shape.insert(at.min(shape.len()), long);
-        shape
-    });
+    let shape = long_shapes(1..70, 0..3, 500..30_000);
     (shape, 1..8u32, 0..8u32)
 }
 
 fn axes_of(shape: &[usize], bits: u32) -> Vec<usize> {
     (0..shape.len()).filter(|axis| bits >> axis & 1 == 1).collect()
-}
-
-fn with_units(shape: &[usize], bits: u32) -> Vec<usize> {
-    (0..shape.len()).map(|axis| if bits >> axis & 1 == 1 { 1 } else { shape[axis] }).collect()
 }
 
 #[test]

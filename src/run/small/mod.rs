@@ -21,7 +21,7 @@ use crate::{
     layout::{AnyRank, AxisSet, Dim, IndexMap, Remap, Walk, shape},
     loops::{
         Apply1, Apply2, BinaryOp, Ending, Fixed, Formula, Input, Lane, Old, Operation, UnaryOp,
-        kernel,
+        kernel, traps,
     },
     plan::limits::UNSTAGED,
     simd::LINE,
@@ -272,8 +272,7 @@ impl<'a> Small<'a> {
         if const { !G::MIX.fuses() } && bytes_of(&part.shape, 1) > self.tuning.small {
             return None;
         }
-        let traps = const { Op::DIVIDES && matches!(G::Elem::TAG.as_bytes(), [b'i' | b'u', ..]) };
-        part.impure |= op.identity().is_none() || traps;
+        part.impure |= op.identity().is_none() || const { traps::<Op, G::Elem>() };
         Some(part.retyped())
     }
 
