@@ -1,8 +1,9 @@
 //! Along which axis the memory beneath each node is contiguous, as far as the graph shows.
 
-use super::limits::{FEW_TERMS, LEAST_SHARE, LONG_RUN, SHORT_AXIS};
+use super::limits::{FEW_TERMS, LEAST_SHARE, LONG_RUN, SHORT_AXIS, VECTOR};
 use crate::{
     graph::{Kind, Node},
+    layout::Walk,
     node::request::{axis_of, pitch},
 };
 
@@ -42,6 +43,12 @@ pub fn direction(
             let along = how.walks.iter().rposition(|it| it.axes.contains(axis) && it.extent > 1);
             along.map(|axis| pitch(node.shape, axis))
         }),
+        Kind::Pieces(_) => {
+            let largest = node.operands.iter().rev().max_by_key(|it| it.count());
+            largest
+                .and_then(|it| axis_of(it.shape, of(it)))
+                .map(|(axis, _)| pitch(node.shape, axis))
+        }
         Kind::Take { axis: Some(taken), .. } => {
             beneath().filter(|&axis| axis != taken).map(|axis| pitch(node.shape, axis))
         }
@@ -59,6 +66,12 @@ pub fn is_turned(direction: isize) -> bool {
     direction >= SHORT_AXIS as isize
 }
 
+/// Whether a walk along an axis of `extent` has gaps, or is too short for a vector and does not go on to the next row.
+fn is_broken(walk: &Walk, extent: usize) -> bool {
+    let is_short = walk.extent < VECTOR && (walk.step < 0 || walk.extent < extent);
+    walk.extent > 1 && (walk.step.abs() > 1 || is_short)
+}
+
 /// Whether `node` would take one element of each line of `operand` at a time, or have it write them
 /// so. Each comes with its direction.
 pub fn is_read_across(
@@ -68,7 +81,7 @@ pub fn is_read_across(
     if let Kind::Move(how) = node.kind
         && matches!(operand.kind, Kind::Reduce { .. } | Kind::Pool { .. })
         && let Some((axis, _)) = axis_of(operand.shape, theirs)
-        && how.walks.iter().any(|it| it.axes.contains(axis) && it.extent > 1 && it.step.abs() > 1)
+        && how.walks.iter().any(|it| it.axes.contains(axis) && is_broken(it, operand.shape[axis]))
     {
         // A fold fills its vectors only with results that are neighbours.
         return true;

@@ -92,6 +92,10 @@ pub const OUTLET: usize = BAND + BAND / 2;
 /// a request costs more than the second level of cache does.
 pub const BUFFERS: usize = 4;
 
+/// A part of a pass is not cut at seams again if it is so many times smaller, or has been cut so often.
+pub const PARTS: usize = 32;
+pub const CUTS: usize = 8;
+
 /// The most tensors whose layouts shape a tile.
 pub const STREAMS: usize = 8;
 

@@ -11,6 +11,7 @@ mod directions;
 mod fetch;
 pub mod limits;
 mod needs;
+mod parts;
 mod place;
 mod print;
 mod schedule;

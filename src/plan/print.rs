@@ -87,7 +87,12 @@ impl Plan<'_> {
     }
 
     fn print_pass(&self, pass: &Pass<'_>, tuning: &Tuning, out: &mut dyn Write) -> fmt::Result {
-        let Schedule { tiling, store, .. } = Schedule::new(pass, (self.scratch, 1), tuning);
+        let (mut parts, mut first) = (0, None);
+        pass.for_each_part(tuning, &mut |part| {
+            first.get_or_insert_with(|| Schedule::new(part, (self.scratch, 1), tuning));
+            parts += 1;
+        });
+        let Schedule { tiling, store, .. } = first.expect("a pass has a part");
         let [all, block] =
             [tiling.extents, tiling.tile].map(|it| it.into_iter().rev().collect::<AxisVec<_>>());
         name(pass.source, out)?;
@@ -95,8 +100,12 @@ impl Plan<'_> {
             Some(step) => write!(out, " to a buffer of {} bytes as %{}", step.bytes(), step.id)?,
             None => write!(out, " to the destination")?,
         }
+        match parts {
+            1 => write!(out, ",")?,
+            _ => write!(out, " in {parts} parts, the first")?,
+        }
         let past = if store.streams() { ", past the cache" } else { "" };
-        writeln!(out, ", {all:?} in blocks of {block:?}{past}")?;
+        writeln!(out, " {all:?} in blocks of {block:?}{past}")?;
         let mut needed = alloc::vec![false; self.steps.len()];
         let mut note = |source: Source<'_>| {
             source.step().is_some_and(|step| {

@@ -1,12 +1,15 @@
 //! Following a request down through the steps, without computing anything.
 
-use super::step::{Edge, Pass, Place, Source, Step, Work};
+use super::{
+    limits::VECTOR,
+    step::{Edge, Pass, Place, Source, Step, Work},
+};
 use crate::{
     arena::{Arena, Fits},
     graph::Kind,
     layout::{AxisVec, Dim, Dims, Span},
     node::{
-        request::{Cuboid, Request, enclose, flatten},
+        request::{Cuboid, Loop, Request, enclose, flatten},
         window::{halo, landing, reaching},
     },
 };
@@ -72,6 +75,27 @@ impl<'g> Step<'g> {
         match self.work {
             Work::Kind => self.reads_of_kind(request, visit),
             _ => self.reads_of_loop(request, visit),
+        }
+    }
+
+    /// If it is an inline pad or join, narrows the steps along each dim of `request` to those that lie in the same piece
+    /// as the middle one.
+    pub fn narrow_to_piece(&self, request: Request<'_>, interior: &mut [(usize, usize)]) {
+        let (Work::Kind, Kind::Pieces(pieces)) = (self.work, self.node.kind) else { return };
+        let cuboid = &mut Cuboid::default();
+        if self.place.get() != Place::Inline || !cuboid.fit(self.shape, request) {
+            return;
+        }
+        for (&Loop { axis, step, extent, .. }, (first, end)) in cuboid.loops.iter().zip(interior) {
+            let middle = cuboid.index[axis].wrapping_add_signed((extent / 2) as isize * step);
+            let stretch = pieces.stretch(axis, middle);
+            if step != 0 && stretch.step == 1 {
+                let [below, above] =
+                    [stretch.first, stretch.len - 1].map(|it| it / step.unsigned_abs());
+                let (before, after) = if step > 0 { (below, above) } else { (above, below) };
+                *first = (extent / 2).saturating_sub(before).max(*first);
+                *end = (extent / 2 + 1).saturating_add(after).min(*end);
+            }
         }
     }
 
@@ -200,6 +224,14 @@ impl<'r> Regions<'r> {
                 let (spans, fresh) =
                     (&mut AxisVec::new(), core::mem::replace(&mut self.bounds[bounds].1, 1) == 0);
                 enclose(step.shape, request, spans);
+                // A fold fills its vectors only with whole rows, if those are short.
+                if let (Some(row), Some(&len)) = (spans.last_mut(), step.shape.last())
+                    && step.node.kind.folds()
+                    && !step.fallible
+                    && len < 2 * row.len.min(VECTOR)
+                {
+                    *row = Span { start: 0, len, step: 1, ..*row };
+                }
                 for (bound, span) in self.bounds[bounds + 1..].iter_mut().zip(&*spans) {
                     let (first, end) = (span.start, span.start + (span.len - 1) * span.step + 1);
                     *bound =

@@ -318,7 +318,12 @@ fn is_better_in_bulk(node: &Node<'_>, usage: &Usage) -> bool {
     let passing = slices * usage.starts * if listed { LIST_COST } else { REQUEST_COST };
     let storing =
         count * node.format().size as f64 * STORE_COST + (count - reads).max(0.0) * usage.cost;
-    (distinct >= LEAST_SHARE * count && (scattered || (folds && (pieced || !directly))))
+    // A reduction goes along the rows of these, wherever their memory lies.
+    let is_crossed = usage.demand.reduced
+        && is_turned(usage.direction)
+        && matches!(node.kind, Kind::Pieces(_) | Kind::Take { .. });
+    (distinct >= LEAST_SHARE * count
+        && (scattered || is_crossed || (folds && (pieced || !directly))))
         || passing > storing
         || (listed && is_slow_to_start && reads * usage.starts * FOLD_COST >= count * usage.cost)
 }

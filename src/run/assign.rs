@@ -171,6 +171,28 @@ pub unsafe fn run_pass(
     pass: &Pass<'_>,
     (memory, output): (Memory, *mut u8),
     (call, threads): (&Call<'_>, usize),
+    mut scratch: Arena<'_>,
+) -> Result<Report> {
+    let mut result = Ok(Report::default());
+    pass.for_each_part(call.tuning, &mut |part| {
+        let Ok(done) = result else { return };
+        let skipped = (part.first - pass.first) * pass.source.format().size as isize;
+        let ends = (memory, output.wrapping_offset(skipped));
+        // SAFETY: the parts divide the caller's pass.
+        let own = unsafe { run_part(plan, part, ends, (call, threads), scratch.lend()) };
+        result = own.map(|own| Report(own.0 | done.0));
+    });
+    result
+}
+
+/// # Safety
+///
+/// That of [`run_pass`].
+unsafe fn run_part(
+    plan: &Plan<'_>,
+    pass: &Pass<'_>,
+    (memory, output): (Memory, *mut u8),
+    (call, threads): (&Call<'_>, usize),
     scratch: Arena<'_>,
 ) -> Result<Report> {
     let (tuning, shares, fresh) = (call.tuning, 1, &mut MaybeUninit::uninit());

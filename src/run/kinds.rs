@@ -37,14 +37,17 @@ fn is_woven(step: &Step<'_>, axis: usize) -> bool {
 fn better_axis(step: &Step<'_>, spans: &[Span]) -> Option<usize> {
     let (row, size) = (row_axis(spans)?, step.node.format().size);
     let is_long = |axis: usize| spans[axis].len * size >= 2 * LANE;
-    let grain = || {
-        let (axis, _) = axis_of(step.shape, step.needs.get().grain.direction)?;
-        (axis != row && is_long(axis)).then_some(axis)
-    };
+    let direction = || axis_of(step.shape, step.needs.get().grain.direction).map(|(axis, _)| axis);
+    let grain = || direction().filter(|&axis| axis != row && is_long(axis));
     match step.node.kind {
         _ if is_woven(step, row) => (0..spans.len())
             .filter(|&other| spans[other].len > 1 && !is_woven(step, other))
             .min_by_key(|&other| spans[other].to.unsigned_abs()),
+        // A short slice takes one lookup, as each of its elements would.
+        Kind::Take { axis: Some(taken), .. } if taken == row => {
+            let is_run = |axis: usize| (2..=LANE / size.max(1)).contains(&spans[axis].len);
+            direction().filter(|&axis| axis > row && is_run(axis)).or_else(grain)
+        }
         Kind::Take { axis: Some(_), .. } | Kind::Overlap { .. } => grain(),
         // Its loop takes windows that start at most two apart, and writes forwards with no gaps.
         Kind::Pool { windows, .. } => {

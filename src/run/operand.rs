@@ -5,14 +5,10 @@ use arrayvec::ArrayVec;
 use super::worker::{Retry, pack};
 use crate::{
     element::Format,
-    graph::Kind,
     layout::{AxisVec, Dim, Dims, OrderBy},
-    node::{
-        order::pace,
-        request::{Cuboid, Loop, Request},
-    },
+    node::{order::pace, request::Request},
     plan::{
-        Place, Step, Work,
+        Step,
         limits::{LONG_ROW, LONG_RUN, SHORT_PLANE, SHORT_RUN, STRETCH, VECTOR},
     },
     simd::LINE,
@@ -99,26 +95,6 @@ impl Operand<'_, '_> {
                 k,
             )
         });
-    }
-
-    /// Narrows the steps along each loop to those that lie in the same piece as the middle one.
-    fn narrow_to_piece(&self, interior: &mut [(usize, usize)]) -> Option<()> {
-        let (step, start) = self.at.err().filter(|(step, _)| step.place.get() == Place::Inline)?;
-        let (Work::Kind, Kind::Pieces(pieces)) = (step.work, step.node.kind) else { return None };
-        let cuboid = &mut Cuboid::default();
-        cuboid.fit(step.shape, Request { start, dims: self.dims }).then_some(())?;
-        for (&Loop { axis, step, extent, .. }, (first, end)) in cuboid.loops.iter().zip(interior) {
-            let middle = cuboid.index[axis].wrapping_add_signed((extent / 2) as isize * step);
-            let stretch = pieces.stretch(axis, middle);
-            if step != 0 && stretch.step == 1 {
-                let [below, above] =
-                    [stretch.first, stretch.len - 1].map(|it| it / step.unsigned_abs());
-                let (before, after) = if step > 0 { (below, above) } else { (above, below) };
-                *first = (extent / 2).saturating_sub(before).max(*first);
-                *end = (extent / 2 + 1).saturating_add(after).min(*end);
-            }
-        }
-        Some(())
     }
 
     /// Unless it has rows in this order, gives its dims the targets of a buffer, in which an element that
@@ -265,7 +241,11 @@ pub fn interior(
     let (whole, mut cuts, mut inside) =
         (&*operands[0].dims, ArrayVec::new(), operands[0].format.size);
     let steps = &mut whole.iter().map(|dim| (0, dim.extent)).collect::<AxisVec<_>>();
-    operands.iter().for_each(|it| _ = it.narrow_to_piece(steps));
+    for Operand { at, dims, .. } in operands {
+        if let &Err((step, start)) = at {
+            step.narrow_to_piece(Request { start, dims }, steps);
+        }
+    }
     for &k in order {
         let ((first, end), extent) = (steps[k], whole[k].extent);
         if end - first < extent {

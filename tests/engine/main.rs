@@ -17,6 +17,7 @@ mod layouts;
 mod memory;
 #[cfg(feature = "rayon")]
 mod parallel;
+mod parts;
 mod paths;
 mod pinned_sums;
 #[cfg(target_pointer_width = "64")]

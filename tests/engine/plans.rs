@@ -51,6 +51,7 @@ fn listing() -> String {
         (u + v).swapaxis::<2, 0>() * 2.0,
         (u + v).swapaxis::<2, 0>() - u.permute(perm![1, 2, 0]),
         q + turned + turned.permute(perm![1, 2, 3, 0]) + q.permute(perm![3, 0, 1, 2]),
+        u.pad([(1, 1); 3], Border::Constant(0.0)).swapaxis::<2, 0>(),
         m * w.tanh(),
         m.sum_axis::<0>(),
         m - m.mean_axis::<0>().keep_axes(),
