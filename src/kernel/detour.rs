@@ -64,15 +64,33 @@ impl Detour {
         })
     }
 
-    /// For source rows that are [`Sparse`], as one channel is, and target rows across them. In the buffer the former are dense.
+    /// For source rows that are [`Sparse`], as one channel is, which the target reverses, interleaves or has across its own.
+    /// In the buffer they are dense.
     pub fn thinned(nest: &mut Nest, buffer: usize) -> Option<Self> {
-        let (size, loops) = (nest.run, &mut nest.loops);
-        let thin = (0..loops.len()).min_by_key(|&k| loops[k].from.unsigned_abs())?;
+        let size = if nest.run == 3 { 1 } else { nest.run };
         let is_long = |it: &Loop| it.extent * size >= LINE;
-        let crosses = thin > 0 && loops[0].to == size as isize && is_long(&loops[0]);
-        Sparse::step(loops[thin].from, size).filter(|_| crosses && is_long(&loops[thin]))?;
-        let rows = loops[0].take(LINE.min(2 * LINE / size));
-        loops[thin].take(buffer / size / rows);
+        let is_thin = |it: &Loop| is_long(it) && Sparse::step(it.from.abs(), size).is_some();
+        let mut thin = nest.loops.iter().position(is_thin)?;
+        let (Loop { from, to, .. }, inner) = (nest.loops[thin], &nest.loops[..thin]);
+        let group = inner.iter().fold(nest.run, |bytes, it| bytes.saturating_mul(it.extent));
+        // Interleaving wider elements takes longer than picking them saves.
+        let weaves = to == group as isize && group <= if size < WIDEST { LANE } else { size };
+        let crosses = inner.first().is_some_and(|row| row.to == size as isize && is_long(row))
+            && nest.loops.iter().all(|it| it.from.abs() >= from.abs());
+        let bytes = if weaves {
+            if size < nest.run {
+                nest.split_run()?;
+                thin += 1;
+            }
+            nest.loops[..thin].iter_mut().for_each(|it| it.piece = it.extent);
+            group
+        } else {
+            crosses.then(|| size * nest.loops[0].take(LINE.min(2 * LINE / size)))?
+        };
+        nest.loops[thin].take(buffer / bytes);
+        if nest.loops[thin].from < 0 {
+            nest.reverse(thin);
+        }
         Some(Self(1 << thin))
     }
 
@@ -81,8 +99,7 @@ impl Detour {
     pub fn across(nest: &mut Nest, buffer: usize) -> Option<Self> {
         let run = Some(nest.run).filter(|&run| run <= WIDEST)?;
         if run == 3 {
-            nest.loops.try_insert(0, Loop { extent: run, piece: 1, from: 1, to: 1 }).ok()?;
-            nest.run = 1;
+            nest.split_run()?;
         }
         let mut firsts: AxisVec<usize> = (0..nest.loops.len()).collect();
         firsts.order_by(|&k| Reverse(nest.loops[k].nearness()));

@@ -91,6 +91,13 @@ impl Nest {
         }
     }
 
+    /// Makes the bytes of the run a loop, if there is room for one.
+    pub fn split_run(&mut self) -> Option<()> {
+        self.loops.try_insert(0, Loop { extent: self.run, piece: 1, from: 1, to: 1 }).ok()?;
+        self.run = 1;
+        Some(())
+    }
+
     /// Takes back all that a kernel was handed.
     pub fn release(&mut self) {
         self.loops.iter_mut().for_each(|each| each.piece = 1);

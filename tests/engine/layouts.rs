@@ -231,6 +231,25 @@ fn channels_are_interleaved_and_split_at_every_length() {
 }
 
 #[test]
+fn channels_are_dropped_reversed_and_mirrored_at_every_length() {
+    fn run<T: Sample>() {
+        // The channels that are kept, and those that are skipped after them.
+        let pixels = [(1, 1), (1, 2), (1, 3), (2, 0), (2, 1), (2, 2), (3, 0), (3, 1), (4, 0)];
+        let lengths = [15, 16, 17, 31, 32, 33, 63, 64, 65, 341, 1023, 1025, 1366, 4099];
+        let cases = lengths.into_iter().flat_map(|len| pixels.map(|it| (it, len)));
+        let cases = cases.flat_map(|case| [0, 1, 2, 4, 6].map(|flips| (case, flips)));
+        for (((kept, skipped), len), flips) in thinned(cases) {
+            let from = Placement { flips, pads: vec![skipped, len % 2], ..Placement::default() };
+            let to = Placement { lead: len % 7, ..Placement::default() };
+            check_permutation::<T>(&[3, len, kept], &[0, 1, 2], &from, &to);
+        }
+    }
+    run::<u8>();
+    run::<u16>();
+    run::<f32>();
+}
+
+#[test]
 fn separate_tensors_are_interleaved_at_every_length() {
     fn run<T: Sample>() {
         let cases =
