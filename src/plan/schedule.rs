@@ -8,7 +8,7 @@ use super::{
     streams::{self, Streams},
     sweep,
     tiled::{Tiled, favours_rows, tiles},
-    tiling::{Tiling, heavy},
+    tiling::{Tiling, heavy, turns_back},
 };
 use crate::{
     graph::Kind,
@@ -61,7 +61,7 @@ fn can_stream(target: &Access, tuning: &Tuning) -> bool {
 }
 
 /// Whether an input that is read in the destination's order leaves each run too soon for the processor to follow, and
-/// goes to too many others.
+/// goes to too many others or backwards.
 fn jumps(input: &Access) -> bool {
     let modes = || input.layout.modes.iter().map(|mode| (mode.stride.unsigned_abs(), mode.extent));
     let (mut run, mut runs) = (modes().find(|&(stride, _)| stride == 1).map_or(1, |it| it.1), 1);
@@ -74,7 +74,7 @@ fn jumps(input: &Access) -> bool {
             break;
         }
     }
-    run * input.format.size < LONG_RUN
+    run * input.format.size < LONG_RUN || turns_back(input)
 }
 
 /// The tiles of a pass that ends in no formula and goes straight through a few runs, since it rearranges only within short
@@ -200,7 +200,7 @@ impl Schedule {
                     && seams < if tuning.likes_bursts { 1 } else { 2 }
                     && (!tuning.runs_ahead || schedule.beats_stores(pass, step, streams))
             };
-            let is_short = computing.is_some() && schedule.tiling.shortest_run(streams) < LONG_RUN;
+            let is_short = computing.is_some() && schedule.tiling.followed_run(streams) < LONG_RUN;
             let pays = match tuning.streams_slowly {
                 true => {
                     inline.is_none()
@@ -234,7 +234,7 @@ impl Schedule {
     /// behind a fold or a costly function. Plain arithmetic gains only on whole lines, with inputs that can be asked for in time.
     fn beats_stores(&self, pass: &Pass<'_>, step: &Step<'_>, streams: &[Access]) -> bool {
         let Work::Formula(calls) = step.work else { return !pass.held.is_empty() };
-        let goes_on = |it: &Access| it.layout.modes.iter().all(|mode| mode.stride >= 0);
+        let goes_on = |it: &Access| it.layout.modes.iter().all(|mode| mode.stride != -1);
         let target = &streams[0];
         let is_dense = target.layout.dense_prefix().1 * target.format.size >= 2 * PAGE;
         let is_led = is_dense && heavy(streams).all(goes_on);

@@ -114,7 +114,7 @@ impl<'t, 'g> Tiled<'t, 'g> {
             (0..dense).take_while(|&axis| tiling.tile[axis] == tiling.extents[axis]).count();
         let run: AxisVec<usize> = (0..dense.min(whole + 1)).collect();
 
-        let shortest = tiling.shortest_run(streams);
+        let shortest = tiling.followed_run(streams);
         if !(streamed || is_led || (self.distant && self.idles(shortest))) {
             return (tiling, run, if tuning.runs_ahead { Fetch::InLoops } else { Fetch::Never });
         }

@@ -76,6 +76,15 @@ pub fn collides(access: &Access, axis: usize, tuning: &Tuning) -> bool {
     mode.is_some_and(|mode| tuning.collide(mode.extent.min(LINE), pitch(mode.stride)))
 }
 
+/// Whether an operand is read backwards in runs that are too short for the processor to follow.
+pub fn turns_back(access: &Access) -> bool {
+    access.layout.modes.iter().filter(|mode| mode.stride < 0).any(|mode| {
+        (2 * LINE..2 * PAGE).contains(
+            &(mode.stride.unsigned_abs() * mode.extent).saturating_mul(access.format.size),
+        )
+    })
+}
+
 pub fn heavy(accesses: &[Access]) -> impl Iterator<Item = &Access> + Clone {
     accesses.iter().filter(|access| is_heavy(access))
 }
@@ -225,6 +234,12 @@ impl Tiling {
     /// The bytes in the shortest run of any operand in a tile.
     pub fn shortest_run(&self, accesses: &[Access]) -> usize {
         heavy(accesses).map(|access| self.runs(access).1).min().unwrap_or(usize::MAX)
+    }
+
+    /// The same as the processor's prefetcher finds it, to which a run that [`turns_back`] is short.
+    pub fn followed_run(&self, accesses: &[Access]) -> usize {
+        let most = if heavy(accesses).any(turns_back) { SHORT_RUN } else { usize::MAX };
+        self.shortest_run(accesses).min(most)
     }
 
     /// Blocks on `axis`.

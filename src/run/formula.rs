@@ -301,12 +301,8 @@ impl Worker<'_> {
         nest @ Nest { order, row }: Nest<'_>,
         (outlet, streams): (Option<*mut u8>, bool),
     ) -> Plane {
-        // In a block that holds values, streaming keeps memory busy enough. But before Zen 4 reads hide only behind
-        // that, or behind a costly function.
-        let has_time = match self.tuning.likes_rows && self.writer.is_some() {
-            true => streams || calls.cost >= COSTLY,
-            false => !streams,
-        };
+        // In a streamed block that holds values, reads hide only behind the streaming or a costly function.
+        let has_time = self.writer.is_none() || streams || calls.cost >= COSTLY;
         let fetches = self.ahead.in_loops > 0 && (self.held.is_empty() || has_time);
         let distant =
             if fetches { self.distant(step, &operands[1..], calls, nest) } else { ArrayVec::new() };

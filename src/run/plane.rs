@@ -76,7 +76,7 @@ impl Worker<'_> {
         cursors: &[Cursor],
         lanes: &[Lane],
     ) -> ArrayVec<(usize, isize, usize), FETCHED> {
-        let skips = self.tuning.likes_rows && self.held.is_empty() && self.ahead.runs() == 0;
+        let skips = self.held.is_empty() && self.ahead.runs() == 0;
         let adjoin =
             |bytes: usize, pitch: isize| (bytes..=bytes + LINE).contains(&(pitch as usize));
         let stretch = |k: usize| plane.stretch.unwrap_or(plane.columns) * cursors[k].step;

@@ -91,11 +91,6 @@ impl<'a> Terms<'a> {
             let (start, format) =
                 (edge.offset + cuboid.through(edge.strides, dims), edge.source.format());
             let first = worker.locate(edge.source, start, dims).ok()?;
-            // Such a processor needs a long run to be asked for, which only a request does.
-            let is_distant = edge.source.bytes() >= worker.tuning.prefetch_from;
-            if is_distant && order.block.is_some() && worker.tuning.runs_ahead {
-                return None;
-            }
             let strides = arena.collect(dims.iter().map(|dim| dim.from)).ok()?;
             let buffer = match offset(all.dims, strides, along) {
                 step if step == format.size as isize => None,
