@@ -33,8 +33,8 @@ pub const LEAD: usize = 6;
 /// The rows by which a formula that feeds a strip asks ahead, if no more would stay in the cache.
 pub const LATE_ROWS: isize = 5;
 
-/// A formula of more inputs reads too many rows at a time to feed a sweep. Twice as many still beat tiles, unless
-/// another formula drains it.
+/// A formula of more inputs reads too many rows at a time to feed a sweep. Twice as many still beat the tiles of
+/// AMD's processors before Zen 4.
 pub const FED_INPUTS: usize = 2;
 
 /// The same for one that drains it, and the least bytes along either side of its panel.

@@ -86,7 +86,12 @@ impl<'f> Formula<'f> {
 
 impl<'f> Formulas<'f> {
     /// For a pass that computes `step`.
-    fn of(pass: &Pass<'f>, step: &'f Step<'f>, [a, b]: &'f mut [Cuboid; 2]) -> Option<Self> {
+    fn of(
+        pass: &Pass<'f>,
+        step: &'f Step<'f>,
+        [a, b]: &'f mut [Cuboid; 2],
+        tuning: &Tuning,
+    ) -> Option<Self> {
         let last = Formula::of(step, pass.request(), a)?;
         let (feed, drain, lead) = match last.lead(pass.updates()) {
             Some(lead) => {
@@ -102,7 +107,7 @@ impl<'f> Formulas<'f> {
             None => (Some(last), None, 0),
         };
         let edges = feed.map_or(&[][..], |it| it.step.edges);
-        let most = if drain.is_none() { 2 * FED_INPUTS } else { FED_INPUTS };
+        let most = if tuning.likes_rows && drain.is_none() { 2 * FED_INPUTS } else { FED_INPUTS };
         let is_tensor = |edge: &Edge<'_>| {
             edge.source.inline().is_none() && !matches!(edge.source, Source::Destination(_))
         };
@@ -147,7 +152,7 @@ pub fn panel<'g>(
         _ if !is_large && !tuning.sweeps_cached(target.layout.count().saturating_mul(each)) => {
             return None;
         }
-        Some(step) if tuning.likes_bursts => Formulas::of(pass, step, cuboids)?,
+        Some(step) if tuning.likes_bursts => Formulas::of(pass, step, cuboids, tuning)?,
         None if !pass.updates() => Formulas::default(),
         _ => return None,
     };
