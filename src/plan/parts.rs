@@ -47,10 +47,13 @@ impl Pass<'_> {
     /// Visits passes that together write what it does.
     #[inline]
     pub fn for_each_part(&self, tuning: &Tuning, visit: &mut dyn FnMut(&Pass<'_>)) {
-        if self.bytes() < 2 * tuning.block_bytes || !self.held.is_empty() {
+        let all = self.bytes();
+        let may_cut = all >= 2 * tuning.block_bytes && self.held.is_empty();
+        // A pass that stays whole does not run beneath the large frame of a cut.
+        if !may_cut || self.middle(all, tuning).is_none() {
             return visit(self);
         }
-        self.cut((self.bytes(), 0), tuning, visit)
+        self.cut((all, 0), tuning, visit)
     }
 
     fn bytes(&self) -> usize {
@@ -58,6 +61,7 @@ impl Pass<'_> {
     }
 
     /// For what so many `cuts` have left of a pass of `all` bytes.
+    #[inline(never)]
     fn cut(&self, (all, cuts): (usize, usize), tuning: &Tuning, visit: &mut dyn FnMut(&Pass<'_>)) {
         let is_large = self.bytes() >= tuning.block_bytes.max(all / PARTS);
         let middle = (is_large && cuts < CUTS).then(|| self.middle(all, tuning)).flatten();

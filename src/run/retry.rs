@@ -99,32 +99,50 @@ impl Worker<'_> {
                 if smaller.is_some() {
                     return;
                 }
-                let (dims, cuboid, out) =
-                    (&mut Dims::new(), &mut Cuboid::default(), out.offset(target));
+                let (dims, out) = (&mut Dims::new(), out.offset(target));
                 dims.extend(part.dims.iter().copied().filter(|dim| dim.extent > 1));
                 let part = Request { dims, ..part };
                 // SAFETY: a part of the caller's request. A formula that asks for less has written nothing.
                 unsafe {
-                    if !core::mem::take(&mut is_first)
-                        || volume(dims) == 1
-                        || !cuboid.fit(step.shape, part)
+                    if core::mem::take(&mut is_first)
+                        && volume(dims) > 1
+                        && let Some(less) = self.first_part(arena.lend(), step, part, out)
                     {
-                        self.compute(arena.lend(), step, part, out);
+                        smaller = less;
                     } else {
-                        match self.formula(arena.lend(), step, cuboid, out) {
-                            Ok(()) => {}
-                            Err(Retry::InParts(less)) => smaller = Some(less.min(volume(dims) - 1)),
-                            Err(how) => self.retry(
-                                arena.lend(),
-                                step,
-                                &|dims| cuboid.flatten(step.shape, dims),
-                                out,
-                                how,
-                            ),
-                        }
+                        self.compute(arena.lend(), step, part, out);
                     }
                 }
             });
         }
+    }
+
+    /// Tries a formula on `part`, if that is a box. The inner result is the smaller size that it asks for instead.
+    ///
+    /// # Safety
+    ///
+    /// That of [`compute`](Self::compute).
+    // Its box is off the stack again before the other parts are computed.
+    #[inline(never)]
+    unsafe fn first_part(
+        &mut self,
+        mut arena: Arena<'_>,
+        step: &Step<'_>,
+        part: Request<'_>,
+        out: Out,
+    ) -> Option<Option<usize>> {
+        let cuboid = &mut Cuboid::default();
+        cuboid.fit(step.shape, part).then_some(())?;
+        // SAFETY: the caller's contract.
+        unsafe {
+            match self.formula(arena.lend(), step, cuboid, out) {
+                Ok(()) => {}
+                Err(Retry::InParts(less)) => return Some(Some(less.min(volume(part.dims) - 1))),
+                Err(how) => {
+                    self.retry(arena, step, &|dims| cuboid.flatten(step.shape, dims), out, how)
+                }
+            }
+        }
+        Some(None)
     }
 }
