@@ -47,13 +47,10 @@ impl Pass<'_> {
     /// Visits passes that together write what it does.
     #[inline]
     pub fn for_each_part(&self, tuning: &Tuning, visit: &mut dyn FnMut(&Pass<'_>)) {
-        let all = self.bytes();
-        let may_cut = all >= 2 * tuning.block_bytes && self.held.is_empty();
-        // A pass that stays whole does not run beneath the large frame of a cut.
-        if !may_cut || self.middle(all, tuning).is_none() {
+        if self.bytes() < 2 * tuning.block_bytes || !self.held.is_empty() {
             return visit(self);
         }
-        self.cut((all, 0), tuning, visit)
+        self.cut((self.bytes(), 0), tuning, visit)
     }
 
     fn bytes(&self) -> usize {
@@ -61,13 +58,26 @@ impl Pass<'_> {
     }
 
     /// For what so many `cuts` have left of a pass of `all` bytes.
-    #[inline(never)]
     fn cut(&self, (all, cuts): (usize, usize), tuning: &Tuning, visit: &mut dyn FnMut(&Pass<'_>)) {
         let is_large = self.bytes() >= tuning.block_bytes.max(all / PARTS);
         let middle = (is_large && cuts < CUTS).then(|| self.middle(all, tuning)).flatten();
-        let Some((k, first, end)) = middle else {
-            return if is_large && cuts > 0 { self.straight(tuning, visit) } else { visit(self) };
-        };
+        match middle {
+            Some(middle) => self.cut_around(middle, (all, cuts), tuning, visit),
+            None if is_large && cuts > 0 => self.straight(tuning, visit),
+            None => visit(self),
+        }
+    }
+
+    /// Cuts dim `k` at both ends of its [`middle`](Self::middle).
+    // A pass that stays whole does not run beneath this large frame.
+    #[inline(never)]
+    fn cut_around(
+        &self,
+        (k, first, end): (usize, usize, usize),
+        (all, cuts): (usize, usize),
+        tuning: &Tuning,
+        visit: &mut dyn FnMut(&Pass<'_>),
+    ) {
         // The middle goes first, and so finds new pages still in the cache.
         let Dim { extent, from, to } = self.dims[k];
         for steps in [first..end, 0..first, end..extent].into_iter().filter(|it| !it.is_empty()) {
