@@ -237,22 +237,23 @@ impl Tuning {
     /// the paths that they took.
     #[cfg(feature = "std")]
     pub fn scope<R>(self, work: impl FnOnce() -> R) -> (R, Report) {
-        struct Restore(Option<(Tuning, Report)>);
+        struct Restore(Option<Tuning>, Option<Report>);
         impl Drop for Restore {
             fn drop(&mut self) {
                 SCOPE.set(self.0);
+                REPORT.set(self.1);
             }
         }
-        let _outer = Restore(SCOPE.replace(Some((self, Report::default()))));
+        let _outer = Restore(SCOPE.replace(Some(self)), REPORT.replace(Some(Report::default())));
         let result = work();
-        (result, SCOPE.get().map(|(_, report)| report).unwrap_or_default())
+        (result, REPORT.get().unwrap_or_default())
     }
 
     #[inline]
     pub(crate) fn current() -> Self {
         #[cfg(feature = "std")]
-        if let Some((tuning, _)) = SCOPE.get() {
-            return tuning;
+        if REPORT.get().is_some() {
+            return SCOPE.get().expect("a scope has settings");
         }
         Self::default()
     }
@@ -260,7 +261,9 @@ impl Tuning {
 
 #[cfg(feature = "std")]
 std::thread_local! {
-    static SCOPE: Cell<Option<(Tuning, Report)>> = const { Cell::new(None) };
+    static SCOPE: Cell<Option<Tuning>> = const { Cell::new(None) };
+    /// Apart from the settings, so that finding no scope copies none.
+    static REPORT: Cell<Option<Report>> = const { Cell::new(None) };
 }
 
 impl Isa {
@@ -329,8 +332,8 @@ impl Report {
     #[inline]
     pub(crate) fn publish(self) {
         #[cfg(feature = "std")]
-        if let Some((tuning, report)) = SCOPE.get() {
-            SCOPE.set(Some((tuning, Self(report.0 | self.0))));
+        if let Some(report) = REPORT.get() {
+            REPORT.set(Some(Self(report.0 | self.0)));
         }
     }
 }

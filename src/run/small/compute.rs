@@ -1,6 +1,6 @@
 //! Runs the loop of a small formula, or its copy, once it has been lowered.
 
-use super::{Buffer, Part, Shape, Small, Strided, moved::moved, room::take, strided};
+use super::{Buffer, Part, RANK, Shape, Small, Strided, moved::moved, room::take, strided};
 use crate::{
     element::Format,
     kernel::copy_small,
@@ -24,9 +24,9 @@ impl<'a> Small<'a> {
         target @ (out, _): (*mut u8, usize),
     ) -> Option<Report> {
         let (columns, mut report) = (shape.iter().product::<usize>(), Report::default());
-        let (mut staged, mut bytes) = (0u32, 0usize);
+        let (mut staged, mut bytes, dense) = (0u32, 0usize, Strided::dense(shape, 1));
         for (k, layout) in self.layouts.iter().enumerate().skip(first) {
-            if !layout.is_dense(shape) {
+            if !layout.steps_as(&dense.widened(layout.size)) {
                 let own = columns.checked_mul(layout.size)?.checked_next_multiple_of(LINE)?;
                 (staged, bytes) = (staged | 1 << k, bytes.saturating_add(own));
             }
@@ -42,7 +42,7 @@ impl<'a> Small<'a> {
         while staged != 0 {
             let k = staged.trailing_zeros() as usize;
             let (layout, size) = (&self.layouts[k], self.layouts[k].size);
-            let dims = layout.dims(&Strided::dense(shape, size), shape);
+            let dims = layout.dims(&dense.widened(size), shape);
             let (buffer, format) =
                 (take(free, columns * size)?, Format { size, align: 1, plain: self.are_plain });
             // SAFETY: the argument has this shape, and the buffer room for it.
@@ -77,7 +77,9 @@ impl<'a> Small<'a> {
         strides: Option<&[isize]>,
     ) -> Option<(Shape, Strided)> {
         let (extents, target) = strided(shape, strides, size_of::<F::Elem>())?;
-        let fits = (part.rank.is_none() || part.shape() == shape)
+        // Compared as slices, the extents would be stored singly and loaded in pairs, which stalls.
+        let differs = (0..RANK).fold(0, |bits, axis| bits | extents[axis] ^ part.shape[axis]);
+        let fits = part.rank.is_none_or(|rank| rank == shape.len() && differs == 0)
             && self.is_small(&extents, size_of::<F::Elem>())
             && (!F::APPLIES || target.is_dense(&extents));
         fits.then_some((extents, target))

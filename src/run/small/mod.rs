@@ -123,10 +123,22 @@ impl Strided {
         }
     }
 
+    /// This layout of bytes, for elements of `size`.
+    #[inline(always)]
+    fn widened(&self, size: usize) -> Self {
+        let [a, b, c, d] = self.strides;
+        let wide = |stride: isize| stride.wrapping_mul(size as isize);
+        Self { size, strides: [wide(a), wide(b), wide(c), wide(d)] }
+    }
+
+    #[inline(always)]
+    fn steps_as(&self, other: &Self) -> bool {
+        (0..RANK).fold(0, |bits, axis| bits | self.strides[axis] ^ other.strides[axis]) == 0
+    }
+
     #[inline(always)]
     fn is_dense(&self, shape: &Shape) -> bool {
-        let dense = Self::dense(shape, self.size).strides;
-        (0..RANK).fold(0, |bits, axis| bits | self.strides[axis].wrapping_sub(dense[axis])) == 0
+        self.steps_as(&Self::dense(shape, self.size))
     }
 
     /// The loops of a copy from here to `target`.
@@ -356,9 +368,10 @@ impl<'a> Small<'a> {
                 && AxisSet::from_iter(order.iter().copied()) == AxisSet::all(order.len())
         );
         let (layout, shape) = (&mut self.layouts[part.first], part.shape);
-        let strides = layout.strides;
+        // They have just been stored singly, and loading them as one would stall.
+        let [a, b, c, d] = layout.strides;
         for (axis, &from) in order.iter().enumerate() {
-            (part.shape[axis], layout.strides[axis]) = (shape[from], strides[from]);
+            (part.shape[axis], layout.strides[axis]) = (shape[from], [a, b, c, d][from]);
         }
         Some(part)
     }
