@@ -211,15 +211,12 @@ impl<'m, T: Copy, F: Fold<T>> Cascade<'m, T, F> {
             if let Some(block) = block {
                 let (taken, step) =
                     (block.min(length - done), pitch as usize / size_of::<T>().max(1));
-                let mut run = core::convert::identity(
-                    #[inline(always)]
-                    |column: usize| {
-                        ahead.advance(taken * size_of::<T>());
-                        &row(column as isize * pitch, length)[done..][..taken]
-                    },
-                );
+                let run = |column: usize| {
+                    row(column as isize * pitch + (done * size_of::<T>()) as isize, taken)
+                };
                 if F::INDEXED {
                     for (column, partial) in top.iter_mut().enumerate() {
+                        ahead.advance(taken * size_of::<T>());
                         *partial = lift.search(*partial, run(column));
                     }
                 } else if const { F::ROUNDS && !F::CENTRED } && overlaps_much(columns, taken, step)
@@ -227,7 +224,7 @@ impl<'m, T: Copy, F: Fold<T>> Cascade<'m, T, F> {
                     let terms = &row(0, (columns - 1) * step + length)[done..];
                     slide::<T, F>(self.isa, top, terms, (taken, step));
                 } else {
-                    lift.along(top, run, centres);
+                    lift.along(top, (run, taken), centres, ahead);
                 }
                 done += taken;
             } else if F::INDEXED {

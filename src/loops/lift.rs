@@ -4,7 +4,10 @@
 use core::{hint::black_box, marker::PhantomData};
 
 use super::fold::Fold;
-use crate::simd::{LINE, prefetch_near};
+use crate::{
+    kernel::Prefetcher,
+    simd::{LINE, prefetch_near},
+};
 
 /// Partial results along a run, and columns worked on at once: enough to hide an addition's latency.
 pub const WIDTH: usize = 32;
@@ -98,34 +101,38 @@ impl<T: Copy, F: Fold<T>, const CENTRED: bool> Lift<T, F, CENTRED> {
         }
     }
 
-    /// Merges into each of `partials` its own `run`. Those are equally long.
+    /// Merges into each of `partials` its own `run`, of `len` elements.
     ///
     /// A few go through each stage together, so that none waits for the end of the one before.
     #[inline(always)]
     pub fn along<'r>(
         &self,
         partials: &mut [F::Partial],
-        mut run: impl FnMut(usize) -> &'r [T],
+        (run, len): (impl Fn(usize) -> &'r [T], usize),
         centres: &[F::Partial],
+        ahead: &mut Prefetcher,
     ) where
         T: 'r,
     {
         let (mut wides, mut narrows) =
             ([[F::IDENTITY; WIDTH]; GROUP], [[F::IDENTITY; NARROW]; GROUP]);
-        let (mut rests, mut lasts) = ([&[][..]; GROUP], [F::IDENTITY; GROUP]);
+        let (mut lasts, done) = ([F::IDENTITY; GROUP], len / WIDTH * WIDTH);
+        // Long runs each give the prefetcher a turn, and short ones do so together.
+        let paced = if len >= STRETCH / 2 { done } else { 0 };
         for (first, partials) in (0..).step_by(GROUP).zip(partials.chunks_mut(GROUP)) {
-            let (centre, mut done) =
-                (|k: usize| if CENTRED { centres[first + k] } else { F::IDENTITY }, 0);
-            for k in 0..partials.len() {
-                let (chunks, rest) = run(first + k).as_chunks();
-                (wides[k], rests[k], done) =
-                    (self.widely(chunks, centre(k)), rest, chunks.len() * WIDTH);
+            let centre = |k: usize| if CENTRED { centres[first + k] } else { F::IDENTITY };
+            ahead.advance(partials.len() * (len - paced) * size_of::<T>());
+            for k in 0..if done > 0 { partials.len() } else { 0 } {
+                if paced > 0 {
+                    ahead.advance(paced * size_of::<T>());
+                }
+                wides[k] = self.widely(run(first + k).as_chunks().0, centre(k));
             }
             // Hidden from the optimiser, a tree cannot make it choose narrow vectors for the loop before.
             let wides = black_box(&wides);
             for k in 0..partials.len() {
-                let (narrow, last) = self.narrowly(&wides[k], (rests[k], done), centre(k));
-                (narrows[k], lasts[k]) = (narrow, last);
+                let rest = (&run(first + k)[done..], done);
+                (narrows[k], lasts[k]) = self.narrowly(&wides[k], rest, centre(k));
             }
             let (narrows, mut totals) = (black_box(&narrows), [F::IDENTITY; GROUP]);
             for k in 0..GROUP {
