@@ -1,5 +1,7 @@
 //! Vectors as plain arrays: the fallback, and the definition that the other types are tested against.
 
+use core::mem::transmute;
+
 use super::vector::{LANE, MAX_LANES, Vector, implement};
 
 #[derive(Clone, Copy)]
@@ -38,6 +40,14 @@ macro_rules! portable {
             shuffle(self, indices: Self) -> Self =
                 Self::from_fn(|lane, i| self.0[lane].get(indices.0[lane][i] as usize).copied().unwrap_or(0));
             or(self, other: Self) -> Self = Self::from_fn(|lane, i| self.0[lane][i] | other.0[lane][i]);
+            ordered(self, other: Self) -> (Self, Self) = {
+                let [mut low, mut high] = transmute::<[Self; 2], [[f64; 2 * $lanes]; 2]>([self, other]);
+                for k in 0..2 * $lanes {
+                    let (a, b) = (low[k], high[k]);
+                    (low[k], high[k]) = (if a < b { a } else { b }, if a > b { a } else { b });
+                }
+                transmute::<[[f64; 2 * $lanes]; 2], [Self; 2]>([low, high]).into()
+            };
             with_lanes(self, other: Self, lanes: [usize; MAX_LANES]) -> Self =
                 Self(core::array::from_fn(|lane| *other.0.get(lanes[lane]).unwrap_or(&self.0[lane])));
         }

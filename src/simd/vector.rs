@@ -34,6 +34,8 @@ pub trait Vector: Copy {
     /// In each lane, byte `i` becomes byte `indices[i]`, or zero if that is `0x80`.
     unsafe fn shuffle(self, indices: Self) -> Self;
     unsafe fn or(self, other: Self) -> Self;
+    /// The lesser and the greater of each pair of `f64`s, which must be positive and normal.
+    unsafe fn ordered(self, other: Self) -> (Self, Self);
     /// Lane `l` becomes lane `lanes[l]` of `other`, if that has one. It is fast for constant `lanes`.
     unsafe fn with_lanes(self, other: Self, lanes: [usize; MAX_LANES]) -> Self;
 }
@@ -67,7 +69,7 @@ mod tests {
     use crate::simd::{Isa, Task, portable::Portable, store_fence};
 
     #[repr(align(64))]
-    struct Outputs([[u8; 64]; 14]);
+    struct Outputs([[u8; 64]; 16]);
 
     /// Every operation of `V`, on fixed inputs.
     #[inline(always)]
@@ -75,7 +77,7 @@ mod tests {
         let indices: [u8; LANE] =
             core::array::from_fn(|i| if i % 5 == 0 { 0x80 } else { (i * 7 % 16) as u8 });
         let at = |offset: usize| input[offset..].as_ptr();
-        let [o0, o1, o2, o3, o4, o5, o6, o7, o8, o9, o10, o11, o12, o13] =
+        let [o0, o1, o2, o3, o4, o5, o6, o7, o8, o9, o10, o11, o12, o13, o14, o15] =
             out.0.each_mut().map(|row| row.as_mut_ptr());
         // SAFETY: the caller has checked the instruction set, and every access is inside `input` or
         // one aligned row of `out`.
@@ -94,6 +96,11 @@ mod tests {
             mixed.shuffle(V::load_repeated(indices.as_ptr())).or(b).store(o8);
             a.store_lanes([o9, o10, o11, o12]);
             b.stream(o13);
+            let floats = [3.0, 0.5, 7.0, 7.0, 1e-300, 2.0, 1e300, 9.0, 8.0f64];
+            let [left, right] = [floats.as_ptr(), floats[1..].as_ptr()];
+            let (least, greatest) = V::load(left.cast()).ordered(V::load(right.cast()));
+            least.store(o14);
+            greatest.store(o15);
         }
         store_fence();
     }
@@ -104,7 +111,7 @@ mod tests {
         #[inline(always)]
         unsafe fn run<V: Vector>(self) {
             let input = core::array::from_fn(|i| (i * 2 + 1) as u8);
-            let (mut real, mut model) = (Outputs([[0; 64]; 14]), Outputs([[0; 64]; 14]));
+            let (mut real, mut model) = (Outputs([[0; 64]; 16]), Outputs([[0; 64]; 16]));
             // SAFETY: `V` is supported, and the model needs nothing.
             unsafe {
                 exercise::<V>(&input, &mut real);

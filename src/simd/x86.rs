@@ -51,6 +51,10 @@ implement! {
     };
     shuffle(self, indices: Self) -> Self = _mm_shuffle_epi8(self, indices);
     or(self, other: Self) -> Self = _mm_or_si128(self, other);
+    ordered(self, other: Self) -> (Self, Self) = {
+        let (a, b) = (_mm_castsi128_pd(self), _mm_castsi128_pd(other));
+        (_mm_castpd_si128(_mm_min_pd(a, b)), _mm_castpd_si128(_mm_max_pd(a, b)))
+    };
     with_lanes(self, other: Self, lanes: [usize; MAX_LANES]) -> Self = if lanes[0] == 0 { other } else { self };
 }
 
@@ -70,6 +74,10 @@ implement! {
     };
     shuffle(self, indices: Self) -> Self = _mm256_shuffle_epi8(self, indices);
     or(self, other: Self) -> Self = _mm256_or_si256(self, other);
+    ordered(self, other: Self) -> (Self, Self) = {
+        let (a, b) = (_mm256_castsi256_pd(self), _mm256_castsi256_pd(other));
+        (_mm256_castpd_si256(_mm256_min_pd(a, b)), _mm256_castpd_si256(_mm256_max_pd(a, b)))
+    };
     with_lanes(self, other: Self, lanes: [usize; MAX_LANES]) -> Self = {
         let [low, high] = [lanes[0] as i32, lanes[1] as i32];
         let indices = _mm256_add_epi32(_mm256_set_m128i(_mm_set1_epi32(4 * (high & 1)), _mm_set1_epi32(4 * (low & 1))), _mm256_setr_epi32(0, 1, 2, 3, 0, 1, 2, 3));
@@ -102,6 +110,10 @@ implement! {
     };
     shuffle(self, indices: Self) -> Self = _mm512_shuffle_epi8(self, indices);
     or(self, other: Self) -> Self = _mm512_or_si512(self, other);
+    ordered(self, other: Self) -> (Self, Self) = {
+        let (a, b) = (_mm512_castsi512_pd(self), _mm512_castsi512_pd(other));
+        (_mm512_castpd_si512(_mm512_min_pd(a, b)), _mm512_castpd_si512(_mm512_max_pd(a, b)))
+    };
     with_lanes(self, other: Self, lanes: [usize; MAX_LANES]) -> Self = {
         let word = |l: usize| 2 * if lanes[l] < 4 { 4 + lanes[l] } else { l } as i64;
         let [a, b, c, d] = [word(0), word(1), word(2), word(3)];

@@ -8,7 +8,7 @@ use core::{marker::PhantomData, slice};
 
 use super::{
     bundle::{Lanes, Spacing},
-    network::{self, ABREAST, Row},
+    network::{self, ABREAST},
 };
 use crate::{
     Element,
@@ -38,15 +38,17 @@ const STRETCH: usize = 32;
 const ROUNDS: usize = 64;
 
 /// The longest lanes for a network, whose work for each element grows with the square of the logarithm.
-const NETWORK: usize = 1 << 13;
+const NETWORK: usize = 1 << 15;
 
-/// How entries are made. Their top three bits are those that a [`Row`] needs.
+/// How entries are made. Their top three bits are those that a [`network`] needs.
 #[derive(Clone, Copy)]
 struct Entries {
     /// The bits of the position.
     mask: u64,
     /// All ones for a descending order.
     flip: u64,
+    /// From one element of a lane to the next. A search needs 1.
+    step: usize,
 }
 
 impl Entries {
@@ -62,10 +64,16 @@ impl Entries {
         1 << 61 | digits >> 3 & !self.mask | position
     }
 
+    #[inline]
+    fn are_tied(self, a: u64, b: u64) -> bool {
+        (a ^ b) & !self.mask == 0
+    }
+
     /// Orders the positions in `entries` by the digits past the first `done`.
     fn arrange<T: Sortable>(self, lane: &[T], entries: &mut [u64], done: usize) {
         for entry in entries.iter_mut() {
-            *entry = self.of(lane[(*entry & self.mask) as usize], *entry & self.mask, done);
+            let position = *entry & self.mask;
+            *entry = self.of(lane[position as usize * self.step], position, done);
         }
         entries.sort_unstable();
         self.break_ties(lane, entries, done);
@@ -75,33 +83,41 @@ impl Entries {
     fn break_ties<T: Sortable>(self, lane: &[T], entries: &mut [u64], done: usize) {
         let done = done + self.digits();
         if done < T::DIGITS {
-            let runs = entries.chunk_by_mut(|a, b| (a ^ b) & !self.mask == 0);
+            let runs = entries.chunk_by_mut(|&a, &b| self.are_tied(a, b));
             runs.filter(|run| run.len() > 1).for_each(|run| self.arrange(lane, run, done));
         }
     }
 
-    /// Sorts the entries of the first [`ABREAST`] lanes into `rows`. They are made in `entries`, which
-    /// is as long as a lane.
+    /// Sorts the entries of `width` neighbouring `lanes` into `rows`, of which there is one to spare. Ties are broken in
+    /// `entries`, which is as long as a lane.
     fn abreast<T: Sortable>(
         self,
         isa: Supported,
-        lanes: &[T],
+        (lanes, width): (&[T], usize),
         entries: &mut [u64],
-        rows: &mut [Row],
+        rows: &mut [u64],
     ) {
-        rows[entries.len()..].fill(network::FILLER);
-        for (k, lane) in (0..ABREAST).zip(lanes.chunks_exact(entries.len())) {
-            isa.vectorised(
-                #[inline(always)]
-                || {
-                    for i in 0..lane.len().min(entries.len()) {
-                        entries[i] = self.of(lane[i], i as u64, 0);
+        isa.vectorised(
+            #[inline(always)]
+            || {
+                for i in 0..entries.len() {
+                    let (row, values) =
+                        (&mut rows[i * width..][..width], &lanes[i * self.step..][..width]);
+                    for k in 0..width {
+                        row[k] = self.of(values[k], i as u64, 0);
                     }
-                },
-            );
-            rows.iter_mut().zip(&*entries).for_each(|(row, &entry)| row[k] = entry);
+                }
+            },
+        );
+        network::sort(isa, rows, width);
+        for k in 0..if self.digits() < T::DIGITS { width } else { 0 } {
+            let entry = |i: usize| rows[i * width + k];
+            if (1..entries.len()).any(|i| self.are_tied(entry(i - 1), entry(i))) {
+                entries.iter_mut().zip(0..).for_each(|(own, i)| *own = entry(i));
+                self.break_ties(&lanes[k..], entries, 0);
+                entries.iter().zip(0..).for_each(|(&own, i)| rows[i * width + k] = own);
+            }
         }
-        network::sort(isa, rows);
     }
 
     /// An element that at least `k` others exceed, and few more. The start of the lane is dealt out to
@@ -189,7 +205,7 @@ impl<T: Sortable, U: Element, P: Fn(T, usize) -> U> Sorting<T, P> {
     /// Whether whole lanes go through a network, which beats a search unless that keeps few.
     fn has_network(&self) -> bool {
         let (len, lanes) = (self.lanes.len(), self.lanes.count());
-        len <= NETWORK && len <= 96 + 6 * self.kept() && lanes >= ABREAST / 2
+        len <= NETWORK && len <= 192 + 7 * self.kept() && lanes >= ABREAST / 2
     }
 
     /// The entries of one lane.
@@ -198,8 +214,10 @@ impl<T: Sortable, U: Element, P: Fn(T, usize) -> U> Sorting<T, P> {
         if self.has_network() { self.lanes.len() } else { shortlist.min(self.lanes.len()) }
     }
 
-    fn rows(&self) -> usize {
-        if self.has_network() { self.lanes.len().next_multiple_of(network::BLOCK) } else { 0 }
+    /// The lanes that go through a network together, or else 0.
+    fn together(&self, tuning: &Tuning) -> usize {
+        let fitting = (tuning.tile_bytes / 2 / 8 / self.lanes.len()).min(self.lanes.count());
+        if self.has_network() { (fitting / ABREAST).max(1) * ABREAST } else { 0 }
     }
 
     /// The lanes in a bundle: those that fit a tile, or that share their lines of memory.
@@ -216,7 +234,7 @@ impl<T: Sortable, U: Element, P: Fn(T, usize) -> U> Sorting<T, P> {
             count.checked_mul(size)?.checked_add(start)?.checked_next_multiple_of(LINE)
         };
         let (entries, lanes) = (after(0, self.entries(), 8)?, self.abreast(tuning));
-        let rows = after(entries, self.rows(), size_of::<Row>())?;
+        let rows = after(entries, self.lanes.len() + 1, 8 * self.together(tuning))?;
         let elements = after(rows, self.lanes.len(), lanes * size_of::<T>())?;
         Some([entries, rows, elements, after(elements, self.kept(), lanes * size_of::<U>())?])
     }
@@ -253,48 +271,60 @@ impl<T: Sortable, U: Element, P: Fn(T, usize) -> U> Routine for Sorting<T, P> {
         let starts = self.ends(tuning).expect("the scratch was counted");
         let [rows, elements, results, _] = starts.map(|start| scratch.wrapping_add(start));
         let (mask, flip) = (len.next_power_of_two() as u64 - 1, self.top.map_or(0, |_| u64::MAX));
-        let (form, by_lane) = (Entries { mask, flip }, |len: usize, size: usize| Spacing {
-            across: len * size,
-            along: size,
-        });
+        let together = self.together(tuning);
         // SAFETY: the scratch starts with room for these, apart from the rest, and zeros are valid.
         let (entries, rows) = unsafe {
             scratch.write_bytes(0, starts[1]);
             let entries = slice::from_raw_parts_mut(scratch.cast::<u64>(), self.entries());
-            (entries, slice::from_raw_parts_mut(rows.cast::<Row>(), self.rows()))
+            (entries, slice::from_raw_parts_mut(rows.cast::<u64>(), (len + 1) * together))
         };
         self.lanes.for_each_bundle((spans, out), self.abreast(tuning), &mut |bundle| {
-            // SAFETY: the scratch has room for a bundle's elements, which the read fills.
-            let lanes = unsafe {
-                bundle.read(engine, (0, len), (elements, by_lane(len, size_of::<T>())));
-                slice::from_raw_parts(elements.cast::<T>(), bundle.count() * len)
+            // A network takes its lanes side by side, and any that are missing repeat the first.
+            let (count, elements) = (bundle.count(), elements.cast::<T>());
+            let width = count.next_multiple_of(together.clamp(1, ABREAST));
+            let steps = |len: usize| if together > 0 { [1, width] } else { [len, 1] };
+            let spacing = |len, size| {
+                let [across, along] = steps(len).map(|step| step * size);
+                Spacing { across, along }
             };
-            for (number, lane) in lanes.chunks_exact(len).enumerate() {
-                if entries.len() < len {
-                    form.search(tuning.isa, lane, entries, kept);
-                } else if rows.is_empty() {
-                    put_first_positions(entries);
-                    form.arrange(lane, entries, 0);
-                } else {
-                    if number % ABREAST == 0 {
-                        form.abreast(tuning.isa, &lanes[number * len..], entries, rows);
-                    }
-                    // Ties beyond the digits of an entry may reach past what is kept.
-                    let wanted = if form.digits() >= T::DIGITS { kept } else { len };
-                    let sorted = entries[..wanted].iter_mut().zip(&*rows);
-                    sorted.for_each(|(entry, row)| *entry = row[number % ABREAST]);
-                    form.break_ties(lane, entries, 0);
+            // SAFETY: the scratch has room for the elements of so many lanes, which are all written.
+            let lanes = unsafe {
+                bundle.read(engine, (0, len), (elements.cast(), spacing(len, size_of::<T>())));
+                for lane in count..width {
+                    (0..len)
+                        .for_each(|i| *elements.add(i * width + lane) = *elements.add(i * width));
                 }
-                let (mask, results) =
-                    (form.mask, results.cast::<U>().wrapping_add(number * span.len));
+                slice::from_raw_parts(elements, width * len)
+            };
+            let ([across, step], [beside, below]) = (steps(len), steps(span.len));
+            let form = Entries { mask, flip, step };
+            for first in (0..width).step_by(together.max(1)) {
+                let (lanes, width) = (&lanes[first * across..], together.clamp(1, width - first));
+                let sorted = if together > 0 {
+                    let rows = &mut rows[..(len + 1) * width];
+                    form.abreast(tuning.isa, (lanes, width), entries, rows);
+                    &*rows
+                } else if entries.len() < len {
+                    form.search(tuning.isa, &lanes[..len], entries, kept);
+                    &*entries
+                } else {
+                    put_first_positions(entries);
+                    form.arrange(lanes, entries, 0);
+                    &*entries
+                };
                 for k in 0..span.len {
-                    let position = (entries[span.start + k * span.step] & mask) as usize;
-                    // SAFETY: there is room for `kept` results of each lane, and a span has no more.
-                    unsafe { results.add(k).write((self.result)(lane[position], position)) }
+                    let row = &sorted[(span.start + k * span.step) * width..][..width];
+                    let results = results.cast::<U>().wrapping_add(first * beside + k * below);
+                    for (lane, entry) in row.iter().enumerate() {
+                        let position = (entry & form.mask) as usize;
+                        let result = (self.result)(lanes[position * form.step + lane], position);
+                        // SAFETY: there is room for `kept` results of each lane, and a span has no more.
+                        unsafe { results.add(lane).write(result) }
+                    }
                 }
             }
             let results =
-                (results.cast_const(), by_lane(span.len, size_of::<U>()), Format::of::<U>());
+                (results.cast_const(), spacing(span.len, size_of::<U>()), Format::of::<U>());
             // SAFETY: the loops above wrote a result for each step of the span in each lane.
             unsafe { bundle.write(engine, results, (span, 0, span.len)) }
         });

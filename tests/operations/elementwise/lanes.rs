@@ -79,6 +79,21 @@ fn sorting_matches_for_any_axis_and_layout() {
     });
 }
 
+/// A network's passes depend on each bit of the length, and its last lanes may not fill a vector.
+#[test]
+fn lanes_of_every_length_are_sorted_side_by_side() {
+    for len in (1..=136).chain(thinned([255, 257, 513, 1030, 4099].into_iter())) {
+        let lanes = [4, 9, 19][len % 3];
+        let model = Model::<u16>::random(&[lanes, len], len as u64).map(|x| x >> 6);
+        let wanted = by_lane(&model, 1, len, |lane| positions(lane, false));
+        let x = View::from_slice([lanes, len], &model.data).unwrap();
+        for isa in Isa::available() {
+            let (order, _) = Tuning::default().isa(isa).scope(|| x.argsort::<1>().to_tensor());
+            assert_eq!(order.as_slice(), wanted.data, "{lanes} lanes of {len} on {isa:?}");
+        }
+    }
+}
+
 /// Long lanes of `values`, in no order and in both orders.
 fn assert_ordered<T: axisfuse::bounds::Ordered + PartialOrd + std::fmt::Debug>(values: &[T]) {
     let mixed: Vec<_> = (0..700).map(|k| values[k * k / 3 % values.len()]).collect();
