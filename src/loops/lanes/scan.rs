@@ -15,13 +15,14 @@ use crate::{
     tuning::Tuning,
 };
 
-/// Fewer lanes than this are folded one after another.
+/// Fewer lanes than this leave a vector waiting for its own additions.
 const ABREAST: usize = 8;
 
 /// The rows that are folded side by side without vectors.
 const ROWS: usize = 4;
 
-/// The lanes in a bundle where each runs along the target's rows: one stream of memory for each.
+/// The lanes in a bundle where each runs along the target's rows: one stream of memory for each. The totals of
+/// so many stay in registers.
 const STREAMS: usize = 16;
 
 /// The fold `F` of each element of a lane and all those before it.
@@ -43,32 +44,55 @@ impl<T: Element, F: Fold<T, Item = T>> Scan<T, F> {
         (elements, elements.div_ceil(4).max(ABREAST))
     }
 
-    /// Carries `totals` on through `rows`, which have an element of each lane.
+    /// The bytes of the buffer, which has a margin of [`STREAMS`] elements at either end.
+    fn buffer_bytes(&self, tuning: &Tuning) -> usize {
+        ((self.room(tuning).0 + 2 * STREAMS) * size_of::<T>()).next_multiple_of(LINE)
+    }
+
     #[inline(always)]
-    fn advance(fold: F, totals: &mut [F::Partial], rows: &mut [T]) {
-        let step = |total: &mut F::Partial, value: &mut T| {
+    fn step(&self, totals: &mut [F::Partial], row: &mut [T]) {
+        for (total, value) in totals.iter_mut().zip(row) {
             *total = F::merge(*total, F::lift(*value, 0));
-            *value = fold.finish(*total, 0);
-        };
-        let lanes = totals.len();
-        let (groups, rest) = totals.as_chunks_mut::<STREAMS>();
-        if lanes == STREAMS {
-            let mut held = groups[0];
-            for row in rows.as_chunks_mut::<STREAMS>().0 {
-                let mut values = *row;
-                (0..STREAMS).for_each(|k| step(&mut held[k], &mut values[k]));
-                *row = values;
-            }
-            groups[0] = held;
-        } else if lanes < ABREAST {
-            for (lane, total) in rest.iter_mut().enumerate() {
-                let mut held = *total;
-                rows.iter_mut().skip(lane).step_by(lanes).for_each(|value| step(&mut held, value));
-                *total = held;
-            }
-        } else {
-            for row in rows.chunks_exact_mut(lanes) {
-                totals.iter_mut().zip(row).for_each(|(total, value)| step(total, value));
+            *value = self.fold.finish(*total, 0);
+        }
+    }
+
+    /// Carries the `totals` of so many `lanes` on through `count` of the `values`. Few are taken as one vector, which
+    /// runs on into the next rows, whose own results then replace that part. So their results go a margin before them.
+    ///
+    /// # Safety
+    ///
+    /// There must be at least [`STREAMS`] totals, and whole rows of values with a margin at either end.
+    #[inline(always)]
+    unsafe fn advance(
+        &self,
+        (totals, lanes): (*mut F::Partial, usize),
+        (values, count): (*mut T, usize),
+    ) {
+        macro_rules! in_registers {
+            ($width:expr) => {{
+                let (totals, mut first) = (totals.cast::<[F::Partial; $width]>(), 0);
+                let mut held = *totals;
+                while first < count {
+                    let mut row = *values.add(first).cast::<[T; $width]>();
+                    self.step(&mut held, &mut row);
+                    *values.add(first).sub(STREAMS).cast() = row;
+                    first += lanes;
+                }
+                *totals = held;
+            }};
+        }
+        // SAFETY: the caller's contract.
+        unsafe {
+            match lanes {
+                1 => in_registers!(1),
+                ..=ROWS => in_registers!(ROWS),
+                ..=STREAMS => in_registers!(STREAMS),
+                _ => {
+                    for row in slice::from_raw_parts_mut(values, count).chunks_exact_mut(lanes) {
+                        self.step(slice::from_raw_parts_mut(totals, lanes), row);
+                    }
+                }
             }
         }
     }
@@ -134,30 +158,31 @@ impl<T: Element, F: Fold<T, Item = T>> Scan<T, F> {
         let (lanes, size, elements) = (bundle.count(), size_of::<T>(), self.room(tuning).0);
         let (end, rows) = (span.start + (span.len - 1) * span.step + 1, elements / lanes);
         let spacing = Spacing { across: size, along: lanes * size };
-        let totals = scratch.wrapping_add((elements * size).next_multiple_of(LINE));
-        let totals = totals.cast::<F::Partial>();
+        let totals = scratch.wrapping_add(self.buffer_bytes(tuning)).cast::<F::Partial>();
+        let values = scratch.cast::<T>().wrapping_add(STREAMS);
+        let results = if lanes <= STREAMS { scratch } else { values.cast() };
         for first in (0..end).step_by(rows) {
-            let len = rows.min(end - first);
-            // SAFETY: the span ends within the lanes. The scratch has room for `len` rows, which the
-            // read fills, and after those for the totals, which the first row gives.
-            let (values, totals) = unsafe {
-                bundle.read(engine, (first, len), (scratch, spacing));
-                let mut values = slice::from_raw_parts_mut(scratch.cast::<T>(), len * lanes);
+            let (len, done) = (rows.min(end - first), if first == 0 { lanes } else { 0 });
+            // SAFETY: the span ends within the lanes. The buffer has room for `len` rows, which the read fills, and
+            // for the margins. The first row gives the totals, and is its own result.
+            unsafe {
+                bundle.read(engine, (first, len), (values.cast(), spacing));
+                values.add(len * lanes).cast::<[T; STREAMS]>().write([*values; STREAMS]);
                 if first == 0 {
-                    (0..lanes).for_each(|k| totals.add(k).write(F::lift(values[k], 0)));
-                    values = &mut values[lanes..];
+                    (0..lanes.max(STREAMS))
+                        .for_each(|k| totals.add(k).write(F::lift(*values.add(k), 0)));
+                    values.copy_to(results.cast(), lanes);
                 }
-                (values, slice::from_raw_parts_mut(totals, lanes))
-            };
-            tuning.isa.vectorised(
-                #[inline(always)]
-                || Self::advance(self.fold, totals, values),
-            );
+                tuning.isa.vectorised(
+                    #[inline(always)]
+                    || self.advance((totals, lanes), (values.add(done), len * lanes - done)),
+                );
+            }
             let steps_before = |row: usize| row.saturating_sub(span.start).div_ceil(span.step);
             let (done, next) = (steps_before(first), steps_before(first + len));
             if next > done {
                 let row = span.start + done * span.step - first;
-                let from = scratch.wrapping_add(row * spacing.along).cast_const();
+                let from = results.wrapping_add(row * spacing.along).cast_const();
                 let spacing = Spacing { along: spacing.along.wrapping_mul(span.step), ..spacing };
                 let results = (from, spacing, Format::of::<T>());
                 // SAFETY: these are the steps of the span that lie in the buffer's rows.
@@ -179,8 +204,7 @@ impl<T: Element, F: Fold<T, Item = T>> Routine for Scan<T, F> {
     }
 
     fn scratch(&self, tuning: &Tuning) -> usize {
-        let (elements, lanes) = self.room(tuning);
-        (elements * size_of::<T>()).next_multiple_of(LINE) + lanes * size_of::<F::Partial>()
+        self.buffer_bytes(tuning) + self.room(tuning).1.max(STREAMS) * size_of::<F::Partial>()
     }
 
     unsafe fn fill(
@@ -192,7 +216,6 @@ impl<T: Element, F: Fold<T, Item = T>> Routine for Scan<T, F> {
         out: *mut u8,
     ) {
         let (span, most) = (spans[self.lanes.axis()], self.room(tuning).1);
-        let is_row = spans.iter().all(|it| it.len == 1 || it.to.abs() >= span.to.abs());
         let size = size_of::<T>();
         // Rows of wide elements need no transposing, if each is wanted from its start.
         if (span.start, span.step, span.to) == (0, 1, size as isize)
@@ -223,9 +246,13 @@ impl<T: Element, F: Fold<T, Item = T>> Routine for Scan<T, F> {
                 unsafe { bundle.for_each_rows(engine, (span.len, span.to), fold) }
             });
         }
-        // Short lanes leave room for more.
-        let filling = (self.room(tuning).0 / self.lanes.len() / STREAMS).max(1) * STREAMS;
-        let most = if is_row { most.min(filling) } else { most };
+        // Lanes that are interleaved make a bundle of one run, if that is long. Short ones leave room for more.
+        let (room, within) =
+            (self.room(tuning).0, spans.iter().filter(|it| it.to.abs() < span.to.abs()));
+        let most = most.min(match within.map(|it| it.len).product() {
+            lanes @ 2.. if lanes >= room / 4 / self.lanes.len() => lanes,
+            _ => (room / self.lanes.len() / STREAMS).max(1) * STREAMS,
+        });
         self.lanes.for_each_bundle((spans, out), most, &mut |bundle| {
             // SAFETY: the caller's contract.
             unsafe { self.fill_bundle((engine, tuning), scratch, bundle, span) }

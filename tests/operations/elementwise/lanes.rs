@@ -55,6 +55,25 @@ fn running_sums_of_floats_add_in_order() {
     );
 }
 
+/// A vector of a few columns runs on into the next rows, and past the end of each batch of them.
+#[test]
+fn running_sums_down_a_few_columns_keep_apart() {
+    for (columns, tuning) in (1..=18).zip(tunings().iter().cycle()) {
+        let x = Tensor::from_fn([2, 4200 / columns, columns], |[_, i, j]| match (i, j) {
+            (0, _) => -0.0,
+            (3, 1) => f32::INFINITY,
+            _ => (i * j % 23) as f32 / 7.0,
+        });
+        let mut wanted = x.clone();
+        for matrix in wanted.as_mut_slice().chunks_mut(x.len() / 2) {
+            (columns..matrix.len()).for_each(|k| matrix[k] += matrix[k - columns]);
+        }
+        let (sums, _) = tuning.scope(|| x.cumsum::<1>().to_tensor());
+        let are_equal = sums.iter().map(|x| x.to_bits()).eq(wanted.iter().map(|x| x.to_bits()));
+        assert!(are_equal, "{columns} columns with {tuning:?}");
+    }
+}
+
 #[test]
 fn sorting_matches_for_any_axis_and_layout() {
     let cases = (shapes(1..=4, 1000), any::<usize>(), placement(), placement());
