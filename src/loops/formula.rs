@@ -3,7 +3,13 @@
 //! A formula is an expression's arithmetic as a type. It ends at tensors, axis moves and nodes of
 //! any other kind, which it sees as inputs, so expressions that differ only in those share a loop.
 
-use core::{any::TypeId, hint::black_box, marker::PhantomData, mem::MaybeUninit, ptr, slice};
+use core::{
+    any::TypeId,
+    hint::black_box,
+    marker::PhantomData,
+    mem::{MaybeUninit, transmute_copy},
+    ptr, slice,
+};
 
 use super::{
     mix::{Mix, Pace},
@@ -11,6 +17,7 @@ use super::{
 };
 use crate::{
     Element,
+    element::Format,
     sealed::Sealed,
     simd::{Supported, Task, Vector, math::Form},
 };
@@ -178,12 +185,14 @@ pub trait Formula: Sealed {
         // The compiler works on several vectors of a long loop at once only if that folds something.
         // Otherwise the processor sees too little of the next vector to fill the waits of this one.
         let (mut i, mut folded) = (0, 0u8);
-        let opaque = if Self::IS_LONG { black_box(0) } else { 0 };
+        let may_keep = const { Self::UPDATES && !Self::MIX.is_repeatable() };
+        let opaque = if Self::IS_LONG || may_keep { black_box(0) } else { 0 };
         while i < out.len() {
             // SAFETY: the caller's contract.
             unsafe {
                 let slot = out.as_mut_ptr().add(i);
                 let old = if const { Self::UPDATES } { *slot } else { MaybeUninit::uninit() };
+                let old = if may_keep { veiled(old, opaque) } else { old };
                 *slot.cast() = Self::at(bound, i, (&raw const old).cast());
             }
             (i, folded) = (i + 1, folded ^ opaque);
@@ -223,6 +232,25 @@ pub trait Formula: Sealed {
                     }
                 }
             }
+        }
+    }
+}
+
+/// An old value that the compiler does not recognise. A closure that may keep it would otherwise get a masked store,
+/// which takes AMD's processors before Zen 4 six times as long.
+///
+/// # Safety
+///
+/// It must be initialised, and `zero` be 0.
+#[inline(always)]
+unsafe fn veiled<T: Element>(old: MaybeUninit<T>, zero: u8) -> MaybeUninit<T> {
+    let is_number = const { Format::of::<T>().plain && size_of::<T>() == align_of::<T>() };
+    // SAFETY: the types have the same size and no padding, and no bit changes.
+    unsafe {
+        match size_of::<T>() {
+            4 if is_number => transmute_copy(&(transmute_copy::<_, u32>(&old) ^ u32::from(zero))),
+            8 if is_number => transmute_copy(&(transmute_copy::<_, u64>(&old) ^ u64::from(zero))),
+            _ => old,
         }
     }
 }
