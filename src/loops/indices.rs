@@ -129,14 +129,17 @@ impl<I: Integer, T: Copy, F: Fn(T, T) -> T + Copy> Adder for Adding<'_, I, T, F>
     unsafe fn add(
         &self,
         isa: Supported,
-        (mut terms, slices): (*const u8, Span),
+        (terms, slices): (*const u8, Span),
         (sums, pitch, extent): (*mut u8, isize, usize),
         run: Dim,
     ) -> bool {
         let (indices, add, size) = (&self.0[slices.start..][..slices.len], self.1, size_of::<T>());
-        let mut each = core::convert::identity(
+        let each = core::convert::identity(
             #[inline(always)]
             move |run: Dim| {
+                // Read through the closure, these would be loaded again after each store, and no loop vectorised.
+                let (mut terms, sums, pitch, extent, apart) =
+                    (terms, sums, pitch, extent, slices.to);
                 for &index in indices {
                     let at = position(index, extent);
                     if at >= extent {
@@ -150,7 +153,7 @@ impl<I: Integer, T: Copy, F: Fn(T, T) -> T + Copy> Adder for Adding<'_, I, T, F>
                             *sum = add(*sum, *terms.offset(k * run.from).cast::<T>());
                         }
                     }
-                    terms = terms.wrapping_offset(slices.to);
+                    terms = terms.wrapping_offset(apart);
                 }
                 true
             },

@@ -100,11 +100,13 @@ impl Entries {
         isa.vectorised(
             #[inline(always)]
             || {
+                // Read through the closure, these would be loaded again after each store.
+                let (form, width) = (self, width);
                 for i in 0..entries.len() {
                     let (row, values) =
-                        (&mut rows[i * width..][..width], &lanes[i * self.step..][..width]);
+                        (&mut rows[i * width..][..width], &lanes[i * form.step..][..width]);
                     for k in 0..width {
-                        row[k] = self.of(values[k], i as u64, 0);
+                        row[k] = form.of(values[k], i as u64, 0);
                     }
                 }
             },
