@@ -9,7 +9,7 @@ macro_rules! truncate {
             const LOW: $Float = <$Int>::MIN as $Float;
             const HIGH: $Float = <$Int>::MAX as $Float;
             // `i32::MAX` rounds up in an f32, and the conversion must stay below that.
-            const EXACT: bool = HIGH as i64 == <$Int>::MAX as i64;
+            const EXACT: bool = HIGH as i128 == <$Int>::MAX as i128;
             const LIMIT: $Float = if EXACT { HIGH } else { HIGH.next_down() };
             let clamped = if x > LOW { x } else { LOW };
             let clamped = if clamped < LIMIT { clamped } else { LIMIT };
@@ -28,5 +28,6 @@ macro_rules! truncate {
 
 truncate!(
     f32_to_u8: f32 => u8, f32_to_i8: f32 => i8, f32_to_u16: f32 => u16, f32_to_i16: f32 => i16, f32_to_i32: f32 => i32,
+    f32_to_u32: f32 => u32, f64_to_u32: f64 => u32, f32_to_i64: f32=>i64, f64_to_i64: f64=>i64,
     f64_to_u8: f64 => u8, f64_to_i8: f64 => i8, f64_to_u16: f64 => u16, f64_to_i16: f64 => i16, f64_to_i32: f64 => i32
 );

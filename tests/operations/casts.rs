@@ -47,8 +47,8 @@ fn awkward() -> Vec<f64> {
 fn floats_to_integers_saturate() {
     let doubles = awkward();
     let singles: Vec<f32> = doubles.iter().map(|&x| x as f32).collect();
-    compare_as!(singles, u8, i8, u16, i16, u32, i32, i64);
-    compare_as!(doubles, u8, i8, u16, i16, u32, i32, u64);
+    compare_as!(singles, u8, i8, u16, i16, u32, i32, i64, u64);
+    compare_as!(doubles, u8, i8, u16, i16, u32, i32, i64, u64);
 }
 
 #[test]
