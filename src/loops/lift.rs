@@ -122,11 +122,13 @@ impl<T: Copy, F: Fold<T>, const CENTRED: bool> Lift<T, F, CENTRED> {
         for (first, partials) in (0..).step_by(GROUP).zip(partials.chunks_mut(GROUP)) {
             let centre = |k: usize| if CENTRED { centres[first + k] } else { F::IDENTITY };
             ahead.advance(partials.len() * (len - paced) * size_of::<T>());
-            for k in 0..if done > 0 { partials.len() } else { 0 } {
+            for (k, wide) in
+                wides[..if done > 0 { partials.len() } else { 0 }].iter_mut().enumerate()
+            {
                 if paced > 0 {
                     ahead.advance(paced * size_of::<T>());
                 }
-                wides[k] = self.widely(run(first + k).as_chunks().0, centre(k));
+                *wide = self.widely(run(first + k).as_chunks().0, centre(k));
             }
             // Hidden from the optimiser, a tree cannot make it choose narrow vectors for the loop before.
             let wides = black_box(&wides);

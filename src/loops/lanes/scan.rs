@@ -86,8 +86,8 @@ impl<T: Element, F: Fold<T, Item = T>> Scan<T, F> {
         unsafe {
             match lanes {
                 1 => in_registers!(1),
-                ..=ROWS => in_registers!(ROWS),
-                ..=STREAMS => in_registers!(STREAMS),
+                _ if lanes <= ROWS => in_registers!(ROWS),
+                _ if lanes <= STREAMS => in_registers!(STREAMS),
                 _ => {
                     for row in slice::from_raw_parts_mut(values, count).chunks_exact_mut(lanes) {
                         self.step(slice::from_raw_parts_mut(totals, lanes), row);

@@ -101,7 +101,7 @@ fn sorting_matches_for_any_axis_and_layout() {
 /// A network's passes depend on each bit of the length, and its last lanes may not fill a vector.
 #[test]
 fn lanes_of_every_length_are_sorted_side_by_side() {
-    for len in (1..=136).chain(thinned([255, 257, 513, 1030, 4099].into_iter())) {
+    for len in (1..=136).chain(thinned([255, 257, 513, 1030, 4099])) {
         let lanes = [4, 9, 19][len % 3];
         let model = Model::<u16>::random(&[lanes, len], len as u64).map(|x| x >> 6);
         let wanted = by_lane(&model, 1, len, |lane| positions(lane, false));
