@@ -6,7 +6,8 @@
 use alloc::vec::Vec;
 
 use super::{
-    assign::{Call, Typed, check, run_pass, run_passes},
+    assign::Typed,
+    evaluate::{Call, check, run_pass, run_passes},
     worker::Memory,
 };
 use crate::{

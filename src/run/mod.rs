@@ -1,4 +1,4 @@
-//! Runs a plan. [`assign::evaluate`] follows one assignment from its expression to memory.
+//! Runs a plan. [`evaluate::evaluate`] follows one assignment from its expression to memory.
 //!
 //! A `pass` walks the tiles of its schedule, and asks a `worker` to fill each. The worker reads what
 //! is in memory where it lies, and has every other step computed by the file for its kind. Those
@@ -7,14 +7,17 @@
 mod assign;
 mod bands;
 mod calls;
+mod create;
 #[cfg(all(feature = "mmap", any(feature = "npy", feature = "safetensors")))]
 pub(crate) mod cutter;
+mod evaluate;
 mod exchange;
 mod formula;
 mod gather;
 mod groups;
 mod kinds;
 mod lookup;
+mod nest;
 mod operand;
 mod panels;
 mod pass;
@@ -38,9 +41,10 @@ mod window;
 mod worker;
 mod write;
 
-pub(crate) use assign::{Typed, assign, create, initialise};
-#[cfg(feature = "rayon")]
-pub(crate) use assign::{assign_in_parallel, create_in_parallel};
+pub(crate) use assign::{Typed, assign, initialise};
+pub(crate) use create::create;
 pub(crate) use exchange::exchange;
 pub(crate) use prepared::Blueprint;
 pub(crate) use small::{Part, Small};
+#[cfg(feature = "rayon")]
+pub(crate) use {assign::assign_in_parallel, create::create_in_parallel};

@@ -7,7 +7,8 @@
 use alloc::{string::String, vec::Vec};
 
 use super::{
-    assign::{Call, Typed, erased, plan_and_run},
+    assign::{Typed, erased},
+    evaluate::{Call, Destination, plan_and_run},
     small::{Buffer, Small, Strided},
 };
 use crate::{
@@ -95,12 +96,12 @@ impl Blueprint {
 
     /// # Safety
     ///
-    /// That of [`evaluate`](super::assign::evaluate). `layout` must be the destination's.
+    /// That of [`evaluate`](super::evaluate::evaluate). `layout` must be the destination's.
     unsafe fn follow(
         &self,
         body: &dyn Body,
         updates: bool,
-        destination: super::assign::Destination<'_>,
+        destination: Destination<'_>,
         layout: &Layout,
     ) -> Result<()> {
         let remembered = &|pass: &Pass<'_>| {
