@@ -1,5 +1,7 @@
 //! Cuts a large pass at the seams of pads and joins, so that each piece is scheduled as the tensor that it is.
 
+use core::ops::Range;
+
 use arrayvec::ArrayVec;
 
 use super::{
@@ -16,6 +18,12 @@ use crate::{
     simd::LINE,
     tuning::Tuning,
 };
+
+/// The steps along one dim of each piece that has yet to be visited.
+struct Cut {
+    dim: usize,
+    pieces: ArrayVec<Range<usize>, 3>,
+}
 
 /// Visits what a formula reads for `request`, each at the end of what strides express. It gives `None` for any other step.
 fn for_each_input<'g>(
@@ -47,53 +55,64 @@ impl Pass<'_> {
     /// Visits passes that together write what it does.
     #[inline]
     pub fn for_each_part(&self, tuning: &Tuning, visit: &mut dyn FnMut(&Pass<'_>)) {
-        if self.bytes() < 2 * tuning.block_bytes || !self.held.is_empty() {
-            return visit(self);
+        let is_large = self.bytes() >= 2 * tuning.block_bytes && self.held.is_empty();
+        match is_large.then(|| self.middle(self.bytes(), tuning)).flatten() {
+            Some(cut) => self.divide(cut, tuning, visit),
+            None => visit(self),
         }
-        self.cut((self.bytes(), 0), tuning, visit)
     }
 
     fn bytes(&self) -> usize {
         volume(self.dims).saturating_mul(self.source.format().size)
     }
 
-    /// For what so many `cuts` have left of a pass of `all` bytes.
-    fn cut(&self, (all, cuts): (usize, usize), tuning: &Tuning, visit: &mut dyn FnMut(&Pass<'_>)) {
-        let is_large = self.bytes() >= tuning.block_bytes.max(all / PARTS);
-        let middle = (is_large && cuts < CUTS).then(|| self.middle(all, tuning)).flatten();
-        match middle {
-            Some(middle) => self.cut_around(middle, (all, cuts), tuning, visit),
-            None if is_large && cuts > 0 => self.straight(tuning, visit),
-            None => visit(self),
+    /// Visits the pieces of a `first` cut, and of those within it. It is a loop, so that the stack beneath a part
+    /// does not grow with its cuts.
+    #[inline(never)]
+    fn divide(&self, first: Cut, tuning: &Tuning, visit: &mut dyn FnMut(&Pass<'_>)) {
+        let (all, cuts, dims) = (self.bytes(), &mut ArrayVec::<_, CUTS>::new(), &mut Dims::new());
+        cuts.push(first);
+        while !cuts.is_empty() {
+            let part = self.part(cuts, dims);
+            let is_large = part.bytes() >= tuning.block_bytes.max(all / PARTS);
+            if let Some(cut) =
+                (is_large && !cuts.is_full()).then(|| part.middle(all, tuning)).flatten()
+            {
+                cuts.push(cut);
+                continue;
+            }
+            if is_large {
+                part.straight(tuning, visit)
+            } else {
+                visit(&part)
+            }
+            while cuts.last().is_some_and(|cut| cut.pieces.len() == 1) {
+                cuts.pop();
+            }
+            if let Some(cut) = cuts.last_mut() {
+                cut.pieces.remove(0);
+            }
         }
     }
 
-    /// Cuts dim `k` at both ends of its [`middle`](Self::middle).
-    // A pass that stays whole does not run beneath this large frame.
-    #[inline(never)]
-    fn cut_around(
-        &self,
-        (k, first, end): (usize, usize, usize),
-        (all, cuts): (usize, usize),
-        tuning: &Tuning,
-        visit: &mut dyn FnMut(&Pass<'_>),
-    ) {
-        // The middle goes first, and so finds new pages still in the cache.
-        let Dim { extent, from, to } = self.dims[k];
-        for steps in [first..end, 0..first, end..extent].into_iter().filter(|it| !it.is_empty()) {
-            let dims = &mut self.dims.iter().copied().collect::<Dims>();
-            dims[k].extent = steps.len();
+    /// What is left after taking the first piece of each of the `cuts`.
+    fn part<'d>(&'d self, cuts: &[Cut], dims: &'d mut Dims) -> Pass<'d> {
+        let (mut source, mut start, mut first) = (self.source, self.start, self.first);
+        dims.clear();
+        dims.extend(self.dims.iter().copied());
+        for Cut { dim, pieces } in cuts {
+            let (Dim { from, to, .. }, skipped) = (dims[*dim], pieces[0].start as isize);
+            dims[*dim].extent = pieces[0].len();
             dims.retain(|dim| dim.extent > 1);
-            let (source, start) =
-                resolve(self.source, self.start + steps.start as isize * from, dims);
-            let first = self.first + steps.start as isize * to;
-            Pass { source, start, dims, first, ..*self }.cut((all, cuts + 1), tuning, visit);
+            (source, start) = resolve(source, start + skipped * from, dims);
+            first += skipped * to;
         }
+        Pass { source, start, dims, first, ..*self }
     }
 
-    /// The outermost dim that is worth cutting, with the first step and the end of its middle piece.
+    /// The cut around the middle piece of the outermost dim that is worth one, in a part of a pass of `all` bytes.
     #[inline(never)]
-    fn middle(&self, all: usize, tuning: &Tuning) -> Option<(usize, usize, usize)> {
+    fn middle(&self, all: usize, tuning: &Tuning) -> Option<Cut> {
         let interior = &mut self.dims.iter().map(|dim| (0, dim.extent)).collect::<AxisVec<_>>();
         narrow(self.source, self.request(), interior);
         let (size, is_distant) = (self.source.format().size, all >= tuning.stream_from);
@@ -109,7 +128,11 @@ impl Pass<'_> {
                 true => LONG_ROW,
                 false => LONE_ROW,
             };
-            ((end - first) * dim.to as usize * size >= least).then_some((k, first, end))
+            // The middle goes first, and so finds new pages still in the cache.
+            let pieces =
+                [first..end, 0..first, end..dim.extent].into_iter().filter(|it| !it.is_empty());
+            ((end - first) * dim.to as usize * size >= least)
+                .then(|| Cut { dim: k, pieces: pieces.collect() })
         })
     }
 

@@ -148,6 +148,36 @@ fn thirty_two_leaves_of_a_high_rank_fit_there_too() {
     }
 }
 
+/// A large pass is cut at seams, and its parts run beneath the frames that cut it.
+#[test]
+#[ignore = "needs an optimised build"]
+fn a_level_of_pads_or_joins_adds_at_most_12_kib() {
+    let (a, mut dst) = (Tensor::full([104, 60, 70], 1.0f32), Tensor::zeros([72, 62, 74]));
+    let turned = |k: usize| a.slice::<0>(k..k + 72).transpose();
+    let padded = |k: usize| turned(k).pad([(1, 1); 3], Border::Edge);
+    let pads = |k| (padded(k) + padded(k + 1)) + (padded(k + 2) + padded(k + 3));
+    let four = |k| (turned(k) + turned(k + 1)) + (turned(k + 2) + turned(k + 3));
+    let sixteen = |k| (four(k) + four(k + 4)) + (four(k + 8) + four(k + 12));
+    let many_pads = pads(0) + pads(4);
+    let one_pad = (sixteen(0) + sixteen(16)).pad([(1, 1); 3], Border::Constant(0.0));
+    let (join, mut joined) = (sixteen(0).concat::<0>(sixteen(16)), Tensor::zeros([140, 60, 72]));
+    let (deep, mut wider) =
+        (Tensor::full([300, 4, 3, 3, 3, 3, 3], 1.0f32), Tensor::zeros([5, 5, 5, 5, 5, 6, 300]));
+    let mut widths = [(1, 1); 7];
+    widths[6] = (0, 0);
+    let many_cuts = deep.transpose().pad(widths, Border::Constant(0.0));
+    for tuning in tunings() {
+        on_a_stack_of(140 << 10, || _ = tuning.scope(|| dst.assign(many_pads)));
+        assert_eq!(dst[[71, 61, 73]], 8.0);
+        on_a_stack_of(140 << 10, || _ = tuning.scope(|| dst.assign(one_pad)));
+        assert_eq!([dst[[70, 60, 72]], dst[[71, 61, 73]]], [32.0, 0.0]);
+        on_a_stack_of(140 << 10, || _ = tuning.scope(|| joined.assign(join)));
+        assert_eq!(joined[[139, 59, 71]], 16.0);
+        on_a_stack_of(140 << 10, || _ = tuning.scope(|| wider.assign(many_cuts)));
+        assert_eq!(wider.view().sum(), deep.len() as f32);
+    }
+}
+
 #[test]
 fn fifty_levels_fit_in_2_mib_of_stack_and_need_no_heap() {
     macro_rules! padded {
