@@ -63,20 +63,21 @@ impl<T: Element + AsPrimitive<U>, U: Element> UnaryOp<T> for CastTo<U> {
     #[inline(always)]
     fn apply(&self, value: T) -> U {
         prefer! { value: T => U,
-                   f32 => u8: convert::f32_to_u8,
-                   f32 => i8: convert::f32_to_i8,
-                   f32 => u16: convert::f32_to_u16,
-                   f32 => i16: convert::f32_to_i16,
-                   f32 => i32: convert::f32_to_i32,
-                   f32 => u32: convert::f32_to_u32,
-                   f64 => u32: convert::f64_to_u32,
-        f32 => i64: convert::f32_to_i64, f64 => i64: convert::f64_to_i64,
-                   f64 => u8: convert::f64_to_u8,
-                   f64 => i8: convert::f64_to_i8,
-                   f64 => u16: convert::f64_to_u16,
-                   f64 => i16: convert::f64_to_i16,
-                   f64 => i32: convert::f64_to_i32,
-               }
+            f32 => u8: convert::f32_to_u8,
+            f32 => i8: convert::f32_to_i8,
+            f32 => u16: convert::f32_to_u16,
+            f32 => i16: convert::f32_to_i16,
+            f32 => u32: convert::f32_to_u32,
+            f32 => i32: convert::f32_to_i32,
+            f32 => i64: convert::f32_to_i64,
+            f64 => u8: convert::f64_to_u8,
+            f64 => i8: convert::f64_to_i8,
+            f64 => u16: convert::f64_to_u16,
+            f64 => i16: convert::f64_to_i16,
+            f64 => u32: convert::f64_to_u32,
+            f64 => i32: convert::f64_to_i32,
+            f64 => i64: convert::f64_to_i64,
+        }
         #[cfg(feature = "half")]
         if let Some(result) = halves::cast(value) {
             return result;

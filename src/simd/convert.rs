@@ -27,7 +27,8 @@ macro_rules! truncate {
 }
 
 truncate!(
-    f32_to_u8: f32 => u8, f32_to_i8: f32 => i8, f32_to_u16: f32 => u16, f32_to_i16: f32 => i16, f32_to_i32: f32 => i32,
-    f32_to_u32: f32 => u32, f64_to_u32: f64 => u32, f32_to_i64: f32=>i64, f64_to_i64: f64=>i64,
-    f64_to_u8: f64 => u8, f64_to_i8: f64 => i8, f64_to_u16: f64 => u16, f64_to_i16: f64 => i16, f64_to_i32: f64 => i32
+    f32_to_u8: f32 => u8, f32_to_u16: f32 => u16, f32_to_u32: f32 => u32,
+    f32_to_i8: f32 => i8, f32_to_i16: f32 => i16, f32_to_i32: f32 => i32, f32_to_i64: f32 => i64,
+    f64_to_u8: f64 => u8, f64_to_u16: f64 => u16, f64_to_u32: f64 => u32,
+    f64_to_i8: f64 => i8, f64_to_i16: f64 => i16, f64_to_i32: f64 => i32, f64_to_i64: f64 => i64
 );
