@@ -64,6 +64,32 @@ impl<'g> Groups<'g> {
         Self { order, kept, whole: kept.len(), piece: 1 }
     }
 
+    /// *Slabs*: results whose terms are all of one stretch of the operand, of at most `room` elements.
+    pub fn slabs(order: &'g Order<'g>, kept: &'g [Dim], room: usize) -> Option<Self> {
+        let (mut reduced, mut whole, mut held) = (order.reduced.iter().peekable(), 0, 1usize);
+        loop {
+            let goes_on = |dim: &&Dim| dim.from == held as isize;
+            let fit = room / held;
+            if let Some(dim) = reduced.next_if(goes_on) {
+                held = (dim.extent <= fit).then(|| held * dim.extent)?;
+            } else if let Some(dim) =
+                kept.get(whole).filter(goes_on).filter(|dim| dim.extent <= fit)
+            {
+                (whole, held) = (whole + 1, held * dim.extent);
+            } else {
+                let next = kept.get(whole).filter(goes_on);
+                let piece = next.map_or(1, |dim| dim.extent.div_ceil(dim.extent.div_ceil(fit)));
+                let pays = whole == kept.len() || held * piece >= 4 * WORTHWHILE;
+                return (reduced.peek().is_none() && pays).then_some(Self {
+                    order,
+                    kept,
+                    whole,
+                    piece,
+                });
+            }
+        }
+    }
+
     /// The same groups of other `kept` dims, which have the same extents.
     pub fn of(self, kept: &'g [Dim]) -> Self {
         Self { kept, ..self }
@@ -86,12 +112,40 @@ impl<'g> Groups<'g> {
         );
     }
 
-    /// Whether all panels have even columns, and rows with steps of `along`.
-    pub fn have_rows(&self, along: isize, joins: Joins<'_>) -> bool {
+    /// Whether the dims of each group pass a `test`.
+    pub fn all(&self, test: impl Fn(&[Dim]) -> bool) -> bool {
         let last = self.kept.get(self.whole).map_or(1, |cut| (cut.extent - 1) % self.piece + 1);
         let group = &mut Dims::new();
         [self.piece, last].into_iter().all(|steps| {
             self.set(group, steps);
+            test(group)
+        })
+    }
+
+    /// Visits the results of each group, from position `start`, with their first target.
+    #[inline]
+    pub fn for_each(
+        &self,
+        (start, out): (isize, *mut u8),
+        mut visit: impl FnMut(Request<'_>, *mut u8),
+    ) {
+        let (&Self { kept, whole, piece, .. }, group) = (self, &mut Dims::new());
+        let cut = kept.get(whole).copied().unwrap_or(Dim::ONCE);
+        for_each_step(kept.get(whole + 1..).unwrap_or(&[]), |position, target| {
+            for first in (0..cut.extent).step_by(piece) {
+                self.set(group, piece.min(cut.extent - first));
+                let start = start + position + first as isize * cut.from;
+                visit(
+                    Request { start, dims: group },
+                    out.wrapping_offset(target + first as isize * cut.to),
+                );
+            }
+        });
+    }
+
+    /// Whether all panels have even columns, and rows with steps of `along`.
+    pub fn have_rows(&self, along: isize, joins: Joins<'_>) -> bool {
+        self.all(|group| {
             self.order.traversals().all(|traversal| {
                 let columns = group.iter().chain(traversal.lanes).filter(|dim| dim.extent > 1);
                 let row = if self.order.block.is_some() {
@@ -119,21 +173,13 @@ impl<'g> Groups<'g> {
         place: (Supported, Arena<'_>),
     ) {
         let Kind::Reduce { fold, .. } = step.node.kind else { unreachable!("it is a reduction") };
-        let (&Self { order, kept, whole, piece }, group) = (self, &mut Dims::new());
+        let order = self.order;
         let (room, size) = ((order.depth(), self.columns()), step.edges[0].source.format().size);
         fold.0.cascade(volume(order.reduced), room, place, &mut |cascade, mut arena| {
             let mut reduction = Reduction { order, size, panels, cascade };
-            let cut = kept.get(whole).copied().unwrap_or(Dim::ONCE);
-            for_each_step(kept.get(whole + 1..).unwrap_or(&[]), |position, target| {
-                for first in (0..cut.extent).step_by(piece) {
-                    self.set(group, piece.min(cut.extent - first));
-                    let (start, out) = (
-                        start + position + first as isize * cut.from,
-                        out.wrapping_offset(target + first as isize * cut.to),
-                    );
-                    // SAFETY: a part of the caller's results, which the cascade and the panels have room for.
-                    unsafe { reduction.group(arena.lend(), Request { start, dims: group }, out) };
-                }
+            // SAFETY: a part of the caller's results, which the cascade and the panels have room for.
+            self.for_each((start, out), |group, out| unsafe {
+                reduction.group(arena.lend(), group, out)
             });
         });
     }

@@ -1,6 +1,11 @@
 //! Runs a reduction: its operand is read in place, computed in pieces, or staged.
 
-use super::{groups::Groups, panels::Panels, terms::Terms, worker::Worker};
+use super::{
+    groups::Groups,
+    panels::Panels,
+    terms::Terms,
+    worker::{Out, Worker},
+};
 use crate::{
     arena::Arena,
     layout::{Dim, Dims, OrderBy, make_forwards, volume},
@@ -118,17 +123,61 @@ impl Worker<'_> {
         let rows = if order.crossed || order.narrow { 2 * LONG_RUN } else { ROWS };
         let length = order.main.run.extent.min(order.block.unwrap_or(rows));
         let partials = (spare - (room - order.room) * format.size) / 2;
-        let most = (partials / each).min(most).min(room / length / lanes);
+        let (most, buffer) =
+            ((partials / each).min(most), arena.buffer(room * format.size, format.align));
+        let results = (Request { start, dims: kept }, most);
+        if located.is_none()
+            // SAFETY: the caller's contract, and the arena has room for so many partial results.
+            && unsafe { self.in_slabs(arena.lend(), (step, order), results, (buffer, room, out)) }.is_some()
+        {
+            return;
+        }
+        let most = most.min(room / length / lanes);
         // An operand that strides express has the gaps of its memory, and not of its numbering.
         let memory =
             located.map(|it| it.2).filter(|kept| kept.first().is_some_and(|row| row.from == 1));
         let groups =
             Groups::new(order, memory.unwrap_or(kept), most, (memory.is_some(), &Dim::reads_on))
                 .of(kept);
-        let buffer = arena.buffer(room * format.size, format.align);
         let panels = &mut Panels::Staged(self, source, buffer, room);
         // SAFETY: the caller's results, in groups that the buffer has room for.
         unsafe { groups.run(step, panels, (start, out), (isa, arena)) }
+    }
+
+    /// Computes some `results` a [slab](Groups::slabs) at a time, in groups of at `most` so many, or else gives `None`.
+    /// A slab is one request, where its panels would be several.
+    ///
+    /// # Safety
+    ///
+    /// That of [`reduce`](Self::reduce). The `buffer` must have `room` for so many terms.
+    #[inline(never)]
+    unsafe fn in_slabs(
+        &mut self,
+        mut arena: Arena<'_>,
+        (step, order): (&Step<'_>, &Order<'_>),
+        (results, most): (Request<'_>, usize),
+        (buffer, room, out): (*mut u8, usize, *mut u8),
+    ) -> Option<()> {
+        fn groups<'g>(order: &'g Order<'g>, slab: &'g [Dim], most: usize) -> Groups<'g> {
+            Groups::new(order, slab, most, (true, &Dim::reads_on))
+        }
+        let (source, slabs) = (step.edges[0].source, Groups::slabs(order, results.dims, room)?);
+        let size = source.format().size as isize;
+        let have_rows = |slab: &[Dim]| groups(order, slab, most).have_rows(1, &Dim::reads_on);
+        (!order.crossed && slabs.all(have_rows)).then_some(())?;
+        slabs.for_each((results.start, out), |slab, out| {
+            let (start, extent) =
+                (slab.start + order.main.start.0, volume(slab.dims) * volume(order.reduced));
+            let terms = Request { start, dims: &[Dim { extent, from: 1, to: size }] };
+            // SAFETY: the terms of some of the caller's results, which fit the buffer and have rows there.
+            unsafe {
+                self.fill(arena.lend(), source, terms, Out::cached(buffer));
+                let panels = &mut Panels::InPlace(buffer, self.ahead);
+                let place = (self.tuning.isa, arena.lend());
+                groups(order, slab.dims, most).run(step, panels, (-order.main.start.0, out), place)
+            }
+        });
+        Some(())
     }
 
     /// Computes some `results` from [`Terms`], in groups of at `most` so many, or else gives `None`.
