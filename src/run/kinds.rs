@@ -101,7 +101,7 @@ impl Worker<'_> {
                 {
                     return Ok(());
                 }
-                return self.along(arena, step, axis, spans, out.at);
+                return self.along(arena, step, (axis, false), spans, out.at);
             }
             match step.node.kind {
                 Kind::Generate { elements, .. } => {
@@ -208,17 +208,17 @@ impl Worker<'_> {
         is_done
     }
 
-    /// Computes a box into a buffer whose rows are along `axis`, and copies that out.
+    /// Computes a box into a buffer whose rows are along `axis`, forwards or `backwards`, and copies that out.
     ///
     /// # Safety
     ///
     /// See [`worker`](super::worker).
     #[inline(never)]
-    unsafe fn along(
+    pub unsafe fn along(
         &mut self,
         mut arena: Arena<'_>,
         step: &Step<'_>,
-        axis: usize,
+        (axis, backwards): (usize, bool),
         spans: &[Span],
         out: *mut u8,
     ) -> Result<(), Retry> {
@@ -232,10 +232,14 @@ impl Worker<'_> {
         order.order_by(|&it| (it != axis, Some(it) == seam, spans[it].to.unsigned_abs()));
         let mut dims: Dims =
             order.iter().map(|&it| Dim { extent: spans[it].len, ..Dim::ONCE }).collect();
-        let buffer = arena.buffer(
+        let mut buffer = arena.buffer(
             pack(dims.iter_mut(), format, if seam.is_some() { order.len() - 1 } else { 1 }),
             format.align,
         );
+        if backwards {
+            buffer = buffer.wrapping_add((dims[0].extent - 1) * format.size);
+            dims[0].to = -dims[0].to;
+        }
         let mut packed: AxisVec<Span> = spans.iter().copied().collect();
         for (dim, &it) in dims.iter_mut().zip(&order) {
             (packed[it].to, dim.from, dim.to) = (dim.to, dim.to, spans[it].to);

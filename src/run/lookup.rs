@@ -8,10 +8,10 @@ use crate::{
     arena::{Arena, reserved},
     layout::{AxisVec, Dim, Dims, MAX_RANK, OrderBy, Span, for_each_step, volume},
     loops::IndexList,
-    node::request::{Grain, Request, flatten, for_each_part, pitch},
+    node::request::{Grain, Request, flatten, for_each_part, pitch, row_axis},
     plan::{
         Edge, Step,
-        limits::{DENSE_LIST, ENTRIES, SHORT_RUN, WIDE_SLICE},
+        limits::{DENSE_LIST, ENTRIES, SHORT_RUN, VECTOR, WIDE_SLICE},
     },
     simd::{LANE, LINE},
 };
@@ -53,7 +53,8 @@ impl Worker<'_> {
         start += skipped;
 
         let whole = Dim { extent: shape[axis], from: pitch(shape, axis), to: 0 };
-        let (lookup, out) = (&Lookup { step, list, along: spans[axis], whole }, out.offset(first));
+        let (lookup, all, out) =
+            (&Lookup { step, list, along: spans[axis], whole }, out.at, out.offset(first));
         located.extend(slice.iter().copied());
         let memory =
             located.try_push(whole).ok().and_then(|()| self.locate(source, start, located).ok());
@@ -63,9 +64,17 @@ impl Worker<'_> {
         {
             return Err(Retry::InBuffer);
         }
+        // Short slices that lie backwards are looked up as they lie, and then reversed together.
+        let size = source.format().size as isize;
+        let is_mirrored = |row: &usize| {
+            let is_short = volume(located) < WIDE_SLICE && spans[axis].len >= VECTOR;
+            *row != axis && memory.is_some() && is_short && size > 0 && located[0].from == -size
+        };
         // SAFETY: the caller's box.
         unsafe {
-            if memory.is_some() {
+            if let Some(row) = row_axis(spans).filter(is_mirrored) {
+                return self.along(arena, step, (row, spans[row].to > 0), spans, all);
+            } else if memory.is_some() {
                 self.slices(arena, lookup, Request { start, dims: located }, memory, out);
             } else if !self.by_rows(arena.lend(), lookup, Request { start, dims: slice }, out) {
                 self.slices(arena, lookup, Request { start, dims: slice }, None, out);

@@ -1,4 +1,4 @@
-//! Reductions of formulas, whose terms are computed in pieces.
+//! Reductions whose terms are computed: in pieces, or a slab at a time.
 
 use std::cell::Cell;
 
@@ -57,5 +57,26 @@ fn sums_and_variances_have_the_bits_of_those_of_the_stored_terms() {
         assert_eq!(found, wanted);
         found.assign((a.view() * b.view()).try_var_axes(&axes).unwrap());
         assert_eq!(found, stored.view().try_var_axes(&axes).unwrap().to_tensor());
+    });
+}
+
+#[test]
+fn the_slabs_of_a_join_have_each_term_once_and_with_its_index() {
+    property(100, (cases(), 0..3usize), |((shape, reduced, _), seam)| {
+        let (axes, seam) = (axes_of(&shape, reduced), seam % shape.len());
+        let a = Model::<u32>::random(&shape, 1);
+        let terms =
+            a.take(seam, &(0..2 * shape[seam]).map(|k| k % shape[seam]).collect::<Vec<_>>());
+        let sums = terms.reduce(&axes, |it| it.iter().copied().fold(0, u32::wrapping_add));
+        let places = terms.reduce(&axes, |it| (0..it.len()).rev().max_by_key(|&k| it[k]).unwrap());
+        let (line, axes) = (a.view().try_concat(seam as isize, a.view()).unwrap(), signed(&axes));
+        for tuning in thinned(tunings()) {
+            tuning.scope(|| {
+                assert_eq!(line.try_sum_axes(&axes).unwrap().to_tensor().as_slice(), sums.data);
+                let mut found = DynTensor::zeros(&places.shape[..]);
+                found.assign(line.try_argmax_axes(&axes).unwrap());
+                assert_eq!(found.as_slice(), places.data);
+            });
+        }
     });
 }

@@ -31,6 +31,11 @@ fn short_slices_of_every_width_are_looked_up() {
         assert_eq!(rows.to_tensor(), Tensor::from_fn([700, width], |[k, j]| wanted(k, j)));
         let part = rows.slice::<0>(3..).flip::<0>().to_tensor();
         assert_eq!(part, Tensor::from_fn([697, width], |[k, j]| wanted(699 - k, j)));
+        let (mirrored, backwards) = (table.flip::<1>().lookup::<0>(&ids), rows.flip::<1>());
+        let expected = Tensor::from_fn([700, width], |[k, j]| wanted(k, width - 1 - j));
+        assert_eq!(mirrored.to_tensor(), expected);
+        assert_eq!(backwards.to_tensor(), expected);
+        assert_eq!(mirrored.flip::<1>().to_tensor(), rows.to_tensor());
     }
 }
 
