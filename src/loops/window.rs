@@ -118,9 +118,37 @@ trait Step<A, B>: Copy {
 #[derive(Clone, Copy)]
 struct Merging<F>(PhantomData<F>);
 
+impl<F> Merging<F> {
+    /// # Safety
+    ///
+    /// There must be `N` terms, and as many partial results.
+    #[inline(always)]
+    unsafe fn strip<T, const N: usize>(from: *const T, to: *const F::Partial) -> [F::Partial; N]
+    where
+        F: Fold<T>,
+    {
+        array::from_fn(
+            #[inline(always)]
+            // SAFETY: the caller's contract.
+            |k| unsafe { F::merge(to.add(k).read(), F::lift(from.add(k).read(), 0)) },
+        )
+    }
+}
+
 impl<T, F: Fold<T>> Step<T, F::Partial> for Merging<F> {
     #[inline(always)]
     unsafe fn row(self, from: *const T, to: *mut F::Partial, len: usize, pitch: isize) {
+        const N: usize = STRIP / 2;
+        if pitch == size_of::<F::Partial>() as isize && len >= N {
+            // SAFETY: strips of the caller's row. The last moves back to end with it, and is read before any is written.
+            unsafe {
+                let last = Self::strip::<T, N>(from.add(len - N), to.add(len - N));
+                for k in (0..len - N).step_by(N) {
+                    *to.add(k).cast() = Self::strip::<T, N>(from.add(k), to.add(k));
+                }
+                return *to.add(len - N).cast() = last;
+            }
+        }
         // SAFETY: the caller's contract.
         each(
             from,

@@ -104,8 +104,9 @@ pub fn landing(spans: &[Span], remap: &Remap) -> Option<(AxisVec<Span>, isize)> 
         let offset = |k: usize| -> Option<isize> {
             along.iter().map(|axis| Some(place(axis, k, step)? * spans[axis].to)).sum()
         };
-        // Where arithmetic progressions meet is another, so two hits give them all.
-        let mut hits = (low..end).filter_map(|k| Some((k, offset(k)?)));
+        // Where arithmetic progressions meet is another, so two hits give them all. Its period divides that of the spans.
+        let periods = along.iter().fold(2usize, |all, axis| all.saturating_mul(spans[axis].step));
+        let mut hits = (low..end).take(periods).filter_map(|k| Some((k, offset(k)?)));
         let (first, to) = hits.next()?;
         let (second, next) = hits.next().unwrap_or((end, to));
         let len = (end - first).div_ceil(second - first);

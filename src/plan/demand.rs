@@ -132,8 +132,7 @@ pub fn passed_on(node: &Node<'_>, k: usize, own: Demand) -> Demand {
                 ..scaled
             }
         }
-        // These go down the columns of their operand, or need its slices to be contiguous.
-        Kind::Overlap { .. } => Demand { directly: false, scattered: true, ..scaled },
+        // It needs the slices of its operand to be contiguous.
         Kind::Scatter { axis, .. } if k == 0 && operand.shape.len() > 1 => {
             let scattered = operand.is_leaf() || pitch(operand.shape, axis) == 1;
             Demand { directly: false, scattered, ..scaled }

@@ -33,6 +33,8 @@ pub struct Usage {
     pub furthest: isize,
     /// The bytes of the largest value that it is made from, or its own.
     pub touches: usize,
+    /// The elements of the largest value that it takes by arithmetic and axis moves alone, less their repeats.
+    pub varied: usize,
     /// It calls a closure for each element.
     pub impure: bool,
     /// It may panic, so it should not compute elements that the expression does not ask for.
@@ -114,7 +116,11 @@ pub fn analyse(nodes: &[&Node<'_>], root: &Node<'_>, cached: usize, usage: &mut 
             (demand.covered, demand.directly) = (true, false);
         }
         for (k, operand) in node.operands.iter().enumerate() {
-            let (new, theirs) = (passed_on(node, k, demand), &mut usage[operand.id]);
+            let (mut new, theirs) = (passed_on(node, k, demand), &mut usage[operand.id]);
+            if let Kind::Overlap { .. } = node.kind {
+                // It goes down the columns of its operand, unless the memory beneath has no rows across those.
+                new.scattered = !is_turned(theirs.furthest) && theirs.varied > operand.count() / 2;
+            }
             let old = &mut theirs.demand;
             (old.reads, old.distinct) = (old.reads + new.reads, old.distinct + new.distinct);
             old.covered |= new.covered;
@@ -225,6 +231,16 @@ fn made_from(node: &Node<'_>, usage: &[Usage]) -> Usage {
         own.fallible |= theirs.fallible;
         own.strict |= theirs.strict;
     }
+    let beneath = node.operands.iter().map(|it| usage[it.id].varied).max();
+    own.varied = match node.kind {
+        Kind::Apply { .. } | Kind::Move(_) | Kind::Reshape => {
+            beneath.unwrap_or(1).min(node.count())
+        }
+        Kind::Memory { modes, .. } => {
+            modes.iter().filter(|it| it.stride != 0).map(|it| it.extent).product()
+        }
+        _ => node.count(),
+    };
     own.direction = direction(node, &|operand| usage[operand.id].direction, isize::min);
     own.furthest = direction(node, &|operand| usage[operand.id].furthest, isize::max);
     match node.kind {

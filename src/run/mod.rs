@@ -19,6 +19,7 @@ mod kinds;
 mod lookup;
 mod nest;
 mod operand;
+mod overlap;
 mod panels;
 mod pass;
 mod plane;

@@ -1,4 +1,4 @@
-//! Runs the folds over sliding windows, in both directions.
+//! Runs a pool: a fold over each sliding window.
 
 use arrayvec::ArrayVec;
 
@@ -8,11 +8,11 @@ use super::{
 };
 use crate::{
     arena::Arena,
-    layout::{AxisVec, Dim, Dims, OrderBy, Remap, Span, Walk, volume},
-    loops::{Merger, Pooler, STRIP, widest_step},
+    layout::{AxisVec, Dim, Dims, OrderBy, Span, Walk, volume},
+    loops::{Pooler, STRIP, widest_step},
     node::{
-        request::{Request, flatten, pitch, row_axis},
-        window::{CHAIN, for_each_landing, halo},
+        request::{Request, pitch, row_axis},
+        window::{CHAIN, halo},
     },
     plan::{Edge, Source, Step},
 };
@@ -187,69 +187,6 @@ impl Worker<'_> {
                 bytes * dim.extent
             });
             self.copy(items, out, rows, item);
-        }
-        Ok(())
-    }
-
-    /// # Safety
-    ///
-    /// See [`worker`](super::worker).
-    #[inline(never)]
-    pub unsafe fn overlap(
-        &mut self,
-        mut arena: Arena<'_>,
-        step: &Step<'_>,
-        (windows, fold): (&Remap, &dyn Merger),
-        spans: &[Span],
-        out: *mut u8,
-    ) -> Result<(), Retry> {
-        let (&Edge { source, offset, .. }, shape) = (&step.edges[0], step.node.operands[0].shape);
-        let (term, partial, isa) = (source.format(), fold.partial(), self.tuning.isa);
-        let (count, room) = (
-            spans.iter().map(|span| span.len).product::<usize>(),
-            self.room(&arena, step, source, partial.size),
-        );
-        if count > room {
-            return Err(Retry::InParts(room));
-        }
-        // The partial results have their axes in the order of the target's.
-        let (mut block, results) =
-            (spans.iter().copied().collect::<AxisVec<Span>>(), &mut Dims::new());
-        let mut order: AxisVec<usize> =
-            (0..spans.len()).filter(|&axis| spans[axis].len > 1).collect();
-        order.order_by(|&axis| spans[axis].to.unsigned_abs());
-        for axis in order {
-            block[axis].to = volume(results) as isize;
-            results.push(Dim { extent: spans[axis].len, from: block[axis].to, to: spans[axis].to });
-        }
-        lengthen_rows(results);
-        let (partials, terms) = (
-            arena.buffer(count * partial.size, partial.align),
-            arena.buffer(count * term.size, term.align),
-        );
-        // SAFETY: each landing has terms with distinct places in the block, so they fit the buffer.
-        unsafe {
-            fold.clear(partials, count);
-            for_each_landing(&block, windows, &mut |boxed, target| {
-                let (places, packed) = (&mut Dims::new(), &mut Dims::new());
-                let start = offset + flatten(shape, boxed, places);
-                places.order_by(|dim| dim.to.unsigned_abs());
-                packed.extend(places.iter().copied());
-                pack(packed.iter_mut(), term, DENSE);
-                self.fill(
-                    arena.lend(),
-                    source,
-                    Request { start, dims: packed },
-                    Out::cached(terms),
-                );
-                places
-                    .iter_mut()
-                    .zip(&*packed)
-                    .for_each(|(dim, packed)| dim.from = packed.to / term.size as isize);
-                lengthen_rows(places);
-                fold.merge(isa, (terms, partials.offset(target * partial.size as isize)), places);
-            });
-            fold.finish(isa, (partials, out), results);
         }
         Ok(())
     }

@@ -131,6 +131,42 @@ fn long_rows() {
     }
 }
 
+/// Rows with enough windows for vectors in each phase, of terms that lie window by window or in planes.
+#[test]
+fn sums_along_long_rows_keep_the_order_of_the_elements_of_a_window() {
+    let cases = [(7, 2), (8, 2), (9, 3), (16, 1), (17, 2), (33, 1), (40, 4), (700, 2)];
+    for ((positions, step), channels) in
+        thinned(cases.into_iter().flat_map(|it| [1, 3, 17].map(|k| (it, k))))
+    {
+        let shape = vec![9, (positions - 1) * step + 3 + positions % step, channels];
+        let case =
+            Sliding { shape, axes: [0, 1], size: [3, 3], stride: [2, step], dilation: [1, 1] };
+        let places = case.places();
+        let terms = Model::<u16>::random(&places.shape, 1).map(|it| f32::from(it) / 7.0);
+        let mut expected = Model::from_fn(&case.shape, |_| 0.0f32);
+        for k in (0..9).flat_map(|within| (within..places.data.len()).step_by(9)) {
+            expected.data[places.data[k]] += terms.data[k];
+        }
+        let (planes, extents) = (terms.permute(&[3, 4, 0, 1, 2]), [9, case.shape[1]]);
+        for terms in [
+            terms.view(),
+            planes.view().permute(&[2isize, 3, 4, 0, 1][..]).unwrap().into_view().unwrap(),
+        ] {
+            let to = &Placement::default();
+            check(
+                terms.try_overlap_add(case.axes(), case.window(), extents).unwrap(),
+                &expected,
+                to,
+            );
+            check(
+                (terms * 1.0).try_overlap_add(case.axes(), case.window(), extents).unwrap(),
+                &expected,
+                to,
+            );
+        }
+    }
+}
+
 /// Windows that make no row for a vector, with and without gaps between the rows of the operand.
 #[test]
 fn few_channels_short_rows_and_long_strides() {
