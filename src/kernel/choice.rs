@@ -57,6 +57,6 @@ pub fn has_vectors(format: Format, isa: Supported) -> bool {
 fn is_repeat(nest: &Nest) -> bool {
     let size = nest.run;
     let fills =
-        |first: &Loop| first.from == 0 && first.to == size as isize && first.extent * size >= LINE;
+        |first: &Loop| first.from == 0 && first.to == size as isize && first.extent * size > LANE;
     size.is_power_of_two() && size <= LANE && nest.loops.first().is_some_and(fills)
 }

@@ -109,7 +109,7 @@ impl Task for Runs<'_> {
 }
 
 /// Repeats the `size` bytes at each source offset `count` times, contiguously. `size` is a power of
-/// two up to 16 with no padding, and the repeats cover at least 64 valid bytes.
+/// two up to 16 with no padding, and the repeats cover at least 16 valid bytes.
 pub struct Repeat<'a> {
     pub call: Call<'a>,
     pub size: usize,
@@ -129,6 +129,16 @@ impl Task for Repeat<'_> {
                         unsafe {
                             let (from, to) = (from.offset(offset.0), to.offset(offset.1));
                             let lane = [from.cast::<$T>().read_unaligned(); LANE / size_of::<$T>()];
+                            if bytes < V::BYTES {
+                                let ends =
+                                    [0, LANE, 2 * LANE, 3 * LANE].map(|at| at.min(bytes - LANE));
+                                for &at in &ends[..V::BYTES / LANE] {
+                                    to.add(at)
+                                        .cast::<[$T; LANE / size_of::<$T>()]>()
+                                        .write_unaligned(lane);
+                                }
+                                continue;
+                            }
                             let (value, mut done) = (V::load_repeated(lane.as_ptr().cast()), 0);
                             while done + V::BYTES < bytes {
                                 value.store(to.add(done));

@@ -358,7 +358,11 @@ fn keep(node: &Node<'_>, usage: &Usage) -> Keep {
         _ if (node.is_leaf() && usage.cost == 0.0) || !usage.may_keep() => Keep::No,
         // Elements that lie apart, or across the rows, are put side by side before they are broadcast.
         Kind::Memory { .. } if is_broadcast => Keep::Worth,
-        Kind::Move(_) if is_broadcast && is_sparse(node) => Keep::Worth,
+        Kind::Move(_) | Kind::Reshape
+            if is_broadcast && (is_sparse(node) || is_turned(usage.direction)) =>
+        {
+            Keep::Worth
+        }
         // So are those that long windows read again and again.
         Kind::Move(_) if usage.in_bulk && !listed && reads >= REPEATS as f64 * distinct => {
             Keep::Worth
