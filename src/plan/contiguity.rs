@@ -72,6 +72,21 @@ fn is_broken(walk: &Walk, extent: usize) -> bool {
     walk.extent > 1 && (walk.step.abs() > 1 || is_short)
 }
 
+/// Whether `node` is a move whose rows are short, or are not those of its operand.
+pub fn breaks_rows(node: &Node<'_>) -> bool {
+    let Kind::Move(how) = node.kind else { return false };
+    let (shape, mut run) = (node.operands[0].shape, 1);
+    let mut walks = how.walks.iter().rev().filter(|walk| walk.extent > 1);
+    let ends = walks.any(|walk| {
+        let step =
+            walk.axes.iter().map(|axis| pitch(shape, axis)).sum::<isize>().wrapping_mul(walk.step);
+        let goes_on = step == run as isize;
+        run *= if goes_on { walk.extent } else { 1 };
+        !goes_on
+    });
+    ends && run < 2 * VECTOR
+}
+
 /// Whether `node` would take one element of each line of `operand` at a time, or have it write them
 /// so. Each comes with its direction.
 pub fn is_read_across(

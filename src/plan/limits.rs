@@ -170,6 +170,8 @@ pub const LIST_COST: f64 = 200.0;
 
 /// Writing a byte to a buffer that no block holds, and reading it back.
 pub const STORE_COST: f64 = 2.0;
+/// The same where it stays in the last level of cache.
+pub const CACHED_STORE_COST: f64 = 0.25;
 
 /// Reading a kept value, and keeping one.
 pub const KEEP_COST: (f64, f64) = (1.0, 2.0);

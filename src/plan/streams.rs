@@ -58,15 +58,16 @@ pub fn find(pass: &Pass<'_>, streams: &mut Streams) {
         // A dim that gets lost, as the one along a lookup does, has no runs unless it stays within rows.
         let is_whole_row =
             |dim: &Dim| dim.to == 0 && dim.from.unsigned_abs() == 1 && dim.extent >= REPEATS;
-        let lost = if request.dims.iter().any(is_whole_row) { WITHIN_ROWS } else { isize::MAX / 2 };
+        let own = |k: usize| request.dims.iter().find(|dim| dim.to == k as isize + 1);
+        let has_rows = request.dims.iter().any(is_whole_row);
         let stride = |k: usize| {
-            let own = request.dims.iter().find(|dim| dim.to == k as isize + 1);
-            let otherwise = match (pass.dims[k].from, k, lost) {
-                (0, ..) => 0,
-                (_, 0, WITHIN_ROWS) => 1,
-                _ => lost,
+            let otherwise = match k {
+                _ if pass.dims[k].from == 0 => 0,
+                0 if has_rows => 1,
+                _ if has_rows && (own(0).is_some() || pass.dims[0].from == 0) => WITHIN_ROWS,
+                _ => isize::MAX / 2,
             };
-            own.map_or(otherwise, |dim| dim.from)
+            own(k).map_or(otherwise, |dim| dim.from)
         };
         let new = access(
             source.format(),

@@ -1,12 +1,12 @@
 //! Which values are worth keeping: it weighs the cost of each node against how often it is read.
 
 use super::{
-    contiguity::{direction, is_read_across, is_turned},
+    contiguity::{breaks_rows, direction, is_read_across, is_turned},
     demand::{Demand, is_narrow, passed_on},
     limits::{
-        CONVERSION_COST, CROSSING_COST, CROWD, CUT_COST, FOLD_COST, KEEP_COST, LEAST_SHARE,
-        LIST_COST, LOOKUP_COST, MOVE_COST, NESTED, REPEATS, REQUEST_COST, SEAM_COST, SHARED,
-        STORE_COST, UNKNOWN_COST,
+        CACHED_STORE_COST, CONVERSION_COST, CROSSING_COST, CROWD, CUT_COST, FOLD_COST, KEEP_COST,
+        LEAST_SHARE, LIST_COST, LOOKUP_COST, MOVE_COST, NESTED, REPEATS, REQUEST_COST, SEAM_COST,
+        SHARED, STORE_COST, UNKNOWN_COST,
     },
     step::Keep,
 };
@@ -102,7 +102,7 @@ pub fn analyse(nodes: &[&Node<'_>], root: &Node<'_>, cached: usize, usage: &mut 
             continue;
         }
         own.demand.distinct = own.demand.distinct.min(count);
-        own.in_bulk = is_better_in_bulk(node, own);
+        own.in_bulk = is_better_in_bulk(node, own, cached);
         own.keep = own.keep.max(keep(node, own));
         allocates |= own.keep >= Keep::Once || matches!(node.kind, Kind::Cache(_));
         let (direction, is_dense) = (own.direction, own.demand.distinct >= LEAST_SHARE * count);
@@ -325,15 +325,15 @@ fn window(walks: &[Walk]) -> f64 {
     walks.iter().map(|walk| walk.extent as f64).product()
 }
 
-fn is_better_in_bulk(node: &Node<'_>, usage: &Usage) -> bool {
+fn is_better_in_bulk(node: &Node<'_>, usage: &Usage, cached: usize) -> bool {
     let Demand { reads, distinct, scattered, listed, slices, pieced, directly, .. } = usage.demand;
     let (count, folds) = (node.count() as f64, node.kind.folds());
     // Each position in a list is a request of its own to these.
     let is_slow_to_start = folds || matches!(node.kind, Kind::Generate { .. } | Kind::Embed(_));
     // Other steps pass a list down, which still costs far more than an element does.
     let passing = slices * usage.starts * if listed { LIST_COST } else { REQUEST_COST };
-    let storing =
-        count * node.format().size as f64 * STORE_COST + (count - reads).max(0.0) * usage.cost;
+    let each = if node.bytes() <= cached { CACHED_STORE_COST } else { STORE_COST };
+    let storing = node.bytes() as f64 * each + (count - reads).max(0.0) * usage.cost;
     // A reduction goes along the rows of these, wherever their memory lies.
     let is_crossed = usage.demand.reduced
         && is_turned(usage.direction)
@@ -346,7 +346,8 @@ fn is_better_in_bulk(node: &Node<'_>, usage: &Usage) -> bool {
 
 fn keep(node: &Node<'_>, usage: &Usage) -> Keep {
     let Demand { reads, distinct, repeated, listed, pieced, inner, .. } = usage.demand;
-    let often = if is_turned(usage.direction) { 2 } else { REPEATS };
+    let is_rearranged = is_turned(usage.direction) || (repeated && breaks_rows(node));
+    let often = if is_rearranged { 2 } else { REPEATS };
     let is_broadcast = repeated && !listed && reads >= often as f64 * distinct && distinct > 1.0;
     let is_sparse =
         |node: &Node<'_>| (node.count() as f64) < LEAST_SHARE * node.operands[0].count() as f64;
@@ -358,9 +359,7 @@ fn keep(node: &Node<'_>, usage: &Usage) -> Keep {
         _ if (node.is_leaf() && usage.cost == 0.0) || !usage.may_keep() => Keep::No,
         // Elements that lie apart, or across the rows, are put side by side before they are broadcast.
         Kind::Memory { .. } if is_broadcast => Keep::Worth,
-        Kind::Move(_) | Kind::Reshape
-            if is_broadcast && (is_sparse(node) || is_turned(usage.direction)) =>
-        {
+        Kind::Move(_) | Kind::Reshape if is_broadcast && (is_sparse(node) || is_rearranged) => {
             Keep::Worth
         }
         // So are those that long windows read again and again.

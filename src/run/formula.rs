@@ -5,7 +5,7 @@ use super::{
     bands::Bands,
     calls::Bound,
     nest::Nest,
-    operand::{Operand, Row, choose_order, interior, take_singly},
+    operand::{Operand, Row, choose_directions, choose_order, interior, take_singly},
     plane::Cursor,
     worker::{Out, Retry, Worker},
 };
@@ -60,6 +60,10 @@ impl Worker<'_> {
         let overwrites = operands[1..]
             .iter()
             .any(|it| it.at.is_ok_and(|at| at == out.at) && it.least < usize::MAX);
+        if !out.streams && choose_directions(operands) {
+            order.clear();
+            choose_order(operands, order, false);
+        }
         let outlet = if out.streams || overwrites { Arena::room(OUTLET, format.align) } else { 0 };
         let room = arena.left().saturating_sub(outlet);
         let mut bands = Bands::new(operands, order, room.min(self.most_staged()));

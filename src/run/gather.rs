@@ -83,7 +83,7 @@ impl Worker<'_> {
                 && slice.iter().any(|it| it.to.unsigned_abs() == format.size)
         };
         if bytes < LANE
-            && volume(slice) >= WIDE_SLICE
+            && volume(slice) >= WIDE_SLICE / 2
             && (offsets.len() <= FEW_ENTRIES || has_rows())
         {
             // A slice with rows on both sides is reversed, thinned or transposed within itself, which vectors can do.

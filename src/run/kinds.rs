@@ -48,7 +48,11 @@ fn better_axis(step: &Step<'_>, spans: &[Span]) -> Option<usize> {
             let is_run = |axis: usize| (2..=LANE / size.max(1)).contains(&spans[axis].len);
             direction().filter(|&axis| axis > row && is_run(axis)).or_else(grain)
         }
-        Kind::Take { axis: Some(_), .. } | Kind::Overlap { .. } => grain(),
+        // A slice may only repeat what lies along the indices.
+        Kind::Take { axis: Some(taken), .. } => {
+            grain().filter(|&axis| axis != taken || !step.edges[0].source.step().is_some_and(Step::expands))
+        }
+        Kind::Overlap { .. } => grain(),
         // Its loop takes windows that start at most two apart, and writes forwards with no gaps.
         Kind::Pool { windows, .. } => {
             let is_close =

@@ -11,7 +11,7 @@ use crate::{
     node::request::{Grain, Request, flatten, for_each_part, pitch, row_axis},
     plan::{
         Edge, Step,
-        limits::{DENSE_LIST, ENTRIES, SHORT_RUN, VECTOR, WIDE_SLICE},
+        limits::{DENSE_LIST, ENTRIES, SHORT_RUN, WIDE_SLICE},
     },
     simd::{LANE, LINE},
 };
@@ -67,7 +67,7 @@ impl Worker<'_> {
         // Short slices that lie backwards are looked up as they lie, and then reversed together.
         let size = source.format().size as isize;
         let is_mirrored = |row: &usize| {
-            let is_short = volume(located) < WIDE_SLICE && spans[axis].len >= VECTOR;
+            let is_short = volume(located) < WIDE_SLICE && volume(located) * spans[axis].len >= 2 * WIDE_SLICE;
             *row != axis && memory.is_some() && is_short && size > 0 && located[0].from == -size
         };
         // SAFETY: the caller's box.

@@ -127,6 +127,29 @@ impl Operand<'_, '_> {
     }
 }
 
+/// Reverses each loop along which more bytes lie backwards than forwards, so that fewer are mirrored. It says whether it has.
+#[inline(never)]
+pub fn choose_directions(operands: &mut [Operand<'_, '_>]) -> bool {
+    let mut has_turned = false;
+    for k in 0..operands[0].dims.len() {
+        let vote = |it: &Operand<'_, '_>| {
+            let (from, unit) = (it.dims[k].from, if it.at.is_ok() { it.format.size } else { 1 });
+            if from.unsigned_abs() == unit { from.signum() * it.weight as isize } else { 0 }
+        };
+        if operands.iter().map(vote).sum::<isize>() < 0 {
+            for Operand { at, dims, .. } in &mut *operands {
+                let last = dims[k].from * (dims[k].extent as isize - 1);
+                *at = at
+                    .map(|at| at.wrapping_offset(last))
+                    .map_err(|(step, start)| (step, start + last));
+                dims[k].from = -dims[k].from;
+            }
+            has_turned = true;
+        }
+    }
+    has_turned
+}
+
 /// Sets `order` to that of the operand, the result first, whose order rearranges the fewest bytes. Unless the result
 /// `streams`, filling rows with a repeated element counts a little too.
 #[inline(never)]
