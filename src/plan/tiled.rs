@@ -189,7 +189,7 @@ impl<'t, 'g> Tiled<'t, 'g> {
             let buffered = (bytes / widest.div_ceil(UNSTAGED).max(staging.size))
                 .min(tuning.tile_bytes / staging.turned_size.unwrap_or(1).max(1))
                 .max((tuning.tile_bytes / 16).min(spare / widest));
-            buffered * if self.is_banded() { BANDS } else { 1 }
+            buffered * if self.is_banded() { BANDS } else { self.formula.map_or(1, Step::scale) }
         } else if self.is_led() {
             self.unstaged()
         } else {

@@ -71,7 +71,7 @@ impl Worker<'_> {
         let folds = |bytes| calls.folds(bytes, out.streams, self.tuning);
         let (row, count) = (&mut Row::of(operands, (order, cut), folds), volume(operands[0].dims));
         operands.iter_mut().for_each(|it| it.pack(order, row));
-        let parts = self.parts_for(operands, count, room);
+        let parts = self.parts_for(operands, count, (room, step.scale()));
         if parts > 1 && (count > 1 || cut.is_some()) {
             // Half of it may have bands.
             let is_banded = count <= BANDS * self.tuning.staged_bytes
@@ -184,8 +184,13 @@ impl Worker<'_> {
         self.tuning.staged_bytes + self.tuning.staged_bytes / 2
     }
 
-    /// Into how many parts so many elements must be cut, for their buffers to fit `room` bytes.
-    fn parts_for(&self, operands: &[Operand<'_, '_>], count: usize, room: usize) -> usize {
+    /// Into how many parts so many elements must be cut, for their buffers to fit `room` bytes and their [`scale`](Step::scale).
+    fn parts_for(
+        &self,
+        operands: &[Operand<'_, '_>],
+        count: usize,
+        (room, scale): (usize, usize),
+    ) -> usize {
         let (mut bytes, mut padding, mut below, mut floor) = (0usize, 0, 0, 0);
         for it in operands {
             let Some(own) = it.staged else { continue };
@@ -201,9 +206,10 @@ impl Worker<'_> {
         let computed = operands.iter().filter_map(|it| it.at.err());
         let spare = computed.map(|(step, _)| step.needs.get().share(all)).min().unwrap_or(all);
         // What is staged should stay in the first-level cache, unless that leaves too few elements.
-        let cached = self.most_staged();
-        (bytes.saturating_add(below).div_ceil(spare.max(1)))
-            .max(bytes.div_ceil(cached.max(1)).min(16 * count / self.tuning.tile_bytes.max(1)))
+        let cached = scale * self.most_staged();
+        (bytes.saturating_add(below).div_ceil(spare.max(1))).max(
+            bytes.div_ceil(cached.max(1)).min(16 * count / scale / self.tuning.tile_bytes.max(1)),
+        )
     }
 
     /// Starts to fetch `operands`, if loops do that for themselves, in step with so much `progress`.

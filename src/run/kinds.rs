@@ -49,9 +49,9 @@ fn better_axis(step: &Step<'_>, spans: &[Span]) -> Option<usize> {
             direction().filter(|&axis| axis > row && is_run(axis)).or_else(grain)
         }
         // A slice may only repeat what lies along the indices.
-        Kind::Take { axis: Some(taken), .. } => {
-            grain().filter(|&axis| axis != taken || !step.edges[0].source.step().is_some_and(Step::expands))
-        }
+        Kind::Take { axis: Some(taken), .. } => grain().filter(|&axis| {
+            axis != taken || !step.edges[0].source.step().is_some_and(Step::expands)
+        }),
         Kind::Overlap { .. } => grain(),
         // Its loop takes windows that start at most two apart, and writes forwards with no gaps.
         Kind::Pool { windows, .. } => {

@@ -67,7 +67,8 @@ impl Worker<'_> {
         // Short slices that lie backwards are looked up as they lie, and then reversed together.
         let size = source.format().size as isize;
         let is_mirrored = |row: &usize| {
-            let is_short = volume(located) < WIDE_SLICE && volume(located) * spans[axis].len >= 2 * WIDE_SLICE;
+            let is_short =
+                volume(located) < WIDE_SLICE && volume(located) * spans[axis].len >= 2 * WIDE_SLICE;
             *row != axis && memory.is_some() && is_short && size > 0 && located[0].from == -size
         };
         // SAFETY: the caller's box.
