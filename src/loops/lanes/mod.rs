@@ -4,6 +4,7 @@ mod bundle;
 mod entries;
 mod network;
 mod scan;
+mod short_softmax;
 mod softmax;
 mod sort;
 
@@ -11,6 +12,7 @@ pub(crate) use self::{
     bundle::Lanes,
     entries::Sortable,
     scan::Scan,
+    short_softmax::ShortSoftmax,
     softmax::{PARTIALS, ROW_LENGTHS, RowSoftmax, SEGMENT, normaliser},
     sort::Sorting,
 };

@@ -25,7 +25,7 @@ pub const SEGMENT: usize = 4096;
 pub const ROW_LENGTHS: RangeInclusive<usize> = 2 * PARTIALS..=1 << 18;
 
 /// The elements whose exponentials are computed side by side, and about those that pass together.
-const ABREAST: usize = 4 * PARTIALS;
+pub const ABREAST: usize = 4 * PARTIALS;
 const GROUP: usize = 2048;
 
 type Chunk<T> = [T; PARTIALS];
@@ -73,7 +73,7 @@ fn in_halves<T: Copy>(chunk: Chunk<T>, merge: impl Fn(T, T) -> T) -> T {
 
 /// It passes over NaN, and so is one instruction. The sum spreads NaN to its row anyway.
 #[inline(always)]
-fn greater<T: Math>(a: T, b: T) -> T {
+pub fn greater<T: Math>(a: T, b: T) -> T {
     if b > a { b } else { a }
 }
 

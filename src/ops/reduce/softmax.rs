@@ -1,5 +1,5 @@
 //! The softmax and its logarithm, from two reductions and the arithmetic between them. Rows that
-//! fit the cache have a routine, which does those at once.
+//! fit the cache have routines, which do those at once.
 
 use core::marker::PhantomData;
 
@@ -15,7 +15,7 @@ use crate::{
     layout::{AxisSet, AxisVec, shape},
     loops::{
         Fold, GoesOn, Input,
-        lanes::{Lanes, PARTIALS, ROW_LENGTHS, RowSoftmax, SEGMENT, normaliser},
+        lanes::{Lanes, PARTIALS, ROW_LENGTHS, RowSoftmax, SEGMENT, ShortSoftmax, normaliser},
     },
     ops::{
         CHECKED,
@@ -86,7 +86,7 @@ impl<T: Floating, E: Expr<Elem = T>, const LOG: bool> Arrangement for Softmax<E,
 }
 
 fn has_routine(shape: &[usize], axis: usize) -> bool {
-    axis + 1 == shape.len() && ROW_LENGTHS.contains(&shape[axis])
+    axis + 1 == shape.len() && (2..=*ROW_LENGTHS.end()).contains(&shape[axis])
 }
 
 /// The sum of the powers in the row of `index`, in the order of [`RowSoftmax`].
@@ -117,9 +117,16 @@ fn normalise<'g, T: Ordered + Number + Math, const LOG: bool>(
 ) -> Lowered<'g, Input<T>> {
     let (shape, axes, x) = (x.shape(), AxisSet::only(axis), graph.settle(x)?);
     if has_routine(shape, axis) {
-        let (routine, followed) =
-            (RowSoftmax::<T, LOG>::new(shape), Lanes::new(shape, axis).followed());
-        return graph.routine((routine, &[axis][..]), &[(x, &followed)], (shape, T::of(0.0)));
+        let (followed, key, result) =
+            (Lanes::new(shape, axis).followed(), &[axis][..], (shape, T::of(0.0)));
+        return match ROW_LENGTHS.contains(&shape[axis]) {
+            true => {
+                graph.routine((RowSoftmax::<T, LOG>::new(shape), key), &[(x, &followed)], result)
+            }
+            false => {
+                graph.routine((ShortSoftmax::<T, LOG>::new(shape), key), &[(x, &followed)], result)
+            }
+        };
     }
     let mut kept = AxisVec::from_iter(shape.iter().copied());
     kept[axis] = 1;

@@ -198,13 +198,12 @@ fn the_softmax_matches_double_precision_for_any_axis_and_layout() {
 /// Rows on both sides of each length at which the work changes, whole and in parts, to any layout.
 #[test]
 fn the_softmax_of_rows_matches_at_every_edge() {
-    let lengths = [31, 32, 33, 47, 48, 63, 64, 65, 100, 1023, 2047, 2048, 2049, 4096, 4097, 8300];
-    for (len, rows) in
-        thinned(lengths.into_iter().flat_map(|len| [(len, 4), (len, 4 + 9000 / len)]))
-    {
+    let short = [2, 3, 5, 8, 15, 16, 17, 31, 32, 33, 47, 48, 63, 64, 65];
+    let lengths = short.into_iter().chain([100, 1023, 2047, 2048, 2049, 4096, 4097, 8300]);
+    for (len, rows) in thinned(lengths.flat_map(|len| [(len, 4), (len, 4 + 9000 / len)])) {
         let mut x =
             Tensor::from_fn([rows, len], |[i, j]| ((i * 31 + j * 17) % 97) as f64 / 4.0 - 700.0);
-        (x[[0, len - 1]], x[[1, 3]], x[[2, len - 2]]) = (-600.0, f64::NEG_INFINITY, f64::NAN);
+        (x[[0, len - 1]], x[[1, 3 % len]], x[[2, len - 2]]) = (-600.0, f64::NEG_INFINITY, f64::NAN);
         let mut logs = x.clone();
         for row in logs.as_mut_slice().chunks_mut(len) {
             let total: f64 = row.iter().map(|x| (x + 650.0).exp()).sum();
