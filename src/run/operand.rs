@@ -133,8 +133,12 @@ pub fn choose_directions(operands: &mut [Operand<'_, '_>]) -> bool {
     let mut has_turned = false;
     for k in 0..operands[0].dims.len() {
         let vote = |it: &Operand<'_, '_>| {
-            let (from, unit) = (it.dims[k].from, if it.at.is_ok() { it.format.size } else { 1 });
-            if from.unsigned_abs() == unit { from.signum() * it.weight as isize } else { 0 }
+            let (from, unit) = (it.dims[k].from, if it.at.is_ok() { 1 } else { it.format.size });
+            if from.unsigned_abs().saturating_mul(unit) < SHORT_RUN {
+                from.signum() * it.weight as isize
+            } else {
+                0
+            }
         };
         if operands.iter().map(vote).sum::<isize>() < 0 {
             for Operand { at, dims, .. } in &mut *operands {

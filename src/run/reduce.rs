@@ -4,18 +4,18 @@ use super::{
     groups::Groups,
     panels::Panels,
     terms::Terms,
-    worker::{Out, Worker},
+    worker::{DENSE, Out, Worker, pack},
 };
 use crate::{
     arena::Arena,
     layout::{Dim, Dims, OrderBy, make_forwards, volume},
     node::{
         order::{LONG_RUN, MANY_RESULTS, Order, ROWS, Traversal, WORTHWHILE, pace},
-        request::Request,
+        request::{Grain, Request, for_each_part},
     },
     plan::{
         Step,
-        limits::{DEEP_BYTES, PARTIAL_BYTES},
+        limits::{DEEP_BYTES, FEW_TERMS, PARTIAL_BYTES, VECTOR},
     },
     simd::{LINE, PAGE},
 };
@@ -66,13 +66,14 @@ impl Worker<'_> {
         Some((first, order, kept))
     }
 
-    /// Computes the results at `kept` from `start`, which are positions in the operand.
+    /// [`reduce`](Self::reduce). Results of few terms pass through a buffer, if their targets have only short rows in
+    /// the order in which they come.
     ///
     /// # Safety
     ///
     /// See [`worker`](super::worker).
     #[inline(never)]
-    pub unsafe fn reduce<'a>(
+    pub unsafe fn reduce_in_order<'a>(
         &mut self,
         mut arena: Arena<'a>,
         step: &Step<'_>,
@@ -80,8 +81,6 @@ impl Worker<'_> {
         (mut start, kept): (isize, &mut Dims),
         mut out: *mut u8,
     ) {
-        let (source, isa) = (step.edges[0].source, self.tuning.isa);
-        let (format, lanes) = (source.format(), volume(order.main.lanes));
         let (from, to) = make_forwards(kept, |dim| dim.from);
         (start, out) = (start + from, out.wrapping_offset(to));
         // A formula that is much larger than its tensors has no memory to follow, and only needs long rows.
@@ -89,11 +88,54 @@ impl Worker<'_> {
             let reads_tensors = step.edges.iter().all(|edge| edge.source.step().is_none());
             reads_tensors && step.expands() && !step.copies()
         };
-        match source.inline().is_some_and(is_free) {
+        match step.edges[0].source.inline().is_some_and(is_free) {
             true => kept.order_by(|dim| (dim.extent < MANY_RESULTS, pace(dim.to))),
             false => kept.order_by(|dim| pace(dim.from)),
         }
+        let joined = kept.windows(2).take_while(|pair| pair[0].continues_as(pair[1])).count();
+        let (format, run) = (step.node.format(), volume(&kept[..kept.len().min(joined + 1)]));
+        let spare =
+            arena.left().saturating_sub(step.needs.get().floor + Arena::room(0, format.align));
+        let room = (spare / 4).min(self.tuning.tile_bytes) / format.size.max(1);
+        // SAFETY: the caller's results, or parts of them that fit the buffer.
+        unsafe {
+            if run >= VECTOR
+                || volume(order.reduced) > FEW_TERMS
+                || volume(kept).min(room) < WORTHWHILE
+            {
+                return self.reduce(arena, step, order, (start, kept), out);
+            }
+            let buffer = arena.buffer(room * format.size, format.align);
+            let grain = Grain { direction: kept[0].from, compact: false };
+            for_each_part(Request { start, dims: kept }, (room, grain), &mut |part, target| {
+                let dims = &mut Dims::new();
+                dims.extend(part.dims.iter().copied());
+                pack(dims.iter_mut(), format, DENSE);
+                self.reduce(arena.lend(), step, order, (part.start, dims), buffer);
+                dims.iter_mut()
+                    .zip(part.dims)
+                    .for_each(|(dim, own)| (dim.from, dim.to) = (dim.to, own.to));
+                self.copy(buffer, out.wrapping_offset(target), dims, format);
+            });
+        }
+    }
 
+    /// Computes the results at `kept` from `start`, which are positions in the operand and go forwards.
+    ///
+    /// # Safety
+    ///
+    /// See [`worker`](super::worker).
+    #[inline(never)]
+    unsafe fn reduce<'a>(
+        &mut self,
+        mut arena: Arena<'a>,
+        step: &Step<'_>,
+        order: &Order<'a>,
+        (start, kept): (isize, &[Dim]),
+        out: *mut u8,
+    ) {
+        let (source, isa) = (step.edges[0].source, self.tuning.isa);
+        let (format, lanes) = (source.format(), volume(order.main.lanes));
         let located = self.locate_terms(step, order, Request { start, dims: kept }, &mut arena);
         let (spare, each) =
             (arena.left().saturating_sub(step.needs.get().floor), order.partial_bytes());

@@ -374,7 +374,9 @@ impl Worker<'_> {
         // SAFETY: the caller's cuboid, as the step's edge reads it.
         unsafe {
             match step.work {
-                Work::Reduce(order) => self.reduce(arena, step, order, (start, dims), out.at),
+                Work::Reduce(order) => {
+                    self.reduce_in_order(arena, step, order, (start, dims), out.at)
+                }
                 _ => self.fill(arena, edge.source, Request { start, dims }, out),
             }
         }

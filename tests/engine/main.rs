@@ -21,6 +21,7 @@ mod parts;
 mod paths;
 mod pinned_sums;
 #[cfg(target_pointer_width = "64")]
+mod pixels;
 mod plans;
 mod prepared;
 mod semantics;
