@@ -65,6 +65,8 @@ pub struct Tuning {
     /// Those of a formula are. A sweep has wide strips: it streams up to four lines to a row at a time, and asks for
     /// four of a source row.
     pub(crate) likes_bursts: bool,
+    /// An assignment that may not allocate works in a static buffer, if it gains by one.
+    pub(crate) reserves: bool,
     /// A sweep streams crowded target rows one after another. It is better fed than drained.
     pub(crate) likes_rows: bool,
     /// A target of this many bytes is on new pages. The system clears each through the cache when it is first
@@ -125,6 +127,7 @@ impl Tuning {
             piece_bytes: if caches.likes_bursts { PAGE } else { PAGE / 2 },
             block_bytes: caches.l2 / 2,
             small: 128,
+            reserves: true,
             direct_copy: if caches.runs_ahead { 2 * LINE } else { 3 * LINE },
             prefetch_from: near / 2,
             loop_lead: if caches.likes_rows { 48 * LINE } else { 128 * LINE },
@@ -207,7 +210,8 @@ impl Tuning {
             block_bytes: 8 * tile_bytes,
             small: 0,
             prefetch_from: bytes,
-            // So that tests reach all ways of fetching and all kinds of strip, on any processor.
+            // So that tests reach all ways of fetching, all kinds of strip and both places to work, on any processor.
+            reserves: !is_odd,
             likes_bursts: is_odd,
             likes_rows,
             runs_ahead: is_odd && !likes_rows,

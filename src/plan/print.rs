@@ -83,7 +83,10 @@ impl Plan<'_> {
             0 => write!(out, "stores nothing")?,
             bytes => write!(out, "stores {bytes} bytes on the {}", place(self.allocates))?,
         }
-        writeln!(out, ", and works on the {}", place(self.spills))
+        match self.spills && !self.allocates {
+            true => writeln!(out, ", and works in a static buffer"),
+            false => writeln!(out, ", and works on the {}", place(self.spills)),
+        }
     }
 
     fn print_pass(&self, pass: &Pass<'_>, tuning: &Tuning, out: &mut dyn Write) -> fmt::Result {

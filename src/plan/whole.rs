@@ -27,11 +27,13 @@ pub struct Terms {
     pub cut: bool,
     /// At most. Only a `Sync` body with `Send` elements may have more than one.
     pub threads: usize,
+    /// The bytes of working memory that can be had beside the arena, without the heap.
+    pub reserve: usize,
 }
 
 impl Terms {
     /// One thread writes memory that exists.
-    pub const PLAIN: Self = Self { fresh: false, cut: false, threads: 1 };
+    pub const PLAIN: Self = Self { fresh: false, cut: false, threads: 1, reserve: 0 };
 }
 
 pub struct Plan<'g> {
@@ -41,8 +43,8 @@ pub struct Plan<'g> {
     /// The bytes of all that is stored, and of each thread's working memory.
     pub store: usize,
     pub scratch: usize,
-    /// The store comes from the heap, and so does the working memory if it `spills`. Otherwise both
-    /// fit in what is left of the arena.
+    /// The store comes from the heap, and so does the working memory if it `spills`. Otherwise that spills into
+    /// the reserve, and all else fits in what is left of the arena.
     pub allocates: bool,
     pub spills: bool,
 }
@@ -93,12 +95,16 @@ impl<'g> Plan<'g> {
         }
 
         // Where each step is computed, in which passes, and in what blocks.
+        let is_large = steps.len() > 1 && usage[root.id].touches >= tuning.tile_bytes;
+        let is_lent = is_large && !allocates && tuning.reserves && terms.threads == 1;
+        let reserve = if is_lent { terms.reserve } else { 0 };
         let (budget, room) = match (terms.cut, allocates) {
             (true, _) => (0, 0),
             (_, true) => (usize::MAX, tuning.block_bytes),
-            (_, false) => {
-                (tuning.tile_bytes.min(arena.left() / 3), tuning.block_bytes.min(arena.left() / 2))
-            }
+            (_, false) => (
+                tuning.tile_bytes.min(arena.left() / 3),
+                tuning.block_bytes.min(arena.left().max(reserve) / 2),
+            ),
         };
         let mut placer = Placer {
             builder: &mut builder,
@@ -124,7 +130,8 @@ impl<'g> Plan<'g> {
         // Steps that run within one another share it, and large work is worth more than the stack has.
         let is_roomy =
             usage[root.id].touches >= tuning.block_bytes && steps.iter().any(|it| it.nests());
-        let spills = allocates
+        let most = if allocates { usize::MAX } else { reserve };
+        let spills = least <= most
             && (is_roomy || least.saturating_add(placer.holds.min(tuning.tile_bytes)) > left);
         if least > left && !spills {
             return Err(Stop::Full);
@@ -132,7 +139,7 @@ impl<'g> Plan<'g> {
         // A block that straddles a seam of what it holds needs more than those that were sampled.
         let straddling = placer.holds.saturating_mul(4).min(tuning.block_bytes);
         let more = straddling + if is_roomy { tuning.block_bytes / 2 } else { 0 } + STACK[1];
-        let scratch = if spills { least.saturating_add(more) } else { left };
+        let scratch = if spills { least.saturating_add(more).min(most) } else { left };
         Ok(Self { passes, steps, store, scratch, allocates, spills })
     }
 

@@ -93,7 +93,14 @@ impl Cutter<'_> {
             let then = &mut |memory| work(&Cutter { plan, written, memory, tuning, owner });
             // SAFETY: these passes write only what is stored.
             unsafe {
-                run_passes(plan, stored, core::ptr::null_mut(), call, graph.arena().lend(), then)
+                run_passes(
+                    plan,
+                    stored,
+                    core::ptr::null_mut(),
+                    call,
+                    (graph.arena().lend(), None),
+                    then,
+                )
             }
         })
     }

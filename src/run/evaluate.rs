@@ -3,7 +3,11 @@
 use alloc::vec::Vec;
 use core::mem::MaybeUninit;
 
-use super::{pass::Job, worker::Memory};
+use super::{
+    pass::Job,
+    reserve::{RESERVE, Reserve},
+    worker::Memory,
+};
 use crate::{
     Result,
     arena::{Arena, Fits, STACK},
@@ -70,10 +74,16 @@ pub unsafe fn plan_and_run<'g>(
     }
     let mut layout = Layout::default();
     layout.set(shape, strides);
-    let plan = Plan::new(graph, root, &layout, call.terms, call.tuning)?;
+    // Threads with small work should not contend for the flags.
+    let is_large = || graph.nodes().any(|node| node.bytes() >= call.tuning.tile_bytes);
+    let reserve = (!call.terms.fresh && is_large()).then(Reserve::take).flatten();
+    let terms = Terms { reserve: if reserve.is_some() { RESERVE } else { 0 }, ..call.terms };
+    let plan = Plan::new(graph, root, &layout, terms, call.tuning)?;
+    let mut reserve = reserve.filter(|_| plan.spills && !plan.allocates);
     check(graph, plan.steps)?;
-    // SAFETY: the caller's contract, and the plan is for this destination.
-    unsafe { run_passes(&plan, plan.passes, first, call, graph.arena().lend(), &mut |_| Ok(())) }
+    let arenas = (graph.arena().lend(), reserve.as_mut().map(Reserve::arena));
+    // SAFETY: the caller's contract, and the plan is for this destination and these arenas.
+    unsafe { run_passes(&plan, plan.passes, first, call, arenas, &mut |_| Ok(())) }
 }
 
 /// Runs the checks of data that must come before any write, and those that no step will make.
@@ -96,13 +106,13 @@ pub fn check(graph: &Graph<'_>, steps: &[&crate::plan::Step<'_>]) -> Result<()> 
 /// # Safety
 ///
 /// That of [`evaluate`] for the `destination`, if a pass writes it. `arena` must have what the
-/// planner left of its own.
+/// planner left of its own, and there must be a `reserve` if the plan spills into one.
 pub unsafe fn run_passes(
     plan: &Plan<'_>,
     passes: &[Pass<'_>],
     destination: *mut u8,
     call: &Call<'_>,
-    mut arena: Arena<'_>,
+    (mut arena, reserve): (Arena<'_>, Option<Arena<'_>>),
     then: &mut dyn FnMut(Memory) -> Result<()>,
 ) -> Fits<()> {
     let threads =
@@ -114,7 +124,7 @@ pub unsafe fn run_passes(
     } else {
         Vec::new()
     };
-    let mut heap = Arena::over(heap.spare_capacity_mut());
+    let mut heap = reserve.unwrap_or(Arena::over(heap.spare_capacity_mut()));
     let store = if stored == 0 {
         core::ptr::null_mut()
     } else if plan.allocates {

@@ -27,6 +27,7 @@ mod prefetch;
 mod prepared;
 mod reduce;
 mod repeats;
+mod reserve;
 mod retry;
 mod routine;
 mod small;

@@ -9,6 +9,7 @@ use alloc::{string::String, vec::Vec};
 use super::{
     assign::{Typed, erased},
     evaluate::{Call, Destination, plan_and_run},
+    reserve::RESERVE,
     small::{Buffer, Small, Strided},
 };
 use crate::{
@@ -52,8 +53,8 @@ impl Blueprint {
             Arena::growing(STACK[1], &mut |arena| {
                 let graph = &mut Graph::new(arena);
                 let root = body.lower(graph, Some(shape))?;
-                let plan =
-                    Plan::new(graph, root, &written.accesses[0].layout, Terms::PLAIN, &tuning)?;
+                let terms = Terms { reserve: RESERVE, ..Terms::PLAIN };
+                let plan = Plan::new(graph, root, &written.accesses[0].layout, terms, &tuning)?;
                 plan.print(&tuning, &mut text).expect("a string takes any text");
                 if let [pass @ Pass { source: Source::Memory(_), .. }] = plan.passes {
                     copy =

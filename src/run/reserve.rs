@@ -1,0 +1,48 @@
+//! Working memory for assignments that may not allocate, where the stack has too little.
+//!
+//! It is a few static buffers, which take no memory until they are first written. An assignment borrows one, and
+//! makes do with the stack if all are in use.
+
+use core::{
+    cell::UnsafeCell,
+    mem::MaybeUninit,
+    sync::atomic::{AtomicBool, Ordering},
+};
+
+use crate::arena::Arena;
+
+/// The bytes of each: a block, and the buffers of the steps that read it. Without an operating system there are none.
+pub const RESERVE: usize =
+    if cfg!(all(feature = "std", any(unix, windows))) { 640 << 10 } else { 0 };
+
+const COUNT: usize = 16;
+
+struct Buffers(UnsafeCell<MaybeUninit<[[u8; RESERVE]; COUNT]>>);
+
+// SAFETY: each buffer is reached only by the `Reserve` that has set its flag.
+unsafe impl Sync for Buffers {}
+
+static BUFFERS: Buffers = Buffers(UnsafeCell::new(MaybeUninit::uninit()));
+static LENT: [AtomicBool; COUNT] = [const { AtomicBool::new(false) }; COUNT];
+
+/// One of the buffers, until it is dropped.
+pub struct Reserve(usize);
+
+impl Reserve {
+    pub fn take() -> Option<Self> {
+        let is_taken = |flag: &AtomicBool| RESERVE > 0 && !flag.swap(true, Ordering::Acquire);
+        LENT.iter().position(is_taken).map(Self)
+    }
+
+    pub fn arena(&mut self) -> Arena<'_> {
+        let buffers = BUFFERS.0.get().cast::<[MaybeUninit<u8>; RESERVE]>();
+        // SAFETY: it is one of them, which nothing else reaches while this is borrowed.
+        Arena::over(unsafe { &mut *buffers.add(self.0) })
+    }
+}
+
+impl Drop for Reserve {
+    fn drop(&mut self) {
+        LENT[self.0].store(false, Ordering::Release);
+    }
+}
