@@ -28,6 +28,36 @@ fn assignment_allocates_nothing() {
     assert_eq!(metered(|| drop(a.transpose().to_tensor())), [4 * a.len(); 2]);
 }
 
+/// Each level of the closure holds a static buffer, until the innermost have none.
+#[test]
+fn nested_assignments_share_no_working_memory_and_take_no_heap() {
+    fn pool_within(inputs: &[Tensor<u32, 2>], outputs: &mut [Tensor<u32, 2>]) {
+        let ([input, inputs @ ..], [output, outputs @ ..]) = (inputs, outputs) else { return };
+        let rest = std::cell::RefCell::new(Some(outputs));
+        let counted = input.map(|x| {
+            // By now some of this level's block has been computed.
+            if x % 100_000 == 5000
+                && let Some(outputs) = rest.take()
+            {
+                pool_within(inputs, outputs);
+            }
+            x + 1
+        });
+        output.assign(counted.max_pool(axes![0, 1], Window::new([3, 3])));
+    }
+    let value = |level: usize, [i, j]: [usize; 2]| (100_000 * level + 260 * i + j) as u32;
+    let inputs: Vec<_> =
+        (0..20).map(|level| Tensor::from_fn([260, 260], |at| value(level, at))).collect();
+    let mut outputs = vec![Tensor::zeros([258, 258]); inputs.len()];
+    on_a_stack_of(STACK, || assert_eq!(metered(|| pool_within(&inputs, &mut outputs)), [0, 0]));
+    for (level, output) in outputs.iter().enumerate() {
+        assert!(*output == Tensor::from_fn([258, 258], |[i, j]| value(level, [i + 2, j + 2]) + 1));
+    }
+    let line = inputs[0].map(|x| x + 1).max_pool(axes![0, 1], Window::new([3, 3]));
+    let plan = Prepared::new(&outputs[0], line).unwrap().to_string();
+    assert_eq!(plan.contains("works in a static buffer"), cfg!(any(unix, windows)), "{plan}");
+}
+
 #[test]
 fn the_windows_and_broadcasts_that_a_reduction_reads_are_not_stored() {
     let (a, rows) = (Tensor::full([96, 40, 96], 1.0f32), Tensor::full([300, 1, 200], 1.0f32));
