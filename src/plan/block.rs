@@ -166,6 +166,18 @@ impl<'g> Search<'_, 'g> {
                 (block[k], best) = (new, sample);
             }
         }
+        // Beneath a reshape, growing may gain nothing until a whole axis is in. So whole inner dims are tried too.
+        let rows = &mut block.iter().map(|_| 1).collect::<AxisVec<_>>();
+        for (k, dim) in self.pass.dims.iter().enumerate() {
+            rows[k] = dim.extent;
+            let sample = self.middle(rows, regions);
+            if sample.held > self.room || rows.iter().product::<usize>() > self.most {
+                break;
+            } else if sample.cost < best.cost / 2.0 && sample.read <= self.cache {
+                block.copy_from_slice(rows);
+                best = sample;
+            }
+        }
         best
     }
 

@@ -366,12 +366,12 @@ fn keep(node: &Node<'_>, usage: &Usage) -> Keep {
         Kind::Move(_) if usage.in_bulk && !listed && reads >= REPEATS as f64 * distinct => {
             Keep::Worth
         }
-        // What strides cannot express is rearranged once for all its readers.
+        // What strides may not express is rearranged once for all its readers.
         Kind::Reshape
             if usage.consumers > 1
                 && reads > SHARED * distinct
                 && is_turned(usage.direction)
-                && !nests(node.shape, node.operands[0].shape) =>
+                && !(usage.demand.reduced && nests(node.shape, node.operands[0].shape)) =>
         {
             Keep::Worth
         }
@@ -391,6 +391,13 @@ fn keep(node: &Node<'_>, usage: &Usage) -> Keep {
             // A formula reads each input once however often it is mentioned, and has a buffer of its own.
             let cost = match node.kind {
                 Kind::Apply { .. } if inner => usage.within,
+                // With several readers it joins none, and each starts it anew.
+                Kind::Apply { .. }
+                    if usage.consumers > 1
+                        || !(usage.nesting.is_nested() || usage.demand.reduced) =>
+                {
+                    usage.cost + 2.0 * keeping
+                }
                 Kind::Apply { .. } => usage.cost + keeping,
                 _ => usage.cost,
             };
