@@ -148,7 +148,9 @@ impl Worker<'_> {
                     }
                 }
                 Kind::Take { axis: Some(axis), list, .. } => {
-                    return self.take(arena, step, (axis, list.0), spans, out);
+                    if let Some(row) = self.take(arena.lend(), step, (axis, list.0), spans, out)? {
+                        return self.along(arena, step, (row, spans[row].to > 0), spans, out.at);
+                    }
                 }
                 Kind::Take { list, .. } => self.pick(arena, step, list.0, spans, out.at),
                 Kind::Pool { windows, fold, .. } => {
@@ -218,7 +220,7 @@ impl Worker<'_> {
     ///
     /// See [`worker`](super::worker).
     #[inline(never)]
-    pub unsafe fn along(
+    unsafe fn along(
         &mut self,
         mut arena: Arena<'_>,
         step: &Step<'_>,

@@ -32,6 +32,9 @@ fn entries<'a>(arena: &mut Arena<'a>, step: &Step<'_>, count: usize) -> &'a mut 
 }
 
 impl Worker<'_> {
+    /// If it gives an axis it has written nothing: short slices lie backwards along that, and are better looked up
+    /// as they lie and then reversed together.
+    ///
     /// # Safety
     ///
     /// See [`worker`](super::worker).
@@ -43,7 +46,7 @@ impl Worker<'_> {
         (axis, list): (usize, &dyn IndexList),
         spans: &[Span],
         out: Out,
-    ) -> Result<(), Retry> {
+    ) -> Result<Option<usize>, Retry> {
         let (&Edge { source, offset, .. }, shape) = (&step.edges[0], step.node.operands[0].shape);
         let (others, slice, located) = (&mut AxisVec::new(), &mut Dims::new(), &mut Dims::new());
         others.extend(spans.iter().copied());
@@ -53,8 +56,7 @@ impl Worker<'_> {
         start += skipped;
 
         let whole = Dim { extent: shape[axis], from: pitch(shape, axis), to: 0 };
-        let (lookup, all, out) =
-            (&Lookup { step, list, along: spans[axis], whole }, out.at, out.offset(first));
+        let (lookup, out) = (&Lookup { step, list, along: spans[axis], whole }, out.offset(first));
         located.extend(slice.iter().copied());
         let memory =
             located.try_push(whole).ok().and_then(|()| self.locate(source, start, located).ok());
@@ -64,7 +66,6 @@ impl Worker<'_> {
         {
             return Err(Retry::InBuffer);
         }
-        // Short slices that lie backwards are looked up as they lie, and then reversed together.
         let size = source.format().size as isize;
         let is_mirrored = |row: &usize| {
             let is_short =
@@ -74,14 +75,14 @@ impl Worker<'_> {
         // SAFETY: the caller's box.
         unsafe {
             if let Some(row) = row_axis(spans).filter(is_mirrored) {
-                return self.along(arena, step, (row, spans[row].to > 0), spans, all);
+                return Ok(Some(row));
             } else if memory.is_some() {
                 self.slices(arena, lookup, Request { start, dims: located }, memory, out);
             } else if !self.by_rows(arena.lend(), lookup, Request { start, dims: slice }, out) {
                 self.slices(arena, lookup, Request { start, dims: slice }, None, out);
             }
         }
-        Ok(())
+        Ok(None)
     }
 
     /// Looks up short slices in a few whole rows of the operand at a time, which is faster than passing their list

@@ -109,11 +109,12 @@ impl Worker<'_> {
             let grain = Grain { direction: kept[0].from, compact: false };
             for_each_part(Request { start, dims: kept }, (room, grain), &mut |part, target| {
                 let dims = &mut Dims::new();
-                dims.extend(part.dims.iter().copied());
+                let long = || part.dims.iter().filter(|dim| dim.extent > 1);
+                dims.extend(long().copied());
                 pack(dims.iter_mut(), format, DENSE);
                 self.reduce(arena.lend(), step, order, (part.start, dims), buffer);
                 dims.iter_mut()
-                    .zip(part.dims)
+                    .zip(long())
                     .for_each(|(dim, own)| (dim.from, dim.to) = (dim.to, own.to));
                 self.copy(buffer, out.wrapping_offset(target), dims, format);
             });
