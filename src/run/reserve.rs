@@ -11,13 +11,16 @@ use core::{
 
 use crate::arena::Arena;
 
-/// The bytes of each: a block, and the buffers of the steps that read it. Without an operating system there are none.
-pub const RESERVE: usize =
-    if cfg!(all(feature = "std", any(unix, windows))) { 640 << 10 } else { 0 };
+/// Without an operating system there are none.
+const COUNT: usize = if cfg!(all(feature = "std", any(unix, windows))) { 16 } else { 0 };
 
-const COUNT: usize = 16;
+/// The bytes of each: a block, and the buffers of the steps that read it.
+const BYTES: usize = 640 << 10;
 
-struct Buffers(UnsafeCell<MaybeUninit<[[u8; RESERVE]; COUNT]>>);
+/// What a plan can count on, if one is free.
+pub const RESERVE: usize = if COUNT == 0 { 0 } else { BYTES };
+
+struct Buffers(UnsafeCell<MaybeUninit<[[u8; BYTES]; COUNT]>>);
 
 // SAFETY: each buffer is reached only by the `Reserve` that has set its flag.
 unsafe impl Sync for Buffers {}
@@ -30,12 +33,12 @@ pub struct Reserve(usize);
 
 impl Reserve {
     pub fn take() -> Option<Self> {
-        let is_taken = |flag: &AtomicBool| RESERVE > 0 && !flag.swap(true, Ordering::Acquire);
+        let is_taken = |flag: &AtomicBool| !flag.swap(true, Ordering::Acquire);
         LENT.iter().position(is_taken).map(Self)
     }
 
     pub fn arena(&mut self) -> Arena<'_> {
-        let buffers = BUFFERS.0.get().cast::<[MaybeUninit<u8>; RESERVE]>();
+        let buffers = BUFFERS.0.get().cast::<[MaybeUninit<u8>; BYTES]>();
         // SAFETY: it is one of them, which nothing else reaches while this is borrowed.
         Arena::over(unsafe { &mut *buffers.add(self.0) })
     }
