@@ -1,15 +1,12 @@
 //! Runs `overlap_add`: the elements of many windows are merged into partial results, one *landing* at a time.
 
-use super::worker::{DENSE, Out, Retry, Worker, lengthen_rows, pack};
+use super::worker::{DENSE, Retry, Worker, lengthen_rows, pack};
 use crate::{
     arena::Arena,
     layout::{AxisVec, Dim, Dims, OrderBy, Remap, Span, Walk, volume},
     loops::Merger,
-    node::{
-        request::{Request, flatten},
-        window::for_each_landing,
-    },
-    plan::{Edge, Source, Step, limits::VECTOR},
+    node::{request::flatten, window::for_each_landing},
+    plan::{Edge, Step, limits::VECTOR},
 };
 
 /// The axis along which windows that start several apart would land with gaps, in runs shorter than a vector.
@@ -110,15 +107,7 @@ impl Worker<'_> {
                     }
                     located => {
                         pack(packed.iter_mut(), term, DENSE);
-                        match located {
-                            Ok(first) => self.copy(first, terms, packed, term),
-                            Err((step, start)) => self.fill(
-                                arena.lend(),
-                                Source::Step(step),
-                                Request { start, dims: packed },
-                                Out::cached(terms),
-                            ),
-                        }
+                        self.fill_found(arena.lend(), located, (packed, term), terms);
                         packed.iter_mut().for_each(|dim| dim.from = dim.to);
                         terms
                     }

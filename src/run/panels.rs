@@ -4,7 +4,7 @@ use core::ptr::null;
 
 use super::{
     terms::Terms,
-    worker::{DENSE, Out, Worker, pack},
+    worker::{DENSE, Worker, pack},
 };
 use crate::{
     arena::Arena,
@@ -241,17 +241,7 @@ impl Worker<'_> {
             computed => computed,
         };
         // SAFETY: the caller's contract.
-        unsafe {
-            match found {
-                Ok(first) => self.copy(first, buffer, dims, format),
-                Err((step, start)) => self.fill(
-                    arena,
-                    Source::Step(step),
-                    Request { start, dims },
-                    Out::cached(buffer),
-                ),
-            }
-        }
+        unsafe { self.fill_found(arena, found, (dims, format), buffer) };
         (buffer, dims[row].to, dims[last].to)
     }
 }

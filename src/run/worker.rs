@@ -259,6 +259,33 @@ impl Worker<'_> {
         buffer
     }
 
+    /// Fills a `buffer` with what [`locate`](Self::locate) has `found`, and left in `dims`.
+    ///
+    /// # Safety
+    ///
+    /// See the module. The targets of `dims` must lie in the buffer.
+    #[inline(always)]
+    pub unsafe fn fill_found(
+        &mut self,
+        arena: Arena<'_>,
+        found: Result<*const u8, (&Step<'_>, isize)>,
+        (dims, format): (&[Dim], Format),
+        buffer: *mut u8,
+    ) {
+        // SAFETY: the caller's contract.
+        unsafe {
+            match found {
+                Ok(first) => self.copy(first, buffer, dims, format),
+                Err((step, start)) => self.fill(
+                    arena,
+                    Source::Step(step),
+                    Request { start, dims },
+                    Out::cached(buffer),
+                ),
+            }
+        }
+    }
+
     /// Writes the elements of `request`.
     ///
     /// # Safety

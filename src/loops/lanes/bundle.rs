@@ -167,6 +167,23 @@ impl Bundle {
         });
     }
 
+    /// [`write`](Self::write) for all of `span`, from a buffer of whole lanes.
+    ///
+    /// # Safety
+    ///
+    /// That of `write`.
+    pub unsafe fn write_span(
+        &self,
+        engine: &mut dyn Engine,
+        (buffer, spacing, format): (*const u8, Spacing, Format),
+        span: Span,
+    ) {
+        let first = buffer.wrapping_add(span.start * spacing.along);
+        let spacing = Spacing { along: spacing.along.wrapping_mul(span.step), ..spacing };
+        // SAFETY: the caller's contract.
+        unsafe { self.write(engine, (first, spacing, format), (span, 0, span.len)) }
+    }
+
     /// Copies `len` results of each lane to the box, from step `first` of its `span` on.
     ///
     /// # Safety

@@ -115,15 +115,7 @@ impl<T: Math, const LOG: bool> Routine for ShortSoftmax<T, LOG> {
                         }
                     },
                 );
-                let (from, along) = (
-                    scratch.add(span.start * spacing.along),
-                    spacing.along.wrapping_mul(span.step),
-                );
-                bundle.write(
-                    engine,
-                    (from, Spacing { along, ..spacing }, Format::of::<T>()),
-                    (span, 0, span.len),
-                );
+                bundle.write_span(engine, (scratch, spacing, Format::of::<T>()), span);
             }
         });
     }

@@ -328,12 +328,7 @@ impl<T: Math, const LOG: bool> Routine for RowSoftmax<T, LOG> {
                     (Spacing { across: len * size, along: size }, (len * size) as isize);
                 bundle.read(engine, (0, len), (staged, spacing));
                 normalise(staged, staged, Dim { extent: bundle.count(), from: pitch, to: pitch });
-                let (first, along) = (staged.add(span.start * size), size.wrapping_mul(span.step));
-                bundle.write(
-                    engine,
-                    (first, Spacing { along, ..spacing }, Format::of::<T>()),
-                    (span, 0, span.len),
-                );
+                bundle.write_span(engine, (staged, spacing, Format::of::<T>()), span);
             }
         });
     }
