@@ -47,15 +47,23 @@ pub fn labels<const N: usize>(shape: [usize; N], classes: usize) -> Tensor<usize
     Tensor::from_vec(shape, indices(shape.iter().product(), classes, 0)).expect("one for each")
 }
 
-fn timed<R>(work: &dyn Fn() -> R) -> (R, f64) {
+fn timed<R>(work: impl FnOnce() -> R) -> (R, f64) {
     let start = Instant::now();
     (work(), start.elapsed().as_secs_f64() * 1e3)
 }
 
-/// Prints each time as soon as it is known, since a slow line is stopped part of the way through.
 /// With no `error` allowed, the two results must be equal.
+fn check<T: Value>(actual: &[T], wanted: &[T], error: f64) {
+    for (k, (&a, &b)) in actual.iter().zip(wanted).enumerate() {
+        let (a, b): (f64, f64) = (a.into(), b.into());
+        let slack = if error == 0.0 { 0.0 } else { error + RELATIVE * b.abs() };
+        assert!((a - b).abs() <= slack, "element {k} is {a} fused, and {b} in steps");
+    }
+}
+
+/// Prints each time as soon as it is known, since a slow line is stopped part of the way through.
 #[inline(never)]
-pub fn compare<T: Value, const N: usize>(
+pub fn compare_new<T: Value, const N: usize>(
     fused: &dyn Fn() -> Tensor<T, N>,
     steps: &dyn Fn() -> Tensor<T, N>,
     shape: [usize; N],
@@ -65,15 +73,30 @@ pub fn compare<T: Value, const N: usize>(
     println!("steps {time}");
     let (actual, time) = timed(fused);
     assert_eq!([actual.shape(), wanted.shape()], [shape; 2]);
-    for (k, (&a, &b)) in actual.as_slice().iter().zip(wanted.as_slice()).enumerate() {
-        let (a, b): (f64, f64) = (a.into(), b.into());
-        let slack = if error == 0.0 { 0.0 } else { error + RELATIVE * b.abs() };
-        assert!((a - b).abs() <= slack, "element {k} is {a} fused, and {b} in steps");
-    }
+    check(actual.as_slice(), wanted.as_slice(), error);
     println!("fused {time}");
     drop((actual, wanted));
 
     let [fused, steps] = race([&mut || drop(black_box(fused())), &mut || drop(black_box(steps()))]);
+    println!("steps {steps}\nfused {fused}");
+}
+
+/// [`compare_new`] for lines that assign, each to a tensor of its own.
+#[inline(never)]
+pub fn compare_assigned<T: Value, const N: usize>(
+    fused: &dyn Fn(&mut Tensor<T, N>),
+    steps: &mut dyn FnMut(&mut Tensor<T, N>),
+    shape: [usize; N],
+    error: f64,
+) {
+    // They start unequal, so that an element which is not written shows.
+    let (mut actual, mut wanted) = (tensor(shape, 1), tensor(shape, 2));
+    println!("steps {}", timed(|| steps(&mut wanted)).1);
+    let ((), time) = timed(|| fused(&mut actual));
+    check(actual.as_slice(), wanted.as_slice(), error);
+    println!("fused {time}");
+
+    let [fused, steps] = race([&mut || fused(&mut actual), &mut || steps(&mut wanted)]);
     println!("steps {steps}\nfused {fused}");
 }
 

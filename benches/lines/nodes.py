@@ -56,7 +56,8 @@ class Line:
             for node, name in self.inputs.items()
         )
 
-    def fused(self) -> str:
+    def fused(self, assigns: bool = False) -> str:
+        """Gives a new tensor, or assigns to `out`."""
         mentions = Counter(operand for node in self.operations for operand in node.operands)
         texts = dict(self.inputs)
         statements: list[str] = []
@@ -67,16 +68,30 @@ class Line:
                 statements.append(f"let {texts[node]} = {text};")
             else:
                 texts[node] = bracketed(node, text)
-        return " ".join([*statements, f"{texts[self.root]}.to_tensor()"])
+        last = f"out.assign({texts[self.root]});" if assigns else f"{texts[self.root]}.to_tensor()"
+        return " ".join([*statements, last])
 
-    def steps(self) -> str:
+    def staged(self) -> list[str]:
+        """The text of each operation, on the tensors `t0`, `t1` and so on of those before."""
         texts = dict(self.inputs)
-        statements = []
-        for k, node in enumerate(self.operations):
-            text = node.text.format(*(texts[operand] for operand in node.operands))
-            statements.append(f"let t{k} = {bracketed(node, text)}.to_tensor();")
-            texts[node] = f"t{k}.view()"
-        return " ".join([*statements, f"t{len(statements) - 1}"])
+        texts.update((node, f"t{k}.view()") for k, node in enumerate(self.operations))
+        return [
+            bracketed(node, node.text.format(*(texts[operand] for operand in node.operands)))
+            for node in self.operations
+        ]
+
+    def buffers(self) -> str:
+        """Makes the tensors of all steps but the last."""
+        texts = enumerate(self.staged()[:-1])
+        return " ".join(f"let mut t{k} = {text}.to_tensor();" for k, text in texts)
+
+    def steps(self, assigns: bool) -> str:
+        """Gives a new tensor, or assigns to the buffers and then to `out`."""
+        *earlier, last = self.staged()
+        if not assigns:
+            return f"{self.buffers()} {last}.to_tensor()"
+        statements = (f"t{k}.assign({text});" for k, text in enumerate(earlier))
+        return " ".join([*statements, f"out.assign({last});"])
 
 
 def bracketed(node: Node, text: str) -> str:

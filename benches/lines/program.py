@@ -40,24 +40,37 @@ fn main() {{
 }}
 """
 
-FUNCTION = """
+CREATING = """
 fn line_{number}() {{
     {setup}
     let fused = || {{ {fused} }};
     let steps = || {{ {steps} }};
-    compare(&fused, &steps, {shape}, {error:e});
+    compare_new(&fused, &steps, {shape}, {error:e});
+}}
+"""
+
+ASSIGNING = """
+fn line_{number}() {{
+    {setup}
+    {buffers}
+    let fused = |out: &mut Tensor<{element}, {rank}>| {{ {fused} }};
+    let mut steps = |out: &mut Tensor<{element}, {rank}>| {{ {steps} }};
+    compare_assigned(&fused, &mut steps, {shape}, {error:e});
 }}
 """
 
 
-def text(lines: dict[int, Line]) -> str:
+def text(lines: dict[int, Line], assigns: bool) -> str:
     table = ", ".join(f"({number}, line_{number})" for number in lines)
     return MAIN.format(here=HERE, table=table) + "".join(
-        FUNCTION.format(
+        (ASSIGNING if assigns else CREATING).format(
             number=number,
             setup=line.setup(),
-            fused=line.fused(),
-            steps=line.steps(),
+            buffers=line.buffers(),
+            fused=line.fused(assigns),
+            steps=line.steps(assigns),
+            element=line.root.element,
+            rank=line.root.rank,
             shape=list(line.root.shape),
             error=line.root.error,
         )
@@ -71,12 +84,12 @@ def write_if_changed(path: Path, content: str) -> None:
         path.write_text(content)
 
 
-def build(lines: dict[int, Line], library: Path) -> Path:
+def build(lines: dict[int, Line], library: Path, assigns: bool) -> Path:
     """Each library has a crate of its own, so that comparing two rebuilds neither."""
     crate = HERE.parents[1] / "target/lines" / hashlib.sha256(bytes(library)).hexdigest()[:8]
     (crate / "src").mkdir(parents=True, exist_ok=True)
     write_if_changed(crate / "Cargo.toml", MANIFEST.format(library=library))
-    write_if_changed(crate / "src/main.rs", text(lines))
+    write_if_changed(crate / "src/main.rs", text(lines, assigns))
     if not (crate / "Cargo.lock").exists():
         shutil.copy(library / "Cargo.lock", crate)
     command = ["cargo", "build", "--release", "--quiet", "--target-dir", "target"]

@@ -73,6 +73,7 @@ def main() -> None:
     add("--seed", type=int, default=0)
     add("--count", type=int, default=100, help="how many lines to draw")
     add("--deepest", type=int, default=DEEPEST, help="the most operations in a line, from 2")
+    add("--assign", action="store_true", help="assign to tensors that exist, in every step too")
     add("--only", type=int, nargs="+", metavar="LINE", help="draw just these lines of the seed")
     add("--worst", type=int, default=20, help="how many lines to list")
     add("--timeout", type=float, default=10, help="seconds for each line")
@@ -90,7 +91,7 @@ def main() -> None:
         for number, line in lines.items():
             show(number, line)
         return
-    binary = program.build(lines, options.library.resolve())
+    binary = program.build(lines, options.library.resolve(), options.assign)
     outcomes = {number: Outcome() for number in lines}
     for number, outcome in outcomes.items():
         outcome.measure(binary, number, options.timeout)
