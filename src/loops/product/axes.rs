@@ -111,6 +111,15 @@ impl Axes {
         [0, 1, RESULT].map(|t| self.size as f64 * volumes.iter().product::<f64>() / volumes[t])
     }
 
+    /// Whether some tensor has a batch as its contiguous axis, and matrices across that.
+    pub fn are_woven(&self) -> bool {
+        let [columns, rows, ..] = self.volumes();
+        let is_contiguous =
+            |axis: &Axis| axis.strides.iter().any(|it| it.unsigned_abs() == self.size);
+        columns.min(rows) > 1.0
+            && self.list.iter().any(|it| it.group == Group::Batch && is_contiguous(it))
+    }
+
     /// The first axis of `group` in an `order`.
     pub fn first(&self, order: &[u8], group: Group) -> Option<u8> {
         order.iter().copied().find(|&it| self[it].group == group)

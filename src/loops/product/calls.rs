@@ -4,6 +4,7 @@ use core::array::from_fn;
 
 use super::{
     axes::Group,
+    batched::BLOCKED,
     blocks::Blocks,
     kernels::Kernels,
     tiles::{DOTS, Offsets, STREAMS, Tile},
@@ -68,6 +69,9 @@ pub unsafe fn strips<'t>(
     let kernel = |rows: usize, width: usize| {
         let registers = width.div_ceil(kernels.lanes);
         match group {
+            Group::Batch if registers == BLOCKED.0 && rows > 1 && tables.lines.len() > 1 => {
+                kernels.blocked
+            }
             Group::Batch => kernels.batched[registers - 1],
             _ if (rows, registers) == (1, 1) => kernels.lone,
             _ => kernels.outer[registers - 1][(rows * kernels.parts - 1) / 2]

@@ -2,6 +2,7 @@
 
 use super::{
     axes::{Axes, Group, List, RESULT},
+    batched::BLOCKED,
     grid::TALL,
     kernels::{Kernels, WIDEST},
     tiles::{DOTS, STREAMS},
@@ -35,6 +36,13 @@ const TRANSPOSE: f64 = 0.2;
 
 /// A tile is slower by this factor if each term has its scalars in another line.
 const ACROSS: f64 = 1.25;
+
+/// Tiles of batches that read both factors again and again are slower by the first factor. Each of those that is not packed adds
+/// the second, or the third if its terms compete for a few places in the cache.
+const REREAD: (f64, f64, f64) = (1.2, 0.3, 1.2);
+
+/// The second is also added if a matrix of the first factor has more elements than this, whose lines fill the nearest cache.
+const NEAR: f64 = 512.0;
 
 /// A packed result stays while all its terms go by. With more terms than a block has, the factors are
 /// then packed again and again, which slows the arithmetic by this factor.
@@ -73,6 +81,8 @@ pub struct Form {
     pub has_whole_rows: bool,
     /// The columns in a tile, if the row is summed and each row of the first factor meets several.
     pub grid: Option<usize>,
+    /// The row is of batches, and its tile is [`BLOCKED`].
+    pub is_blocked: bool,
     /// The estimated time of the kernels, and of all.
     pub arithmetic: f64,
     cycles: f64,
@@ -86,26 +96,31 @@ impl Form {
             let is_first = axes.bytes()[0] < axes.bytes()[1];
             let smaller = [is_first, !is_first, false];
             for lead in (0..axes.list.len() as u8).filter(|&it| groups.contains(&axes[it].group)) {
-                // A row that ends early in a tensor can be made longer by packing that.
+                // Packing a tensor can make a row longer, or put matrices of batches in order.
                 for forced in [[false; 3], smaller, [true, true, false], [true; 3]] {
-                    let (form, is_long) = Self::along(lead, forced, (axes, orders), kernels);
+                    let (form, is_final) = Self::along(lead, forced, (axes, orders), kernels);
                     best = best.filter(|best| best.cycles <= form.cycles).or(Some(form));
                     if best.as_ref().is_some_and(Self::is_quick) {
                         return best;
                     }
-                    if is_long {
+                    if is_final {
                         break;
                     }
                 }
             }
             best
         };
-        let straight = best(axes, &[Group::Columns, Group::Terms, Group::Batch]);
+        // Neighbouring tiles of batches share the second factor, which is read only once if it is the larger.
+        let is_first_larger = axes.bytes()[0] > axes.bytes()[1];
+        let groups = |has_batch: bool| {
+            &[Group::Columns, Group::Terms, Group::Batch][..2 + usize::from(has_batch)]
+        };
+        let straight = best(axes, groups(!is_first_larger));
         if let Some(form) = straight.clone().filter(Self::is_quick) {
             return (form, false);
         }
         axes.swap();
-        match (straight, best(axes, &[Group::Columns, Group::Terms])) {
+        match (straight, best(axes, groups(is_first_larger))) {
             (Some(form), other) if other.as_ref().is_none_or(|it| form.cycles <= it.cycles) => {
                 axes.swap();
                 (form, false)
@@ -129,7 +144,7 @@ impl Form {
         self.cycles < SEARCH
     }
 
-    /// The form whose row starts with `lead`, and whether that row is as long as it need be.
+    /// The form whose row starts with `lead`, and whether packing more can gain nothing.
     fn along(
         lead: u8,
         forced: [bool; 3],
@@ -174,7 +189,8 @@ impl Form {
         let has_terms_first = terms == 1.0 || axes[orders[0][0]].group == Group::Terms;
         let (mut registers, mut height) = (WIDEST.min(needed), usize::MAX);
         let has_whole_rows = has_few_terms && needed > 1;
-        let mut grid = None;
+        let (mut grid, mut is_blocked) = (None, false);
+        let are_reread = group == Group::Batch && rows.min(columns) > 1.0;
         let arithmetic = match group {
             _ if has_whole_rows => {
                 (registers, height) = (WHOLE_ROW, 1);
@@ -198,7 +214,22 @@ impl Form {
             }
             Group::Batch => {
                 let time = |v: f64| CALL / 2.0 + terms * (parts * v + 1.0).max(LATENCY);
-                lines * rows * columns * cut(registers, &time)
+                let single = rows * columns * cut(registers, &time);
+                let (long, tall, wide) = BLOCKED;
+                let tiles = (rows as usize).div_ceil(tall / kernels.parts) as f64
+                    * (columns as usize).div_ceil(wide) as f64;
+                let blocked = cut(long, &|v: f64| match v < long as f64 {
+                    true => rows * columns * time(v),
+                    false => {
+                        tiles * (CALL + (long * tall * wide) as f64 * (STORE + terms * MULTIPLY))
+                    }
+                });
+                is_blocked = are_reread && blocked < single;
+                if is_blocked {
+                    registers = long;
+                }
+                let strain = if are_reread { strain(axes, orders, packed) } else { 1.0 };
+                lines * strain * if is_blocked { blocked } else { single }
             }
             _ => {
                 let (mut least, store) =
@@ -262,12 +293,25 @@ impl Form {
                 height,
                 has_whole_rows,
                 grid,
+                is_blocked,
                 arithmetic,
                 cycles,
             },
-            len >= long,
+            len >= long && !are_reread,
         )
     }
+}
+
+/// The factor of [`REREAD`].
+fn strain(axes: &Axes, orders: &[List<u8>; 3], packed: [bool; 3]) -> f64 {
+    let is_crowded = |t: usize| {
+        let mut across = orders[t].iter().filter(|&&it| axes[it].group != Group::Batch);
+        across.all(|&it| axes[it].strides[t].unsigned_abs().is_multiple_of(8 * LINE))
+    };
+    let unpacked = (0..RESULT).filter(|&t| !packed[t]);
+    let [_, rows, terms, _] = axes.volumes();
+    let least = REREAD.0 + if rows * terms > NEAR { REREAD.1 } else { 0.0 };
+    unpacked.fold(least, |sum, t| sum + if is_crowded(t) { REREAD.2 } else { REREAD.1 })
 }
 
 /// The columns in a tile of a thin product, and the cycles for all, given the `steps` along each sum.
@@ -287,14 +331,19 @@ fn quickest_grid(
 }
 
 /// Whether the factor that is read a scalar at a time is worth packing with its terms side by side.
-/// Otherwise each term is in another line, which is worse still if the line is mostly of other batches,
-/// or if all the terms compete for a few places in the cache.
+/// Otherwise each term is in another line, which is worse still if each row is too,
+/// or if all the terms compete for a few places in the cache. Lines that are of other batches never pay.
 fn is_scattered(axes: &Axes, order: &[u8], [columns, _, terms, _]: [f64; 4]) -> bool {
     let stride =
         |group: Group| axes.first(order, group).map(|it| axes[it].strides[0].unsigned_abs());
-    let Some(term) = stride(Group::Terms).filter(|&it| it >= LINE) else { return false };
-    let is_worse = stride(Group::Rows).is_none_or(|it| it >= LINE) || term % (PAGE / 2) == 0;
+    let are_apart = |group: Group, least: usize| stride(group).is_none_or(|it| it >= least);
+    let Some(term) = stride(Group::Terms).filter(|&it| it >= LINE / 2) else { return false };
+    if are_apart(Group::Rows, LINE / 2) && !are_apart(Group::Batch, LINE / 2) {
+        return true;
+    }
+    let is_worse = are_apart(Group::Rows, LINE) || term % (PAGE / 2) == 0;
     match is_worse {
+        _ if term < LINE => false,
         true => columns >= REUSE,
         false => terms >= 16.0 && columns * axes.size as f64 >= 16.0 * REUSE,
     }

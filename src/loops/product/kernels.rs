@@ -6,9 +6,10 @@ use core::arch::aarch64::{float32x4_t, float64x2_t};
 use core::arch::x86_64::{__m256, __m256d, __m512, __m512d};
 
 use super::{
+    batched::{BLOCKED, Batched},
     grid::{Grid, TALL},
     registers::Register,
-    tiles::{Batched, DOTS, Dots, Lone, Loop, Outer, STREAMS, Scaled, Tile},
+    tiles::{DOTS, Dots, Lone, Loop, Outer, STREAMS, Scaled, Tile},
 };
 use crate::{
     Element,
@@ -33,6 +34,8 @@ pub struct Kernels {
     pub outer: [[Option<Kernel>; 4]; WIDEST],
     pub lone: Kernel,
     pub batched: [Kernel; WIDEST],
+    /// The same for a [`BLOCKED`] tile.
+    pub blocked: Kernel,
     /// For blocks that are fetched, and for those in which one factor is followed, or both.
     pub dots: [Kernel; 3],
     /// By the lines of a tile, less two. Those that would need too many registers are missing, and so are
@@ -102,6 +105,10 @@ macro_rules! compiled {
                     run::<Batched<3>, R, COMPLEX>,
                     run::<Batched<4>, R, COMPLEX>,
                 ],
+                blocked: match COMPLEX {
+                    true => run::<Batched<{ BLOCKED.0 }, { BLOCKED.1 / 2 }, { BLOCKED.2 }>, R, COMPLEX>,
+                    false => run::<Batched<{ BLOCKED.0 }, { BLOCKED.1 }, { BLOCKED.2 }>, R, COMPLEX>,
+                },
                 dots: [
                     run::<Dots<DOTS, false>, R, COMPLEX>,
                     run::<Dots<STREAMS, true>, R, COMPLEX>,

@@ -7,6 +7,7 @@
 //! block fetched. A factor that is read only once is [`followed`] by the processor instead.
 
 mod axes;
+mod batched;
 mod blocks;
 mod calls;
 mod followed;
@@ -41,6 +42,10 @@ const ENTRIES: usize = 4096;
 const MULTIPLY: f64 = 1.0 / 32.0;
 const RUN: f64 = 200.0;
 const START: f64 = 50_000.0;
+
+/// If each line of a tensor is of many batches, a block must have all of those. It is so many times larger, so that
+/// their matrices are not cut small and packed again and again.
+const WOVEN: usize = 8;
 
 /// Room for the buffers and the tables of the smallest block.
 const LEAST: Limits = Limits { cache: 0, buffers: 4 << 10, entries: 16 };
@@ -109,11 +114,19 @@ impl Geometry {
         results * (1.0 + terms * size * MULTIPLY) + runs * RUN + START
     }
 
-    fn limits(&self, tuning: &Tuning) -> Limits {
+    /// The most that any layout of the tensors may take.
+    fn room(&self, tuning: &Tuning) -> Limits {
+        let [first, second] = &self.factors;
+        let is_batch = |it: &usize| self.shape.get(*it) > Some(&1) && second.contains(it);
+        self.limits(first.iter().any(is_batch), tuning)
+    }
+
+    /// For tensors whose lines may be `woven` from several batches.
+    fn limits(&self, woven: bool, tuning: &Tuning) -> Limits {
         let count = |axes: &DynAxes<usize>| axes.iter().flat_map(|&it| self.extent(it)).product();
         let [results, terms] = [&self.shape, &self.summed].map(|it| it.iter().product::<usize>());
         let elements = self.factors.iter().map(count).fold(results, usize::saturating_add);
-        let cache = tuning.block_bytes;
+        let cache = tuning.block_bytes * if woven { WOVEN } else { 1 };
         let buffers = elements.saturating_mul(self.size).min(cache) / 2 * 3;
         Limits {
             cache,
@@ -194,7 +207,7 @@ impl<T: Summable> Routine for Contraction<T> {
     }
 
     fn scratch(&self, tuning: &Tuning) -> usize {
-        walk::scratch(self.0.limits(tuning))
+        walk::scratch(self.0.room(tuning))
     }
 
     unsafe fn fill(
@@ -208,15 +221,10 @@ impl<T: Summable> Routine for Contraction<T> {
         let axes = &mut Axes { list: List::new(), in_memory: [true; 3], size: self.0.size };
         let [left, right] = self.0.locate(spans, engine, axes);
         let (origins, kernels) = ([left, right, Origin::Memory(out)], T::kernels(tuning.isa));
-        // SAFETY: the caller's box and scratch. The factors have the shapes that the axes walk.
-        unsafe {
-            walk::multiply(
-                (axes, origins),
-                (kernels, tuning),
-                (scratch, self.0.limits(tuning)),
-                engine,
-            );
-        }
+        let limits = self.0.limits(axes.are_woven(), tuning);
+        // SAFETY: the caller's box and scratch, which has that room, since only an axis of both factors becomes a batch.
+        // The factors have the shapes that the axes walk.
+        unsafe { walk::multiply((axes, origins), (kernels, tuning), (scratch, limits), engine) }
     }
 }
 

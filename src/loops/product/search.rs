@@ -5,6 +5,7 @@
 
 use super::{
     axes::{Axes, Group, List, RESULT},
+    batched::BLOCKED,
     form::Form,
 };
 use crate::simd::LINE;
@@ -121,9 +122,13 @@ impl Search<'_> {
         let (inside, strip) = (units.iter().product::<usize>(), form.registers * self.per_register);
         units[usize::from(last)] =
             (1..strip).find(|count| (count * inside).is_multiple_of(strip)).unwrap_or(strip);
-        if let (Some(wide), Some(columns)) =
-            (form.grid, axes.first(&self.orders[1], Group::Columns))
-        {
+        if let (true, Some(rows)) = (form.is_blocked, axes.first(&self.orders[0], Group::Rows)) {
+            units[usize::from(rows)] = BLOCKED.1;
+        }
+        if let (Some(wide), Some(columns)) = (
+            form.grid.or(form.is_blocked.then_some(BLOCKED.2)),
+            axes.first(&self.orders[1], Group::Columns),
+        ) {
             units[usize::from(columns)] = wide;
         }
         if (axes[last].group == Group::Columns || form.grid.is_some())
@@ -246,7 +251,7 @@ impl Search<'_> {
             _ if form.grid.is_some() => (ENDING, batch + rows + columns + terms / row),
             Group::Terms => (15.0, batch * rows * columns + terms / row),
             Group::Batch => {
-                (ENDING / self.per_register as f64, batch / row + rows * columns + terms)
+                (ENDING / self.per_register as f64, batch / row + rows + columns + terms)
             }
             _ => (ENDING / self.per_register as f64, batch + rows + columns / row + terms),
         };

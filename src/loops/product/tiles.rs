@@ -2,7 +2,7 @@
 //!
 //! They find their elements through tables of offsets. So one loop serves any number of axes with any
 //! strides, in a tensor or in a packed copy. Only the *row*, which the registers lie along, must be
-//! contiguous. There is a loop for each kind of axis that the row can be, and a [`grid`](super::grid).
+//! contiguous. There is a loop for each kind of axis that the row can be, here and in [`batched`](super::batched), and a [`grid`](super::grid).
 
 #![allow(
     clippy::needless_range_loop,
@@ -40,7 +40,7 @@ pub struct Tile<'t> {
     /// The rows of the result, or for [`Dots`] its elements. There is at least one.
     pub rows: &'t [Offsets],
     /// Where each part of those rows starts, and how many tiles lie along it, each so far after the
-    /// last. For a grid they are the columns of the result.
+    /// last. For a grid, and for a row of batches, they are the columns of the result.
     pub lines: &'t [Offsets],
     pub strips: (usize, Offsets),
     /// What is summed over, beside the row of [`Dots`], in stretches between which the prefetcher
@@ -57,7 +57,7 @@ pub struct Tile<'t> {
 impl Tile<'_> {
     /// Where the tensors start for tile `k` of a line of a batch.
     #[inline(always)]
-    fn strip(&self, batch: &Offsets, line: &Offsets, k: usize) -> [*mut u8; 3] {
+    pub fn strip(&self, batch: &Offsets, line: &Offsets, k: usize) -> [*mut u8; 3] {
         let at = |t: usize| {
             self.starts[t].wrapping_offset(batch[t] + line[t] + k as isize * self.strips.1[t])
         };
@@ -98,10 +98,14 @@ impl<L: ByRows> Loop for L {
 }
 
 /// Loads register `v` of a row. The last of several is moved back to end with the row.
+///
+/// # Safety
+///
+/// The processor must have `R`, and the row `width` scalars, which need `V` registers.
 #[inline(always)]
-unsafe fn load<R: Register, const V: usize>(row: *const u8, v: usize, width: usize) -> R {
+pub unsafe fn load<R: Register, const V: usize>(row: *const u8, v: usize, width: usize) -> R {
     let row = row.cast::<R::Scalar>();
-    // SAFETY: the caller's row has `width` scalars, which need `V` registers.
+    // SAFETY: the caller's contract.
     unsafe {
         match V {
             1 => R::load_part(row, 0, width),
@@ -111,13 +115,17 @@ unsafe fn load<R: Register, const V: usize>(row: *const u8, v: usize, width: usi
 }
 
 /// Writes a row, or adds to it. All is read before anything is written, as registers may overlap.
+///
+/// # Safety
+///
+/// That of [`load`], and the row must be writable.
 #[inline(always)]
-unsafe fn finish<R: Register, const V: usize>(
+pub unsafe fn finish<R: Register, const V: usize>(
     mut sums: [R; V],
     row: *mut u8,
     (width, adds): (usize, bool),
 ) {
-    // SAFETY: as in `load`.
+    // SAFETY: the caller's contract.
     unsafe {
         if adds {
             for v in 0..V {
@@ -136,8 +144,12 @@ unsafe fn finish<R: Register, const V: usize>(
 }
 
 /// Complex numbers from the sums of `a * b` and of `a * b.swap()`.
+///
+/// # Safety
+///
+/// The processor must have `R`.
 #[inline(always)]
-unsafe fn complex<R: Register>(straight: R, crossed: R) -> R {
+pub unsafe fn complex<R: Register>(straight: R, crossed: R) -> R {
     // SAFETY: the caller has `R`.
     unsafe { straight.sub(straight.swap()).alternate(crossed.add(crossed.swap())) }
 }
@@ -295,44 +307,6 @@ impl ByRows for Lone {
                     sum = sum.sub(turned).alternate(sum.add(turned));
                 }
                 finish([sum], result.wrapping_offset(row[2]), (width, adds));
-            }
-        }
-    }
-}
-
-/// The row runs through all three, and needs `V` registers. It takes any number of rows in turn.
-pub struct Batched<const V: usize>;
-
-impl<const V: usize> ByRows for Batched<V> {
-    #[inline(always)]
-    unsafe fn rows<R: Register, const COMPLEX: bool>(
-        [first, second, result]: [*mut u8; 3],
-        tile: &mut Tile<'_>,
-    ) {
-        let Tile { rows, terms, step, width, adds, .. } = *tile;
-        for row in rows {
-            let (first, second) = (first.wrapping_offset(row[0]), second.wrapping_offset(row[1]));
-            // SAFETY: the caller's tile.
-            unsafe {
-                let [mut sums, mut crossed] = [[R::splat(R::Scalar::ZERO); V]; 2];
-                for stretch in terms {
-                    for k in 0..stretch[2] {
-                        tile.ahead.advance(2 * V * PROGRESS);
-                        let term = [stretch[0] + k * step[0], stretch[1] + k * step[1]];
-                        for v in 0..V {
-                            let a = load::<R, V>(first.wrapping_offset(term[0]), v, width);
-                            let b = load::<R, V>(second.wrapping_offset(term[1]), v, width);
-                            sums[v] = sums[v].add_product(a, b);
-                            if COMPLEX {
-                                crossed[v] = crossed[v].add_product(a, b.swap());
-                            }
-                        }
-                    }
-                }
-                for v in 0..V * COMPLEX as usize {
-                    sums[v] = complex(sums[v], crossed[v]);
-                }
-                finish(sums, result.wrapping_offset(row[2]), (width, adds));
             }
         }
     }

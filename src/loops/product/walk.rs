@@ -250,9 +250,10 @@ impl Walk<'_> {
         let [wide, tall, ..] = axes.volumes();
         let [near, far] = if wide < tall { [columns, rows] } else { [rows, columns] };
         let (batches, rows, lines) = match axes[form.row[0]].group {
-            _ if form.grid.is_some() => (table(&[batch]), table(&[rows]), table(&[columns])),
-            Group::Terms => (table(&[]), table(&[near, far, batch]), table(&[])),
-            Group::Batch => (table(&[]), table(&[near, far]), table(&[batch])),
+            Group::Terms if form.grid.is_none() => {
+                (table(&[]), table(&[near, far, batch]), table(&[]))
+            }
+            Group::Terms | Group::Batch => (table(&[batch]), table(&[rows]), table(&[columns])),
             _ => (table(&[batch]), table(&[rows]), table(&[(RESULT, Group::Columns)])),
         };
         Tables { batches, rows, lines, terms, step, width }
@@ -282,6 +283,7 @@ impl Walk<'_> {
         let rows = match axes[form.row[0]].group {
             _ if form.grid.is_some() => (tables.rows.len() * kernels.parts).next_multiple_of(TALL),
             Group::Terms => 2 * tables.rows.len().next_multiple_of(DOTS),
+            Group::Batch if form.is_blocked => tables.rows.len().next_multiple_of(2),
             Group::Batch => 2 * tables.rows.len(),
             _ if form.has_whole_rows => tables.rows.len(),
             _ => (tables.rows.len() * kernels.parts).next_multiple_of(2),

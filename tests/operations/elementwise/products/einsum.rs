@@ -293,6 +293,21 @@ fn short_runs<T: Number>() {
     }
 }
 
+/// A batch that is the last axis of some tensors, with every remainder of a tile along it, and of rows and columns.
+fn woven_batches<T: Number>() {
+    let lanes = 64 / size_of::<T>();
+    let sizes =
+        [lanes - 1, lanes, 2 * lanes + 1, 5 * lanes / 2 + 1].into_iter().flat_map(|batch| {
+            (2..=5)
+                .flat_map(move |rows| (5..=7).map(move |columns| [rows, 4 + rows, columns, batch]))
+        });
+    for extents in thinned(sizes) {
+        for pattern in ["abd,bcd->acd", "cbd,bad->cad", "bad,dbc->dac", "dab,cbd->acd"] {
+            Case::parse(pattern, &extents).check::<T>(&mut |_| Placement::default());
+        }
+    }
+}
+
 /// Those that are large enough for the kernels, with every kind of row.
 fn outer_products<T: Number>() {
     let rows = (72 << 10) / size_of::<T>() / 3;
@@ -318,6 +333,7 @@ macro_rules! of_each_type {
             narrow_rows::<$T>();
             few_terms::<$T>();
             short_runs::<$T>();
+            woven_batches::<$T>();
             outer_products::<$T>();
         }
     )*};
@@ -337,7 +353,9 @@ of_each_type! {
 
 #[test]
 fn large_products_are_cut_into_blocks() {
-    let cases: [(&str, &[usize]); 8] = [
+    let cases: [(&str, &[usize]); 10] = [
+        ("abd,bcd->acd", &[23, 41, 19, 37]),
+        ("bad,dbc->dac", &[31, 29, 33, 50]),
         ("ab,bc->ac", &[70, 45, 103]),
         ("ba,cb->ca", &[90, 37, 66]),
         ("abc,acd->abd", &[700, 4, 3, 4]),
