@@ -294,8 +294,17 @@ impl Transposition<'_> {
         let updates =
             |it: Formula<'_>| matches!(it.step.work, Work::Formula(calls) if calls.updates);
         let drain = drain.map(|it| if updates(it) { Drain::InPlace } else { Drain::Beside });
-        if feed.is_some() {
-            Gait { is_fed: true, drain, streams, by_rows: by_rows && drain.is_none(), ..wide(4) }
+        if let Some(Formula { step, .. }) = feed {
+            let by_rows = by_rows && drain.is_none();
+            // Narrow inputs leave room for as many source rows as a copy has.
+            let read: usize = step.edges.iter().map(|edge| edge.source.format().size).sum();
+            let gait = match wide(8) {
+                gait if by_rows && read < size => {
+                    Gait { height: gait.height.min(PAGE / 16), ..gait }
+                }
+                _ => wide(4),
+            };
+            Gait { is_fed: true, drain, streams, by_rows, ..gait }
         } else if drain.is_some() {
             // The other inputs take pages of their own in the TLB.
             let gait = wide(4).reading(across);
