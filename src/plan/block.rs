@@ -41,8 +41,8 @@ pub struct Search<'s, 'g> {
     pub most: usize,
 }
 
-/// The elements of a request that lie side by side, and all its different ones.
-fn runs(dims: &[Dim]) -> (usize, usize) {
+/// The elements of a request that lie side by side, and all its different ones. Those in gaps of under `near` count too.
+fn runs(dims: &[Dim], near: usize) -> (usize, usize) {
     let mut steps: AxisVec<(usize, usize)> = AxisVec::new();
     steps.extend(
         dims.iter().filter(|dim| dim.from != 0).map(|dim| (dim.from.unsigned_abs(), dim.extent)),
@@ -50,7 +50,11 @@ fn runs(dims: &[Dim]) -> (usize, usize) {
     steps.order_by(|&it| it);
     let (mut run, mut count) = (1, 1usize);
     for (step, extent) in steps {
-        if step <= run { run += step * (extent - 1) } else { count = count.saturating_mul(extent) }
+        if step < run + near {
+            run += step * (extent - 1)
+        } else {
+            count = count.saturating_mul(extent)
+        }
     }
     (run, count.saturating_mul(run))
 }
@@ -75,7 +79,8 @@ impl<'g> Search<'_, 'g> {
                 * (RUN_COST + (run * size).next_multiple_of(LINE) as f64 * BYTE_COST)
         };
         regions.infer(self.pass, Request { start, dims }, &mut |source, request| {
-            let ((run, count), size) = (runs(request.dims), source.format().size);
+            let size = source.format().size;
+            let (run, count) = runs(request.dims, (LINE / size.max(1)).max(1));
             if source.bytes() > self.cache || matches!(source, Source::Destination(_)) {
                 sample.cost += traffic((run, count), size);
                 sample.read = sample.read.max(count.saturating_mul(size));
@@ -83,7 +88,7 @@ impl<'g> Search<'_, 'g> {
             }
         });
         dims.iter_mut().for_each(|dim| dim.from = dim.to);
-        let ((run, count), size) = (runs(dims), self.pass.source.format().size);
+        let ((run, count), size) = (runs(dims, 1), self.pass.source.format().size);
         sample.cost += traffic((run, count), size);
         sample.cramped = run < count && run * size < SHORT_RUN / 2;
         let mut starting = STEP_COST;
@@ -134,7 +139,7 @@ impl<'g> Search<'_, 'g> {
 
     /// A typical block. It is a little off the centre and off the diagonals, where operands often meet.
     fn middle(&self, block: &[usize], regions: &mut Regions<'_>) -> Sample {
-        self.sample(block, &|k, blocks| blocks / 2 - blocks / 9 * (1 + k % 3), regions)
+        self.sample(block, &|k, blocks| blocks / 2 - blocks.saturating_mul(1 + k % 4) / 11, regions)
     }
 
     /// Grows the block along whichever dim saves most, for as long as it fits and that pays.
@@ -166,17 +171,44 @@ impl<'g> Search<'_, 'g> {
                 (block[k], best) = (new, sample);
             }
         }
-        // Beneath a reshape, growing may gain nothing until a whole axis is in. So whole inner dims are tried too.
-        let rows = &mut block.iter().map(|_| 1).collect::<AxisVec<_>>();
-        for (k, dim) in self.pass.dims.iter().enumerate() {
-            rows[k] = dim.extent;
-            let sample = self.middle(rows, regions);
-            if sample.held > self.room || rows.iter().product::<usize>() > self.most {
-                break;
-            } else if sample.cost < best.cost / 2.0 && sample.read <= self.cache {
-                block.copy_from_slice(rows);
+        self.leap(block, best, regions)
+    }
+
+    /// Beneath a reshape, growing may gain nothing until a block has many rows of what it holds, or whole axes. So blocks
+    /// that fill the inner dims are tried too, and a small one is also stretched along each dim.
+    fn leap(&self, block: &mut [usize], mut best: Sample, regions: &mut Regions<'_>) -> Sample {
+        let is_small = best.held.max(best.read) < self.room.min(self.cache) / 4;
+        let (rows, grown) =
+            (&mut block.iter().map(|_| 1).collect::<AxisVec<_>>(), &mut AxisVec::new());
+        grown.extend(block.iter().copied());
+        let least = best.cost / 2.0;
+        let mut fits = |other: &[usize]| {
+            let sample = self.middle(other, regions);
+            let fits = sample.held <= self.room && other.iter().product::<usize>() <= self.most;
+            // Reading a tensor twice is better than starting on slivers.
+            let most = if sample.read <= self.cache { least } else { least / 4.0 };
+            if fits && sample.cost < most.min(best.cost * (1.0 - GAIN)) {
+                block.copy_from_slice(other);
                 best = sample;
             }
+            fits
+        };
+        for (k, dim) in self.pass.dims.iter().enumerate() {
+            rows[k] = dim.extent;
+            if !fits(rows) {
+                break;
+            }
+        }
+        for (k, dim) in self.pass.dims.iter().enumerate().filter(|_| is_small) {
+            let old = grown[k];
+            while grown[k] < dim.extent {
+                grown[k] =
+                    dim.extent.min(grown[k].saturating_mul(if grown[k] == old { 4 } else { 2 }));
+                if !fits(grown) {
+                    break;
+                }
+            }
+            grown[k] = old;
         }
         best
     }
@@ -274,7 +306,7 @@ impl<'g> Search<'_, 'g> {
         // A list of positions is followed only into one stretch of them.
         let has_gaps = |step: &Step<'_>| {
             let dims = &mut Dims::new();
-            regions.request(step, dims).is_some() && runs(dims).0 < volume(dims)
+            regions.request(step, dims).is_some() && runs(dims, 1).0 < volume(dims)
         };
         if let Some(step) = worst(&|step| {
             (self.usage[step.node.id].demand.listed && has_gaps(step) && may_store(step))
@@ -282,15 +314,30 @@ impl<'g> Search<'_, 'g> {
         }) {
             return Ok(Err(step));
         }
-        let wasteful = worst(&|step| {
-            let (excess, demand) = (excess(step, block, regions), self.usage[step.node.id].demand);
-            // Without a buffer, the choice is between a halo and computing every read.
-            let limit = if may_store(step) {
-                self.halo(step)
-            } else {
-                (demand.reads / demand.distinct).max(2.0 * HALO)
-            };
-            (excess > limit).then_some(excess)
+        let wasteful = |regions: &Regions<'_>| {
+            worst(&|step| {
+                let (excess, demand) =
+                    (excess(step, block, regions), self.usage[step.node.id].demand);
+                // Without a buffer, the choice is between a halo and computing every read.
+                let limit = if may_store(step) {
+                    self.halo(step)
+                } else {
+                    (demand.reads / demand.distinct).max(2.0 * HALO)
+                };
+                (excess > limit).then_some(excess)
+            })
+        };
+        // With few blocks the middle is near every diagonal, where a value meets its own transposition.
+        let cut = |dims: usize| (0..dims).filter(|&k| block[k] < self.pass.dims[k].extent).count();
+        let wasteful = wasteful(regions).or_else(|| {
+            (0..cut(block.len()).next_power_of_two().ilog2()).find_map(|bit| {
+                self.sample(
+                    block,
+                    &|k, blocks| blocks / 4 + (cut(k) >> bit & 1) * (blocks / 2),
+                    regions,
+                );
+                wasteful(regions)
+            })
         });
         let mut once = held.iter().rev().copied().filter(|step| step.keep.get() == Keep::Once);
         if let Some(step) =

@@ -78,15 +78,16 @@ impl Plan<'_> {
             write!(out, "pass {}: ", number + 1)?;
             self.print_pass(pass, tuning, out)?;
         }
-        let place = |on_heap| if on_heap { "heap" } else { "stack" };
+        let place = |is_beside| match (is_beside, self.allocates) {
+            (false, _) => "on the stack",
+            (_, true) => "on the heap",
+            _ => "in a static buffer",
+        };
         match self.store {
             0 => write!(out, "stores nothing")?,
-            bytes => write!(out, "stores {bytes} bytes on the {}", place(self.allocates))?,
+            bytes => write!(out, "stores {bytes} bytes {}", place(self.stores_beside))?,
         }
-        match self.spills && !self.allocates {
-            true => writeln!(out, ", and works in a static buffer"),
-            false => writeln!(out, ", and works on the {}", place(self.spills)),
-        }
+        writeln!(out, ", and works {}", place(self.spills))
     }
 
     fn print_pass(&self, pass: &Pass<'_>, tuning: &Tuning, out: &mut dyn Write) -> fmt::Result {

@@ -379,9 +379,8 @@ fn keep(node: &Node<'_>, usage: &Usage) -> Keep {
         Kind::Old => Keep::No,
         // A tensor is put in order only for windows and borders, which read it again, or if it has no runs.
         Kind::Memory { modes, .. }
-            if listed
-                || !(usage.in_bulk
-                    || (repeated && pieced)
+            if (listed && reads < 2.0 * node.count() as f64)
+                || !((!listed && (usage.in_bulk || (repeated && pieced)))
                     || modes.iter().all(|it| it.stride.unsigned_abs() > 1)) =>
         {
             Keep::No

@@ -4,6 +4,7 @@ use super::{
     build::Builder,
     contiguity::is_turned,
     directions::separate,
+    limits::CACHED_TILES,
     place::Placer,
     step::{Keep, Pass, Step},
     usage::{Usage, analyse},
@@ -14,6 +15,7 @@ use crate::{
     graph::{Graph, Kind, Node},
     layout::{Layout, volume},
     node::request::{Cuboid, pitch},
+    simd::LINE,
     tuning::Tuning,
 };
 
@@ -27,7 +29,7 @@ pub struct Terms {
     pub cut: bool,
     /// At most. Only a `Sync` body with `Send` elements may have more than one.
     pub threads: usize,
-    /// The bytes of working memory that can be had beside the arena, without the heap.
+    /// The bytes that can be had beside the arena, without the heap.
     pub reserve: usize,
 }
 
@@ -43,10 +45,11 @@ pub struct Plan<'g> {
     /// The bytes of all that is stored, and of each thread's working memory.
     pub store: usize,
     pub scratch: usize,
-    /// The store comes from the heap, and so does the working memory if it `spills`. Otherwise that spills into
-    /// the reserve, and all else fits in what is left of the arena.
-    pub allocates: bool,
+    /// Whether those two are beside the arena, or fit in what is left of it.
+    pub stores_beside: bool,
     pub spills: bool,
+    /// What is beside it comes from the heap, and not from the reserve.
+    pub allocates: bool,
 }
 
 impl<'g> Plan<'g> {
@@ -97,12 +100,14 @@ impl<'g> Plan<'g> {
         // Where each step is computed, in which passes, and in what blocks.
         let is_large = steps.len() > 1 && usage[root.id].touches >= tuning.tile_bytes;
         let is_lent = is_large && !allocates && tuning.reserves && terms.threads == 1;
-        let reserve = if is_lent { terms.reserve } else { 0 };
+        let lent = if is_lent { terms.reserve } else { 0 };
+        let (shelf, on_stack) = (lent / 8 * 3, tuning.tile_bytes.min(arena.left() / 3));
+        let reserve = lent - shelf;
         let (budget, room) = match (terms.cut, allocates) {
             (true, _) => (0, 0),
             (_, true) => (usize::MAX, tuning.block_bytes),
             (_, false) => (
-                tuning.tile_bytes.min(arena.left() / 3),
+                on_stack.max(shelf.min(CACHED_TILES * tuning.tile_bytes).saturating_sub(LINE)),
                 tuning.block_bytes.min(arena.left().max(reserve) / 2),
             ),
         };
@@ -126,7 +131,9 @@ impl<'g> Plan<'g> {
         }
         let least =
             floor.saturating_add(placer.holds + tuning.tile_bytes / if allocates { 2 } else { 8 });
-        let left = arena.left().saturating_sub(if allocates { 0 } else { Arena::room(store, 1) });
+        let stores_beside = allocates || (store > on_stack && Arena::room(store, LINE) <= shelf);
+        let left =
+            arena.left().saturating_sub(if stores_beside { 0 } else { Arena::room(store, 1) });
         // Steps that run within one another share it, and large work is worth more than the stack has.
         let is_roomy =
             usage[root.id].touches >= tuning.block_bytes && steps.iter().any(|it| it.nests());
@@ -140,7 +147,12 @@ impl<'g> Plan<'g> {
         let straddling = placer.holds.saturating_mul(4).min(tuning.block_bytes);
         let more = straddling + if is_roomy { tuning.block_bytes / 2 } else { 0 } + STACK[1];
         let scratch = if spills { least.saturating_add(more).min(most) } else { left };
-        Ok(Self { passes, steps, store, scratch, allocates, spills })
+        Ok(Self { passes, steps, store, scratch, stores_beside, spills, allocates })
+    }
+
+    /// Whether it needs the reserve.
+    pub fn borrows(&self) -> bool {
+        (self.stores_beside || self.spills) && !self.allocates
     }
 
     /// Whether threads may share what is stored. Of a user's element type, that is not known.

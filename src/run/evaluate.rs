@@ -79,7 +79,7 @@ pub unsafe fn plan_and_run<'g>(
     let reserve = (!call.terms.fresh && is_large()).then(Reserve::take).flatten();
     let terms = Terms { reserve: if reserve.is_some() { RESERVE } else { 0 }, ..call.terms };
     let plan = Plan::new(graph, root, &layout, terms, call.tuning)?;
-    let mut reserve = reserve.filter(|_| plan.spills && !plan.allocates);
+    let mut reserve = reserve.filter(|_| plan.borrows());
     check(graph, plan.steps)?;
     let arenas = (graph.arena().lend(), reserve.as_mut().map(Reserve::arena));
     // SAFETY: the caller's contract, and the plan is for this destination and these arenas.
@@ -106,7 +106,7 @@ pub fn check(graph: &Graph<'_>, steps: &[&crate::plan::Step<'_>]) -> Result<()> 
 /// # Safety
 ///
 /// That of [`evaluate`] for the `destination`, if a pass writes it. `arena` must have what the
-/// planner left of its own, and there must be a `reserve` if the plan spills into one.
+/// planner left of its own, and there must be a `reserve` if the plan borrows one.
 pub unsafe fn run_passes(
     plan: &Plan<'_>,
     passes: &[Pass<'_>],
@@ -127,7 +127,7 @@ pub unsafe fn run_passes(
     let mut heap = reserve.unwrap_or(Arena::over(heap.spare_capacity_mut()));
     let store = if stored == 0 {
         core::ptr::null_mut()
-    } else if plan.allocates {
+    } else if plan.stores_beside {
         heap.buffer(plan.store, LINE)
     } else {
         arena.buffer(plan.store, LINE)

@@ -14,8 +14,8 @@ use crate::arena::Arena;
 /// Without an operating system there are none.
 const COUNT: usize = if cfg!(all(feature = "std", any(unix, windows))) { 16 } else { 0 };
 
-/// The bytes of each: a block, and the buffers of the steps that read it.
-const BYTES: usize = 640 << 10;
+/// The bytes of each: a few small values, a block, and the buffers of the steps that read it.
+const BYTES: usize = 1 << 20;
 
 /// What a plan can count on, if one is free.
 pub const RESERVE: usize = if COUNT == 0 { 0 } else { BYTES };
