@@ -247,7 +247,7 @@ impl Worker<'_> {
                 Ok(_) if !is_read => {}
                 Ok(from) => {
                     self.expect([&*operand].into_iter(), volume(dims) * format.size);
-                    self.copy_once(from, buffer, dims, format)
+                    self.copy_once(arena.lend(), (from, buffer), dims, format)
                 }
                 Err((step, start)) => self.fill(
                     arena.lend(),

@@ -5,7 +5,7 @@ use core::hint::select_unpredictable;
 
 use super::{
     calls::Bound,
-    worker::{DENSE, Out, Worker, pack, shared_run},
+    worker::{DENSE, Out, Worker, lengthen_rows, pack, shared_run},
 };
 use crate::{
     arena::{Arena, Fits, Stop},
@@ -19,7 +19,7 @@ use crate::{
         request::{Cuboid, Request, enclose, flatten, pitch},
     },
     plan::{
-        Argument, Source, Step, Work,
+        Argument, Edge, Source, Step, Work,
         limits::{FEW_ENTRIES, SPARSEST, VECTOR, WIDE_SLICE},
     },
     simd::LANE,
@@ -29,15 +29,22 @@ use crate::{
 /// Where a slice starts in its source, and in the target.
 pub type Entry = (isize, isize);
 
-/// The sum over the axes of `shape` of `offset(axis, index)`, for the index at `position`.
-#[inline(always)]
-fn fold_index(shape: &[usize], position: isize, offset: impl Fn(usize, usize) -> isize) -> isize {
-    let (mut rest, mut sum) = (position as usize, 0);
-    for axis in (1..shape.len()).rev() {
-        sum += offset(axis, rest % shape[axis]);
-        rest /= shape[axis];
+/// Turns the positions of `entries` in `shape` into those along an `edge`.
+#[inline(never)]
+fn follow(entries: &mut [Entry], shape: &[usize], edge: &Edge<'_>) {
+    let dims = &mut Dims::new();
+    let axes = shape.iter().zip(edge.strides).rev().filter(|(extent, _)| **extent > 1);
+    dims.extend(axes.map(|(&extent, &from)| Dim { extent, from, to: 0 }));
+    // Each axis that does not continue another takes a division.
+    lengthen_rows(dims);
+    let (outermost, inner) = dims.split_last().unwrap_or((&Dim::ONCE, &[]));
+    for entry in entries {
+        let (mut rest, mut sum) = (entry.0 as usize, edge.offset);
+        for dim in inner {
+            (rest, sum) = (rest / dim.extent, sum + (rest % dim.extent) as isize * dim.from);
+        }
+        entry.0 = sum + rest as isize * outermost.from;
     }
-    if shape.is_empty() { 0 } else { sum + offset(0, rest) }
 }
 
 /// Turns positions in a lookup into those in its operand, from `start`. The `list` goes `along` an axis
@@ -177,6 +184,10 @@ impl Worker<'_> {
                 }
                 match self.pass_down(arena.lend(), step, entries, slice, out) {
                     Ok(true) => return,
+                    // Single elements cross no rows.
+                    Ok(false) if step.copies() && (2..=VECTOR).contains(&volume(slice)) => {
+                        return self.gather_singly(arena, source, entries, slice, out);
+                    }
                     Ok(false) => {}
                     Err(_) => {
                         let (first, second) = entries.split_at_mut(entries.len() / 2);
@@ -206,6 +217,31 @@ impl Worker<'_> {
                     Out::cached(out.offset(target)),
                 );
             }
+        }
+    }
+
+    /// [`gather`](Self::gather), for one element of each slice at a time.
+    ///
+    /// # Safety
+    ///
+    /// That of `gather`.
+    #[inline(never)]
+    unsafe fn gather_singly(
+        &mut self,
+        mut arena: Arena<'_>,
+        source: Source<'_>,
+        entries: &[Entry],
+        slice: &[Dim],
+        out: *mut u8,
+    ) {
+        let list = &mut [(0, 0); 32];
+        for entries in entries.chunks(list.len()) {
+            for_each_step(slice, |from, to| {
+                let list = &mut list[..entries.len()];
+                list.iter_mut().zip(entries).for_each(|(own, it)| *own = (it.0 + from, it.1));
+                // SAFETY: elements of the caller's slices.
+                unsafe { self.gather(arena.lend(), source, list, &[], out.wrapping_offset(to)) };
+            });
         }
     }
 
@@ -248,10 +284,7 @@ impl Worker<'_> {
             match (step.work, step.node.kind) {
                 (Work::Copy | Work::Level, _) => {
                     cuboid.through(edge.strides, dims);
-                    entries.iter_mut().for_each(|it| {
-                        it.0 = edge.offset
-                            + fold_index(shape, it.0, |axis, i| i as isize * edge.strides[axis])
-                    });
+                    follow(entries, shape, edge);
                 }
                 (Work::Formula(_), _) => {
                     return self.gather_formula(arena, step, entries, cuboid, out).map(|()| true);
@@ -320,12 +353,9 @@ impl Worker<'_> {
                 cuboid.through(strides, dims);
                 let bytes = pack(dims.iter_mut(), input, DENSE);
                 for ((own, entry), i) in list.iter_mut().zip(&*entries).zip(0..) {
-                    *own = (
-                        edge.offset
-                            + fold_index(step.shape, entry.0, |axis, i| i as isize * strides[axis]),
-                        i * bytes as isize,
-                    );
+                    *own = (entry.0, i * bytes as isize);
                 }
+                follow(list, step.shape, edge);
                 let buffer = arena.buffer(entries.len() * bytes, input.align);
                 self.gather(arena.lend(), edge.source, list, dims, buffer);
                 let mentions = bound

@@ -14,15 +14,16 @@ use crate::{
         window::landing,
     },
     plan::{Edge, Source, Step},
-    simd::{LANE, PAGE},
+    simd::{LANE, LINE, PAGE},
     tuning::Path,
 };
 
 /// Whether `axis` has such short pieces that they are better first put side by side, in planes.
 fn is_woven(step: &Step<'_>, axis: usize) -> bool {
     let (extent, size) = (step.shape[axis], step.node.format().size);
-    // Planes of a few channels take the fewest shuffles.
-    let is_pixel = extent <= 4 && matches!(size, 1 | 2);
+    // Planes of a few channels take the fewest shuffles, and are what a transposition can write.
+    let is_turned = || step.needs.get().grain.direction >= LINE as isize;
+    let is_pixel = extent <= 4 && (matches!(size, 1 | 2) || (size == 4 && is_turned()));
     match step.node.kind {
         Kind::Pieces(Pieces::Join { axis: seam, ends }) => {
             seam == axis && (1..=ends.len() * LANE / 2).contains(&(extent * size))
@@ -233,7 +234,12 @@ impl Worker<'_> {
         if spans.iter().map(|span| span.len).product::<usize>() > room {
             return Err(Retry::InParts(room));
         }
-        let seam = row_axis(spans).filter(|&row| is_woven(step, row));
+        // A lookup's slices stay whole if they go on beyond their rows.
+        let is_sliced = |row: usize| {
+            matches!(step.node.kind, Kind::Take { axis: Some(taken), .. } if taken == row)
+                && (row + 1..axis).any(|it| spans[it].len > 1)
+        };
+        let seam = row_axis(spans).filter(|&row| is_woven(step, row) || is_sliced(row));
         let mut order: AxisVec<usize> = (0..spans.len()).filter(|&it| spans[it].len > 1).collect();
         order.order_by(|&it| (it != axis, Some(it) == seam, spans[it].to.unsigned_abs()));
         let mut dims: Dims =

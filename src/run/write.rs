@@ -107,7 +107,7 @@ impl Worker<'_> {
         // SAFETY: the caller's box, or parts of it with a buffer for each.
         unsafe {
             if !out.streams {
-                return self.copy_once(from, out.at, dims, format);
+                return self.copy_once(arena, (from, out.at), dims, format);
             }
             let (skipped, first) = sort_by_target(dims);
             let (from, out) = (from.wrapping_offset(skipped), out.offset(first));
@@ -122,8 +122,13 @@ impl Worker<'_> {
                 (Request { start: 0, dims }, most, Grain::ANY),
                 format,
                 out,
-                &mut |worker, _, part, buffer| {
-                    worker.copy(from.wrapping_offset(part.start), buffer, part.dims, format);
+                &mut |worker, arena, part, buffer| {
+                    worker.copy_once(
+                        arena,
+                        (from.wrapping_offset(part.start), buffer),
+                        part.dims,
+                        format,
+                    );
                 },
             );
         }
