@@ -9,6 +9,7 @@ use super::{
     plan::{Kernel, Method, Plan},
     runs::{Repeat, Runs, copy_small},
     shuffle::{MAX_GROUP, Pattern, shuffle},
+    transpose::Matrix,
 };
 use crate::{
     element::Format,
@@ -67,9 +68,10 @@ impl Mover {
                         nest.for_each(|source, target| {
                             // SAFETY: a part of the caller's box, which fits the buffer.
                             unsafe {
-                                method = first.run((from.offset(source), buffer), isa, None, ahead);
+                                method =
+                                    first.run((from.offset(source), buffer), isa, [None; 2], ahead);
                                 method = second
-                                    .run((buffer, to.offset(target)), isa, None, ahead)
+                                    .run((buffer, to.offset(target)), isa, [None; 2], ahead)
                                     .max(method);
                             }
                         })
@@ -81,12 +83,18 @@ impl Mover {
         }
         let (plan, mut method) = (&self.plans[self.last], Method::Runs);
         // SAFETY: the caller's contract, and the last plan is for its box.
-        let mut run = |buffer| method = unsafe { plan.run((from, to), isa, buffer, ahead) };
+        let mut run = |buffers| method = unsafe { plan.run((from, to), isa, buffers, ahead) };
         match &plan.kernel {
-            Kernel::Transpose(matrix) if matrix.crowded_source => {
-                with_buffer(false, &mut |it| run(Some(it)))
+            &Kernel::Transpose(Matrix { crowded_source, spills, .. })
+                if crowded_source || spills =>
+            {
+                let has_both = crowded_source && spills && self.is_shallow;
+                with_buffer(has_both, &mut |it| match has_both {
+                    true => run([Some(it), Some(it.wrapping_add(SMALL))]),
+                    false => run([crowded_source, !crowded_source].map(|own| own.then_some(it))),
+                })
             }
-            _ => run(None),
+            _ => run([None; 2]),
         }
         method
     }

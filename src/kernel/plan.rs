@@ -7,7 +7,7 @@ use super::{
     runs::{Repeat, Runs},
     shuffle::{Pattern, shuffle},
     sparse::{Pick, Sparse},
-    transpose::{Matrix, transpose},
+    transpose::{Buffers, Matrix, transpose},
 };
 use crate::{
     element::Format,
@@ -100,12 +100,12 @@ impl Plan {
 
     /// # Safety
     ///
-    /// That of [`Mover::copy`](super::Mover::copy) for its box, and that of [`transpose`] for a `buffer`.
+    /// That of [`Mover::copy`](super::Mover::copy) for its box, and that of [`transpose`] for the `buffers`.
     pub unsafe fn run(
         &self,
         (from, to): (*const u8, *mut u8),
         isa: Supported,
-        buffer: Option<*mut u8>,
+        buffers: Buffers,
         ahead: &mut Prefetcher,
     ) -> Method {
         let Self { kernel, nest, offsets, .. } = self;
@@ -119,7 +119,7 @@ impl Plan {
                     Kernel::Runs(along) => isa.run(Runs { call, bytes: nest.run, along }),
                     Kernel::Repeat(count) => isa.run(Repeat { call, size: nest.run, count }),
                     Kernel::Pick(row) => isa.run(Pick(call, row)),
-                    Kernel::Transpose(ref matrix) => transpose(isa, call, matrix, buffer),
+                    Kernel::Transpose(ref matrix) => transpose(isa, call, matrix, buffers),
                     Kernel::Shuffle(ref pattern) => {
                         let from = call.from;
                         shuffle(isa, call, pattern, |lane| from.wrapping_offset(lane))

@@ -14,19 +14,30 @@ use super::{
     table::Table,
     triples::{SIDE, Triples},
 };
-use crate::simd::{LANE, LINE, MAX_LANES, Supported, Task, Vector, crowded, prefetch_near};
+use crate::simd::{LANE, LINE, Supported, Task, Vector, crowded, overfill, prefetch_near};
+
+/// The ways of a first-level cache, at the least.
+const WAYS: usize = 8;
 
 type Rows = Table<256>;
 
-/// The offsets of so many crowded source `rows` in a buffer, which has a line for each of the most in a block.
-const fn bounced(rows: usize) -> [isize; MAX_LANES * LANE] {
-    let (mut offsets, mut row) = ([0; MAX_LANES * LANE], 0);
+/// The offsets of so many crowded `rows` in a buffer, which has a line for each of the most in a block.
+const fn bounced(rows: usize) -> [isize; LINE] {
+    let (mut offsets, mut row) = ([0; LINE], 0);
     while row < rows {
         offsets[row] = (SMALL / rows * row) as isize;
         row += 1;
     }
     offsets
 }
+
+/// Whether a block of so many source `rows` is worth a buffer if they are crowded.
+const fn is_tall(rows: usize, size: usize) -> bool {
+    rows > 2 * WAYS || (rows > WAYS && size < 4)
+}
+
+/// The [`SMALL`] buffers that crowded rows pass through: the source's, and the target's.
+pub type Buffers = [Option<*mut u8>; 2];
 
 /// Element `j` of source row `i` becomes element `i` of target row `j`.
 #[derive(Default)]
@@ -38,6 +49,8 @@ pub struct Matrix {
     pub crowded_source: bool,
     /// The target rows would evict each other.
     crowded_target: bool,
+    /// They would between the vectors of a line, even in one band.
+    pub spills: bool,
 }
 
 /// The loops that are contiguous in the target, whose indices are source rows; then the reverse.
@@ -99,12 +112,17 @@ impl Matrix {
 
     fn find_crowding(&mut self, lanes: usize) {
         // Rows within four pages put at most four lines in a set.
-        let collide = |rows: &[isize]| {
-            rows[rows.len() - 1].unsigned_abs() > 16 << 10 && crowded(rows.iter().copied())
-        };
-        let tall = LANE / self.size * lanes;
-        self.crowded_source = tall > 16 && self.source_rows.get(..tall).is_some_and(collide);
-        self.crowded_target = collide(&self.target_rows[..self.target_rows.len().min(32)]);
+        let are_apart = |rows: &[isize]| rows[rows.len() - 1].unsigned_abs() > 16 << 10;
+        let collide = |rows: &[isize]| are_apart(rows) && crowded(rows.iter().copied());
+        let overflow = |rows: &[isize]| overfill(rows.iter().copied(), WAYS);
+        let (size, targets) = (self.size, &self.target_rows);
+        let tall = LANE / size * lanes;
+        self.crowded_source = (self.source_rows.get(..tall).filter(|_| is_tall(tall, size)))
+            .is_some_and(|rows| collide(rows) && (tall > 2 * WAYS || overflow(rows)));
+        self.crowded_target = collide(&targets[..targets.len().min(32)]);
+        self.spills = (self.crowded_target && lanes * LANE < LINE && size.is_power_of_two())
+            && self.source_rows.len() * size >= LINE
+            && overflow(&targets[..targets.len().min(LINE / size)]);
     }
 }
 
@@ -121,20 +139,20 @@ fn shortest_side(size: usize) -> Option<usize> {
 ///
 /// # Safety
 ///
-/// Its elements must be valid on both sides, without padding, and the sides must not overlap. A `buffer`, through
-/// which crowded source rows then pass, must have [`SMALL`] bytes.
-pub unsafe fn transpose(isa: Supported, call: Call<'_>, matrix: &Matrix, buffer: Option<*mut u8>) {
+/// Its elements must be valid on both sides, without padding, and the sides must not overlap. The `buffers`
+/// must have their sizes.
+pub unsafe fn transpose(isa: Supported, call: Call<'_>, matrix: &Matrix, buffers: Buffers) {
     let (source_rows, target_rows) = (&matrix.source_rows[..], &matrix.target_rows[..]);
     // SAFETY: the caller's contract, with the size that the matrix was planned for.
     unsafe {
         match matrix.size {
-            1 => isa.run(Transpose::<1, 16> { call, matrix, buffer }),
-            2 => isa.run(Transpose::<2, 8> { call, matrix, buffer }),
+            1 => isa.run(Transpose::<1, 16> { call, matrix, buffers }),
+            2 => isa.run(Transpose::<2, 8> { call, matrix, buffers }),
             3 => isa.run(Triples::<4, 4> { call, source_rows, target_rows }),
             6 => isa.run(Triples::<8, 2> { call, source_rows, target_rows }),
-            4 => isa.run(Transpose::<4, 4> { call, matrix, buffer }),
-            8 => isa.run(Transpose::<8, 2> { call, matrix, buffer }),
-            _ => isa.run(Transpose::<16, 1> { call, matrix, buffer }),
+            4 => isa.run(Transpose::<4, 4> { call, matrix, buffers }),
+            8 => isa.run(Transpose::<8, 2> { call, matrix, buffers }),
+            _ => isa.run(Transpose::<16, 1> { call, matrix, buffers }),
         }
     }
 }
@@ -143,7 +161,7 @@ pub unsafe fn transpose(isa: Supported, call: Call<'_>, matrix: &Matrix, buffer:
 struct Transpose<'a, const SIZE: usize, const K: usize> {
     call: Call<'a>,
     matrix: &'a Matrix,
-    buffer: Option<*mut u8>,
+    buffers: Buffers,
 }
 
 impl<const SIZE: usize, const K: usize> Task for Transpose<'_, SIZE, K> {
@@ -172,17 +190,20 @@ impl<const SIZE: usize, const K: usize> Transpose<'_, SIZE, K> {
     /// the edges move back to fit.
     #[inline(always)]
     unsafe fn blocks<V: Vector>(self) {
-        let Self { call: Call { from, to, offsets, ahead }, matrix, buffer } = self;
+        let Self { call: Call { from, to, offsets, ahead }, matrix, buffers: [buffer, outlet] } =
+            self;
         // Aligning the stores takes one more strip, which pays if the rows are long and all alike.
         let anchors = matrix.source_rows.len() * SIZE >= 3 * V::BYTES
             && matrix.target_rows[1].unsigned_abs().is_multiple_of(V::BYTES);
         let (height, width, tall) =
             (matrix.source_rows.len(), matrix.target_rows.len(), K * V::LANES);
-        // Crowded target rows are finished a few at a time, while their lines are still there.
+        // Crowded target rows are finished a few at a time, while their lines are still there, or else in the outlet.
         let mut band = if matrix.crowded_target { LINE / SIZE } else { width };
         // Crowded source rows pass through a buffer, so that a line is fetched once and not for each lane.
-        let buffer = buffer.filter(|_| const { K * V::LANES > 16 } && width * SIZE >= LINE);
+        let buffer =
+            buffer.filter(|_| const { is_tall(K * V::LANES, SIZE) } && width * SIZE >= LINE);
         let (bounces, pitch) = (buffer.is_some(), SMALL / tall);
+        let outlet = outlet.filter(|_| const { V::BYTES < LINE } && matrix.crowded_target);
         if bounces {
             band = band.min(pitch / SIZE);
         }
@@ -193,11 +214,13 @@ impl<const SIZE: usize, const K: usize> Transpose<'_, SIZE, K> {
             while j < width {
                 let first = j.min(width - if bounces { LINE / SIZE } else { K });
                 let band = band.min(width - first);
-                let mut next = 0;
+                let (mut next, mut done) = (0, 0);
                 while next < height + skew {
                     let i = next.saturating_sub(skew).min(height - tall);
+                    next += tall;
                     // SAFETY: both sides hold a whole block, so `i` and `first` keep the strip inside the matrix.
-                    // A bounced band has at least a line, and fits the buffer's pitch.
+                    // A bounced band has at least a line, and fits the buffer's pitch. The outlet has a row for each of
+                    // a band's, and is emptied before one would overflow.
                     unsafe {
                         let mut source =
                             (from.add(first * SIZE), matrix.source_rows.as_ptr().add(i));
@@ -208,14 +231,45 @@ impl<const SIZE: usize, const K: usize> Transpose<'_, SIZE, K> {
                             }
                             source = (buffer, const { &bounced(K * V::LANES) }.as_ptr());
                         }
-                        let target = (to.add(i * SIZE), matrix.target_rows.as_ptr().add(first));
+                        let rows = matrix.target_rows.as_ptr().add(first);
+                        let target = match outlet {
+                            Some(outlet) => {
+                                done = done.min(i);
+                                (
+                                    outlet.add((i - done) * SIZE),
+                                    const { &bounced(LINE / SIZE) }.as_ptr(),
+                                )
+                            }
+                            None => (to.add(i * SIZE), rows),
+                        };
                         strip::<V, SIZE, K>(source, target, band, ahead);
+                        if let Some(outlet) = outlet
+                            && (next >= height + skew || i + 2 * tall - done > SMALL / LINE)
+                        {
+                            for row in 0..band {
+                                let from = outlet.add(row * (SMALL / LINE * SIZE));
+                                let to = to.add(done * SIZE).offset(*rows.add(row));
+                                copy_vectors::<V>(from, to, (i + tall - done) * SIZE);
+                            }
+                            done = i + tall;
+                        }
                     }
-                    next += tall;
                 }
                 j = first + band;
             }
         }
+    }
+}
+
+/// Copies at least a vector. The last moves back to fit.
+#[inline(always)]
+unsafe fn copy_vectors<V: Vector>(from: *const u8, to: *mut u8, bytes: usize) {
+    let mut done = 0;
+    while done < bytes {
+        let at = done.min(bytes - V::BYTES);
+        // SAFETY: it lies within the run, which the caller vouches for.
+        unsafe { V::load(from.add(at)).store(to.add(at)) };
+        done += V::BYTES;
     }
 }
 

@@ -174,6 +174,9 @@ pub fn panel<'g>(
     let is_in_step = in_step.is_some();
     // Rows that are not in step have no seams, and so two ends of ordinary stores.
     let (mut tile, row, down) = in_step.or_else(|| it.grow(false, 1).filter(|_| is_large))?;
+    if !is_large && tile.iter().product::<usize>() * each <= 2 * tuning.tile_bytes {
+        return None;
+    }
 
     // Columns are as long as leaves panels enough for threads to share.
     let (last, panels) =

@@ -91,11 +91,16 @@ impl Caches {
 /// Such caches have a set for each line of a 4 KiB page, and 8 or more ways, some of which other
 /// data needs.
 pub fn crowded(offsets: impl Iterator<Item = isize>) -> bool {
+    overfill(offsets, 6)
+}
+
+/// Whether more than so many `ways` of those lines share a set.
+pub fn overfill(offsets: impl Iterator<Item = isize>, ways: usize) -> bool {
     const SETS: usize = PAGE / LINE;
     let mut counts = [0u16; SETS];
     offsets.map(|offset| offset as usize / LINE % SETS).any(|set| {
         counts[set] += 1;
-        counts[set] > 6
+        usize::from(counts[set]) > ways
     })
 }
 

@@ -16,7 +16,9 @@ mod vector;
 #[cfg_attr(axisfuse_wide_model, allow(dead_code))]
 mod x86;
 
-pub(crate) use caches::{Caches, LINE, PAGE, crowded, prefetch, prefetch_near, store_fence};
+pub(crate) use caches::{
+    Caches, LINE, PAGE, crowded, overfill, prefetch, prefetch_near, store_fence,
+};
 pub use isa::Isa;
 pub(crate) use isa::{Supported, Task};
 pub(crate) use math::Math;

@@ -554,6 +554,30 @@ fn rows_that_collide_in_the_cache() {
     run::<f32>();
 }
 
+/// Such target rows pass through a buffer, in pieces of up to 64 elements.
+#[test]
+fn colliding_target_rows_of_every_length_and_alignment() {
+    fn run<T: Sample>() {
+        let line = 64 / size_of::<T>();
+        let lengths = [line, line + 1, 63, 64, 65, 96, 127, 128, 129, 255, 256];
+        for (k, rows) in thinned(lengths.into_iter().enumerate()) {
+            let padded = |extent: usize, lead: usize| Placement {
+                pads: vec![4096 / size_of::<T>() - extent],
+                lead,
+                ..Placement::default()
+            };
+            for (columns, lead) in [(16, 0), (17 + k, 5 * k), (64 + line + k, 1)] {
+                for from in [Placement::default(), padded(columns, k)] {
+                    check_permutation::<T>(&[rows, columns], &[1, 0], &from, &padded(rows, lead));
+                }
+            }
+        }
+    }
+    run::<u8>();
+    run::<u16>();
+    run::<f32>();
+}
+
 /// These are computed in their inputs' order, and the narrow result is rearranged.
 #[test]
 fn narrowing_under_a_permutation() {

@@ -45,17 +45,32 @@ fn nested_assignments_share_no_working_memory_and_take_no_heap() {
         });
         output.assign(counted.max_pool(axes![0, 1], Window::new([3, 3])));
     }
-    let value = |level: usize, [i, j]: [usize; 2]| (100_000 * level + 260 * i + j) as u32;
+    let value = |level: usize, [i, j]: [usize; 2]| (100_000 * level + 315 * i + j) as u32;
     let inputs: Vec<_> =
-        (0..20).map(|level| Tensor::from_fn([260, 260], |at| value(level, at))).collect();
-    let mut outputs = vec![Tensor::zeros([258, 258]); inputs.len()];
+        (0..20).map(|level| Tensor::from_fn([315, 315], |at| value(level, at))).collect();
+    let mut outputs = vec![Tensor::zeros([313, 313]); inputs.len()];
     on_a_stack_of(STACK, || assert_eq!(metered(|| pool_within(&inputs, &mut outputs)), [0, 0]));
     for (level, output) in outputs.iter().enumerate() {
-        assert!(*output == Tensor::from_fn([258, 258], |[i, j]| value(level, [i + 2, j + 2]) + 1));
+        assert!(*output == Tensor::from_fn([313, 313], |[i, j]| value(level, [i + 2, j + 2]) + 1));
     }
     let line = inputs[0].map(|x| x + 1).max_pool(axes![0, 1], Window::new([3, 3]));
     let plan = Prepared::new(&outputs[0], line).unwrap().to_string();
     assert_eq!(plan.contains("works in a static buffer"), cfg!(any(unix, windows)), "{plan}");
+}
+
+#[test]
+fn a_small_value_is_stored_in_a_static_buffer() {
+    let input = Tensor::from_fn([300, 500], |[i, j]| (i * j % 1009) as u32);
+    let columns = Vec::from_iter((0..300usize).map(|i| i * i % 100));
+    let line = input.max_pool(axes![1], Window::new([5]).stride([5]));
+    let line = line.pick(&columns) + line.sum_axis::<1>();
+    let mut output = Tensor::zeros([300]);
+    assert_eq!(metered(|| output.assign(line)), [0, 0]);
+    let pooled = |i: usize, j: usize| (0..5).map(|k| input[[i, 5 * j + k]]).max().unwrap();
+    let sum = |i: usize| (0..100).map(|j| pooled(i, j)).sum::<u32>();
+    assert_eq!(output, Tensor::from_fn([300], |[i]| pooled(i, columns[i]) + sum(i)));
+    let plan = Prepared::new(&output, line).unwrap().to_string();
+    assert_eq!(plan.contains("bytes in a static buffer"), cfg!(any(unix, windows)), "{plan}");
 }
 
 #[test]

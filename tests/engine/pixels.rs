@@ -68,3 +68,29 @@ fn a_moved_value_is_broadcast_or_interleaved() {
         });
     }
 }
+
+#[test]
+fn a_transposed_image_is_upsampled_or_gains_channels() {
+    for shape @ [_, _, c] in SHAPES {
+        let a = numbered(shape, 1);
+        let turned = a.permute(perm![2, 1, 0]);
+        agree!(turned.upsample([1, 2, 3]), |[k, x, y]| a[[y / 3, x / 2, k]]);
+        agree!(turned.upsample([1, 1, 2]) + 1, |[k, x, y]| a[[y / 2, x, k]] + 1);
+        let planes = turned.to_tensor();
+        let padded = planes.transpose().pad([(0, 0), (0, 0), (1, 0)], Border::Constant(7));
+        agree!(padded, |[y, x, k]| if (1..=c).contains(&k) { a[[y, x, k - 1]] } else { 7 });
+    }
+}
+
+#[test]
+fn looked_up_slices_go_last_or_cross_the_rows_beneath() {
+    for shape @ [h, w, c] in SHAPES {
+        let (a, rows) = (numbered(shape, 1), Vec::from_iter((0..70).map(|k| k * k % h)));
+        agree!(a.take::<0>(&rows).permute(perm![1, 2, 0]), |[x, k, n]| a[[rows[n], x, k]]);
+
+        let signal = a.reshape([h * w * c]).to_tensor();
+        let windows = signal.upsample([4]).windows(axes![0], Window::new([3]).stride([2]));
+        let starts = Vec::from_iter((0..333).map(|k| k * k * 37 % windows.shape()[0]));
+        agree!(windows.take::<0>(&starts), |[n, k]| signal[[(2 * starts[n] + k) / 4]]);
+    }
+}

@@ -70,6 +70,7 @@ fn listing() -> String {
         (m + w.transpose()).take::<0>(&i[..64]),
         (heads * 2.0).pad([(0, 0), (0, 0), (1, 1)], Border::Constant(0.0)),
         pixels.cast::<f32>().pad([(0, 0), (0, 0), (1, 1)], Border::Wrap),
+        m.max_pool(axes![0, 1], window).transpose().reshape([116281, 36]).transpose(),
     }
 }
 
