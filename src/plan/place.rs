@@ -92,10 +92,10 @@ impl<'g> Placer<'_, '_, 'g> {
                 let near = CACHED_TILES * self.tuning.tile_bytes;
                 let is_cached =
                     !usage.shares || usage.touches <= near.max(self.tuning.prefetch_from);
-                // But of a routine that is sliced, a block has only what is read.
-                let is_sliced = step.is_routine()
-                    && !usage.demand.scattered
-                    && 2.0 * usage.demand.reads <= step.node.count() as f64;
+                // But of one that is sliced, a block has only what is read.
+                let read =
+                    if step.is_routine() { usage.demand.reads } else { usage.demand.distinct };
+                let is_sliced = !usage.demand.scattered && 2.0 * read <= step.node.count() as f64;
                 let cached = step.bytes() <= near && is_cached && !is_sliced;
                 // Blocks of its reader would have an awkward shape in it.
                 let is_reshaped = match step.work {

@@ -5,15 +5,15 @@ use super::{
     demand::{Demand, is_narrow, passed_on},
     limits::{
         CACHED_STORE_COST, CONVERSION_COST, CROSSING_COST, CROWD, CUT_COST, FOLD_COST, KEEP_COST,
-        LEAST_SHARE, LIST_COST, LOOKUP_COST, MOVE_COST, NESTED, REPEATS, REQUEST_COST, SEAM_COST,
-        SHARED, STORE_COST, UNKNOWN_COST,
+        LEAST_SHARE, LIST_COST, LONG_ROW, LOOKUP_COST, MOVE_COST, NESTED, REPEATS, REQUEST_COST,
+        SEAM_COST, SHARED, STORE_COST, UNKNOWN_COST,
     },
     step::Keep,
 };
 use crate::{
     graph::{Identity, Key, Kind, Node},
     layout::Walk,
-    node::request::nests,
+    node::{pieces::Pieces, request::nests},
     simd::LINE,
 };
 
@@ -344,6 +344,13 @@ fn is_better_in_bulk(node: &Node<'_>, usage: &Usage, cached: usize) -> bool {
         || (listed && is_slow_to_start && reads * usage.starts * FOLD_COST >= count * usage.cost)
 }
 
+fn has_short_pieces(node: &Node<'_>, pieces: Pieces<'_>) -> bool {
+    let (axis, size) = (node.shape.len() - 1, node.format().size);
+    let (extent, middle) = (node.shape[axis], pieces.stretch(axis, node.shape[axis] / 2));
+    let len = middle.len.saturating_add(middle.first).min(extent);
+    len < extent / 4 * 3 && len.saturating_mul(size) < LONG_ROW
+}
+
 fn keep(node: &Node<'_>, usage: &Usage) -> Keep {
     let Demand { reads, distinct, repeated, listed, pieced, inner, .. } = usage.demand;
     let is_rearranged = is_turned(usage.direction) || (repeated && breaks_rows(node));
@@ -398,6 +405,13 @@ fn keep(node: &Node<'_>, usage: &Usage) -> Keep {
                     usage.cost + 2.0 * keeping
                 }
                 Kind::Apply { .. } => usage.cost + keeping,
+                // Only a formula reads a piece in place, and that pays only for most of a short row.
+                Kind::Pieces(pieces)
+                    if pieces.cut_rows(node.shape)
+                        && (usage.demand.reduced || has_short_pieces(node, pieces)) =>
+                {
+                    usage.cost + MOVE_COST
+                }
                 _ => usage.cost,
             };
             let saves = (reads - distinct) * cost > reads * reading + distinct * keeping;
