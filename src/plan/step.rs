@@ -2,7 +2,7 @@
 
 use core::cell::Cell;
 
-use super::limits::{LONG_RUN, MOVE_COST, REPEATS, STRETCH, UNSTAGED, VECTOR};
+use super::limits::{LONG_RUN, MOVE_COST, REPEATS, STRETCH, UNSTAGED};
 use crate::{
     element::Format,
     graph::{Kind, Node},
@@ -248,14 +248,11 @@ impl Step<'_> {
         computed.any(|step| !(is_plain(self) && is_plain(step)))
     }
 
-    /// How many times larger than usual a formula's buffers are. An operand that is woven from short pieces takes
-    /// so long to start that the second level of cache costs less.
+    /// How many times larger than usual a formula's buffers are. An operand that is more than arithmetic and axis moves
+    /// takes so long to start that the second level of cache costs less.
     pub fn scale(&self) -> usize {
-        let is_woven = |&Step { node, .. }: &Step<'_>| {
-            let is_short = node.shape.last() < Some(&VECTOR);
-            matches!(node.kind, Kind::Pieces(pieces) if is_short && pieces.cut_rows(node.shape))
-        };
-        if self.edges.iter().filter_map(|edge| edge.source.inline()).any(is_woven) {
+        let mut computed = self.edges.iter().filter_map(|edge| edge.source.inline());
+        if computed.any(|it| matches!(it.work, Work::Kind | Work::Reduce(_))) {
             UNSTAGED
         } else {
             1

@@ -287,6 +287,7 @@ fn made_from(node: &Node<'_>, usage: &[Usage]) -> Usage {
             (own.cost, own.impure) = (own.cost + LOOKUP_COST, false)
         }
         Kind::Overlap { .. } => own.cost += LOOKUP_COST,
+        Kind::Reduce { .. } => own.cost += MOVE_COST,
         Kind::Pieces(pieces) if node.count() > 0 && pieces.cut_rows(node.shape) => {
             own.cost += SEAM_COST / node.shape[node.shape.len() - 1] as f64
         }
@@ -347,7 +348,7 @@ fn is_better_in_bulk(node: &Node<'_>, usage: &Usage, cached: usize) -> bool {
 fn has_short_pieces(node: &Node<'_>, pieces: Pieces<'_>) -> bool {
     let (axis, size) = (node.shape.len() - 1, node.format().size);
     let (extent, middle) = (node.shape[axis], pieces.stretch(axis, node.shape[axis] / 2));
-    let len = middle.len.saturating_add(middle.first).min(extent);
+    let len = middle.len.min(extent.div_ceil(2)) + middle.first.min(extent / 2);
     len < extent / 4 * 3 && len.saturating_mul(size) < LONG_ROW
 }
 

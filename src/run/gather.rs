@@ -173,7 +173,8 @@ impl Worker<'_> {
                     Out::cached(out),
                 );
             }
-            if let Some(step) = inline.filter(|_| entries.len() > 1 && volume(slice) < WIDE_SLICE) {
+            let passes = |step: &&Step<'_>| step.copies() || volume(slice) < WIDE_SLICE;
+            if let Some(step) = inline.filter(passes).filter(|_| entries.len() > 1) {
                 // Pieces take only slices that go forwards.
                 if matches!(step.node.kind, Kind::Pieces(_)) && slice.iter().any(|dim| dim.from < 0)
                 {
