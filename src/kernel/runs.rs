@@ -167,6 +167,7 @@ impl Task for Repeat<'_> {
 /// # Safety
 ///
 /// The source must be readable and the target writable at every index, and they must not overlap.
+#[inline]
 pub unsafe fn copy_small(from: *const u8, to: *mut u8, mut dims: &[Dim], mut size: usize) {
     while let [first, rest @ ..] = dims
         && (first.extent == 1 || (first.from == size as isize && first.to == size as isize))
