@@ -303,13 +303,14 @@ impl<'g> Search<'_, 'g> {
         {
             return Ok(Err(step));
         }
-        // A list of positions is followed only into one stretch of them.
+        // A list of positions is followed only into one stretch of them, or else down through a copy.
         let has_gaps = |step: &Step<'_>| {
             let dims = &mut Dims::new();
             regions.request(step, dims).is_some() && runs(dims, 1).0 < volume(dims)
         };
         if let Some(step) = worst(&|step| {
-            (self.usage[step.node.id].demand.listed && has_gaps(step) && may_store(step))
+            let has_another_way = step.copies() || may_store(step);
+            (self.usage[step.node.id].demand.listed && has_gaps(step) && has_another_way)
                 .then_some(0.0)
         }) {
             return Ok(Err(step));

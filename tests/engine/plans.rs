@@ -70,7 +70,6 @@ fn listing() -> String {
         (m + w.transpose()).take::<0>(&i[..64]),
         (heads * 2.0).pad([(0, 0), (0, 0), (1, 1)], Border::Constant(0.0)),
         pixels.cast::<f32>().pad([(0, 0), (0, 0), (1, 1)], Border::Wrap),
-        m.max_pool(axes![0, 1], window).transpose().reshape([116281, 36]).transpose(),
     }
 }
 
@@ -89,4 +88,22 @@ fn typical_plans_are_as_listed() {
         assert_eq!(actual, listed, "line {line}; AXISFUSE_PLANS=overwrite accepts a change");
     }
     assert_eq!(actual.len(), listed.len());
+}
+
+/// Neither value fits a static buffer, but a block of it does.
+#[test]
+#[cfg(any(unix, windows))]
+fn what_cannot_be_stored_is_held_only_in_blocks_that_serve_its_reader() {
+    let floats = vec![0f32; 1599 * 1314];
+    let image = View::from_slice([1599, 1314], &floats).unwrap();
+    let pooled = image.max_pool(axes![0, 1], Window::new([5, 5])).transpose();
+    let cut_across = plan(pooled.reshape([83578, 25]).transpose());
+    assert!(cut_across.contains("move of %0; held for each block"), "{cut_across}");
+
+    let rows = View::from_slice([690, 1099], &floats[..690 * 1099]).unwrap();
+    let (windows, firsts) =
+        (rows.windows(axes![0], Window::new([7]).stride([7])), vec![0u8; 98 * 1099]);
+    let listed =
+        plan(windows.pick(&firsts).transpose().insert_axis::<0>().broadcast([2, 1099, 98]));
+    assert!(!listed.contains("7]; held for each block"), "{listed}");
 }
