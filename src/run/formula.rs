@@ -87,7 +87,8 @@ impl Worker<'_> {
             unsafe {
                 for (k, operand) in operands.iter_mut().enumerate() {
                     let is_new = moved.is_none_or(|along: usize| operand.dims[along].from != 0);
-                    self.prepare(&mut arena, operand, order, is_new && (k > 0 || calls.updates));
+                    let is_read = is_new && (k > 0 || calls.updates);
+                    self.prepare(&mut arena, operand, order, (is_read, cut.is_some()));
                 }
                 let read = operands[usize::from(!calls.updates)..].iter();
                 self.expect(
@@ -225,7 +226,8 @@ impl Worker<'_> {
         }
     }
 
-    /// Gives an operand its buffer, if it needs one, and fills that if it `is_read`.
+    /// Gives an operand its buffer, if it needs one, and fills that if it `is_read`. If the loop `has_bands`, the rest of the
+    /// arena holds what later operands keep from the band before.
     ///
     /// # Safety
     ///
@@ -236,7 +238,7 @@ impl Worker<'_> {
         arena: &mut Arena<'_>,
         operand: &mut Operand<'_, '_>,
         order: &[usize],
-        is_read: bool,
+        (is_read, has_bands): (bool, bool),
     ) {
         let Operand { staged: Some(bytes), at, format, .. } = *operand else { return };
         let (buffer, dims) = (arena.buffer(bytes, format.align), &mut Dims::new());
@@ -247,7 +249,8 @@ impl Worker<'_> {
                 Ok(_) if !is_read => {}
                 Ok(from) => {
                     self.expect([&*operand].into_iter(), volume(dims) * format.size);
-                    self.copy_once(arena.lend(), (from, buffer), dims, format)
+                    let spare = if has_bands { Arena::over(&mut []) } else { arena.lend() };
+                    self.copy_once(spare, (from, buffer), dims, format)
                 }
                 Err((step, start)) => self.fill(
                     arena.lend(),

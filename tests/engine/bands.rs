@@ -93,3 +93,22 @@ fn small_formulas_of_rows_with_gaps() {
         check((inside * row.view()) ^ column.view(), &expected, &Placement::default());
     }
 }
+
+/// The second operand is staged once for all bands, and the first for each, with its elements repeated along the rows.
+#[test]
+fn staging_an_operand_leaves_the_buffers_of_the_others() {
+    for length in thinned([65, 130, 700, 2100]) {
+        let a = Tensor::from_fn([2, length, 3], |[i, j, k]| (9001 * i + 7 * j + k) as u32);
+        let b = Tensor::from_fn([2, 3], |[i, k]| (50 * i + 11 * k + 3) as u32);
+        let wanted = |[k, j, _, i]: [usize; 4]| a[[i, j, k]] + b[[i, k]];
+        let wanted = Tensor::from_fn([3, length, 2, 2], wanted);
+        let sum = a.insert_axis::<1>().broadcast([2, 2, length, 3]) + b.reshape([2, 1, 1, 3]);
+        for tile in [300, 855, 2000, 4096, 32 << 10] {
+            let mut found = Tensor::zeros(wanted.shape());
+            axisfuse::tuning::Tuning::default()
+                .tile_bytes(tile)
+                .scope(|| found.assign(sum.transpose()));
+            assert!(found == wanted, "{length} in tiles of {tile}");
+        }
+    }
+}
