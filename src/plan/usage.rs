@@ -12,7 +12,7 @@ use super::{
 };
 use crate::{
     graph::{Identity, Key, Kind, Node},
-    layout::Walk,
+    layout::{Mode, Walk},
     node::{pieces::Pieces, request::nests},
     simd::LINE,
 };
@@ -359,6 +359,14 @@ fn keep(node: &Node<'_>, usage: &Usage) -> Keep {
     let is_broadcast = repeated && !listed && reads >= often as f64 * distinct && distinct > 1.0;
     let is_sparse =
         |node: &Node<'_>| (node.count() as f64) < LEAST_SHARE * node.operands[0].count() as f64;
+    // That is only for windows and borders, which read a tensor again, or if it has no runs.
+    let is_put_in_order = |modes: &[Mode]| {
+        let has_no_runs = modes.iter().all(|it| it.stride.unsigned_abs() > 1);
+        match listed {
+            true => has_no_runs && reads >= 2.0 * node.count() as f64,
+            false => has_no_runs || usage.in_bulk || (repeated && pieced),
+        }
+    };
     match node.kind {
         Kind::Routine { .. } => Keep::Once,
         _ if node.is_whole() => Keep::Whole,
@@ -385,14 +393,7 @@ fn keep(node: &Node<'_>, usage: &Usage) -> Keep {
         }
         _ if node.is_move() => Keep::No,
         Kind::Old => Keep::No,
-        // A tensor is put in order only for windows and borders, which read it again, or if it has no runs.
-        Kind::Memory { modes, .. }
-            if (listed && reads < 2.0 * node.count() as f64)
-                || !((!listed && (usage.in_bulk || (repeated && pieced)))
-                    || modes.iter().all(|it| it.stride.unsigned_abs() > 1)) =>
-        {
-            Keep::No
-        }
+        Kind::Memory { modes, .. } if !is_put_in_order(modes) => Keep::No,
         _ => {
             let (reading, keeping) = if inner { CUT_COST } else { KEEP_COST };
             // A formula reads each input once however often it is mentioned, and has a buffer of its own.

@@ -12,7 +12,7 @@ use super::{
 use crate::{
     arena::{Arena, Fits},
     layout::{AxisVec, Dim, Dims, volume},
-    node::request::{Cuboid, Request},
+    node::request::Cuboid,
     plan::{
         Calls, Source, Step, Work,
         limits::{BANDS, COSTLY, OUTLET, REPEATS, SEAMED, SHORT_RUN},
@@ -79,16 +79,22 @@ impl Worker<'_> {
             return Err(Retry::InParts(count / if is_banded { 2 } else { parts }));
         }
 
+        for operand in &mut *operands {
+            if let Some(bytes) = operand.staged {
+                operand.buffer = arena.buffer(bytes, operand.format.align);
+            }
+        }
         let mut moved = None;
         loop {
             let mut arena = arena.lend();
-            // SAFETY: the arena has room for each buffer, and each operand has the band's elements. What has not moved
-            // is still in its buffer.
+            // SAFETY: each operand has the band's elements, and a buffer for them if it needs one. What has not moved
+            // is still there.
             unsafe {
-                for (k, operand) in operands.iter_mut().enumerate() {
+                for operand in &operands[usize::from(!calls.updates)..] {
                     let is_new = moved.is_none_or(|along: usize| operand.dims[along].from != 0);
-                    let is_read = is_new && (k > 0 || calls.updates);
-                    self.prepare(&mut arena, operand, order, (is_read, cut.is_some()));
+                    if is_new && operand.staged.is_some() {
+                        self.prepare(arena.lend(), operand, order);
+                    }
                 }
                 let read = operands[usize::from(!calls.updates)..].iter();
                 self.expect(
@@ -226,41 +232,20 @@ impl Worker<'_> {
         }
     }
 
-    /// Gives an operand its buffer, if it needs one, and fills that if it `is_read`. If the loop `has_bands`, the rest of the
-    /// arena holds what later operands keep from the band before.
+    /// Fills the buffer of an `operand`.
     ///
     /// # Safety
     ///
-    /// That of [`read`](Self::read).
+    /// That of [`fill_found`](Self::fill_found).
     #[inline(always)]
-    unsafe fn prepare(
-        &mut self,
-        arena: &mut Arena<'_>,
-        operand: &mut Operand<'_, '_>,
-        order: &[usize],
-        (is_read, has_bands): (bool, bool),
-    ) {
-        let Operand { staged: Some(bytes), at, format, .. } = *operand else { return };
-        let (buffer, dims) = (arena.buffer(bytes, format.align), &mut Dims::new());
+    unsafe fn prepare(&mut self, arena: Arena<'_>, operand: &Operand<'_, '_>, order: &[usize]) {
+        let (&Operand { at, format, buffer, .. }, dims) = (operand, &mut Dims::new());
         dims.extend(order.iter().map(|&k| operand.dims[k]));
-        // SAFETY: the caller's request, to a buffer of its size.
-        unsafe {
-            match at {
-                Ok(_) if !is_read => {}
-                Ok(from) => {
-                    self.expect([&*operand].into_iter(), volume(dims) * format.size);
-                    let spare = if has_bands { Arena::over(&mut []) } else { arena.lend() };
-                    self.copy_once(spare, (from, buffer), dims, format)
-                }
-                Err((step, start)) => self.fill(
-                    arena.lend(),
-                    Source::Step(step),
-                    Request { start, dims },
-                    Out::cached(buffer),
-                ),
-            }
+        if at.is_ok() {
+            self.expect([operand].into_iter(), volume(dims) * format.size);
         }
-        operand.buffer = buffer;
+        // SAFETY: the caller's contract.
+        unsafe { self.fill_found(arena, at, (dims, format), buffer) };
     }
 
     /// Takes a `result` from its buffer to its targets, past the cache if it has a `band` to go through.

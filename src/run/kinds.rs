@@ -22,8 +22,8 @@ use crate::{
 fn is_woven(step: &Step<'_>, axis: usize) -> bool {
     let (extent, size) = (step.shape[axis], step.node.format().size);
     // Planes of a few channels take the fewest shuffles, and are what a transposition can write.
-    let is_turned = || step.needs.get().grain.direction >= LINE as isize;
-    let is_pixel = extent <= 4 && (matches!(size, 1 | 2) || (size == 4 && is_turned()));
+    let is_transposed = || step.needs.get().grain.direction >= LINE as isize;
+    let is_pixel = extent <= 4 && (matches!(size, 1 | 2) || (size == 4 && is_transposed()));
     match step.node.kind {
         Kind::Pieces(Pieces::Join { axis: seam, ends }) => {
             seam == axis && (1..=ends.len() * LANE / 2).contains(&(extent * size))

@@ -275,7 +275,7 @@ impl Worker<'_> {
         // SAFETY: the caller's contract.
         unsafe {
             match found {
-                Ok(first) => self.copy(first, buffer, dims, format),
+                Ok(first) => self.copy_once(arena, (first, buffer), dims, format),
                 Err((step, start)) => self.fill(
                     arena,
                     Source::Step(step),

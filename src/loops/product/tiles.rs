@@ -75,28 +75,6 @@ pub trait Loop {
     unsafe fn run<R: Register, const COMPLEX: bool>(tile: &mut Tile<'_>);
 }
 
-/// A loop that takes the rows of a tile in turn.
-pub trait ByRows {
-    /// # Safety
-    ///
-    /// That of [`Loop::run`], for the tile at those `starts`.
-    unsafe fn rows<R: Register, const COMPLEX: bool>(starts: [*mut u8; 3], tile: &mut Tile<'_>);
-}
-
-impl<L: ByRows> Loop for L {
-    #[inline(always)]
-    unsafe fn run<R: Register, const COMPLEX: bool>(tile: &mut Tile<'_>) {
-        for batch in tile.batches {
-            for line in tile.lines {
-                for k in 0..tile.strips.0 {
-                    // SAFETY: a tile of the caller's.
-                    unsafe { Self::rows::<R, COMPLEX>(tile.strip(batch, line, k), tile) };
-                }
-            }
-        }
-    }
-}
-
 /// Loads register `v` of a row. The last of several is moved back to end with the row.
 ///
 /// # Safety
@@ -268,7 +246,24 @@ impl<const H: usize, const V: usize> Outer<H, V> {
 /// sums, which do not wait for one another.
 pub struct Lone;
 
-impl ByRows for Lone {
+impl Loop for Lone {
+    #[inline(always)]
+    unsafe fn run<R: Register, const COMPLEX: bool>(tile: &mut Tile<'_>) {
+        for batch in tile.batches {
+            for line in tile.lines {
+                for k in 0..tile.strips.0 {
+                    // SAFETY: a tile of the caller's.
+                    unsafe { Self::rows::<R, COMPLEX>(tile.strip(batch, line, k), tile) };
+                }
+            }
+        }
+    }
+}
+
+impl Lone {
+    /// # Safety
+    ///
+    /// That of [`Loop::run`], for the tile at those starts.
     #[inline(always)]
     unsafe fn rows<R: Register, const COMPLEX: bool>(
         [first, second, result]: [*mut u8; 3],
