@@ -232,12 +232,18 @@ pub fn enclose(shape: &[usize], request: Request<'_>, spans: &mut AxisVec<Span>)
         }
         return;
     }
-    let ((low, high), mut whole) = (request.range(), false);
-    for (axis, &extent) in shape.iter().enumerate() {
-        let [first, last] = [low, high].map(|end| (end / pitch(shape, axis)) as usize % extent);
-        let (start, len) = if whole { (0, extent) } else { (first, last - first + 1) };
-        spans.push(Span { start, len, step: 1, to: 0 });
-        whole |= len > 1;
+    // Each step has a digit on each axis. An axis is whole if those carry to the next.
+    let mut steps: AxisVec<usize> =
+        request.dims.iter().map(|dim| dim.from.unsigned_abs()).collect();
+    let [mut low, mut high] = [request.range().0 as usize; 2];
+    for &extent in shape.iter().rev() {
+        for (step, dim) in steps.iter_mut().zip(request.dims) {
+            (high, *step) = (high + *step % extent * (dim.extent - 1), *step / extent);
+        }
+        let carries = low / extent < high / extent;
+        let (start, len) = if carries { (0, extent) } else { (low % extent, high - low + 1) };
+        spans.insert(0, Span { start, len, step: 1, to: 0 });
+        (low, high) = (low / extent, high / extent);
     }
 }
 

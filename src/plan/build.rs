@@ -159,7 +159,11 @@ impl<'g> Builder<'_, 'g> {
             }
             // The bounds of what is held follow the node's own axes.
             layout = numbering(node.shape, order, keep != Keep::No);
-            self.looped(node, Self::reach(node), &layout, arena)?
+            let step = self.looped(node, Self::reach(node), &layout, arena)?;
+            match keep == Keep::Worth && demand.windowed && !demand.listed {
+                true => self.unsplit(step, order, arena)?,
+                false => step,
+            }
         } else if let Kind::Reduce { .. } = node.kind {
             self.reduction(node, arena)?
         } else {
@@ -178,6 +182,29 @@ impl<'g> Builder<'_, 'g> {
         };
         step.keep.set(keep);
         Ok((step, order))
+    }
+
+    /// `step`, or if that has split its node's axes, a copy that has them whole and in this `order`. Windows go across
+    /// the splits.
+    fn unsplit(
+        &mut self,
+        step: &'g Step<'g>,
+        order: &[usize],
+        arena: &mut Arena<'g>,
+    ) -> Fits<&'g Step<'g>> {
+        let all = step.node.shape;
+        let extents = (0..all.len()).map(|k| all[order.get(k).copied().unwrap_or(k)]);
+        let shape = arena.collect(extents.filter(|&extent| extent > 1))?;
+        if let Some(level) = step.reshapes().filter(|it| matches!(it.work, Work::Level)) {
+            // It has no other reader.
+            level.keep.set(Keep::No);
+        }
+        if shape == step.shape {
+            return Ok(step);
+        }
+        let strides = arena.collect((0..shape.len()).map(|axis| pitch(shape, axis)))?;
+        let edge = Edge { source: Source::Step(step), offset: 0, strides, weight: 1 };
+        self.add(step.node, Work::Copy, shape, arena.copy(&[edge])?, arena)
     }
 
     fn add(

@@ -25,6 +25,8 @@ pub struct Demand {
     pub repeated: bool,
     /// It is read through overlapping windows or a few elements at a time, which only memory is fast at.
     pub scattered: bool,
+    /// It is windows that do so.
+    pub windowed: bool,
     /// It is read at a list of positions, which only moves, pieces, lookups and formulas pass on.
     pub listed: bool,
     /// The slices that lookups above it take.
@@ -81,7 +83,9 @@ pub fn passed_on(node: &Node<'_>, k: usize, own: Demand) -> Demand {
         kind => own.reduced && (node.is_move() || matches!(kind, Kind::Apply { .. })),
     };
     let slices = if node.kind.folds() { 0.0 } else { own.slices };
-    let passed = Demand { scattered, listed, slices, pieced, reduced, inner: false, ..own };
+    let windowed = own.windowed && node.is_move();
+    let passed =
+        Demand { scattered, windowed, listed, slices, pieced, reduced, inner: false, ..own };
     let scaled = Demand { reads: own.reads * ratio, distinct: own.distinct * ratio, ..passed };
     match node.kind {
         Kind::Apply { inner, .. } => {
@@ -95,6 +99,7 @@ pub fn passed_on(node: &Node<'_>, k: usize, own: Demand) -> Demand {
                 covered: own.covered && covers,
                 repeated: own.repeated || repeats,
                 scattered: own.scattered || overlaps,
+                windowed: windowed || overlaps,
                 directly: own.directly && !overlaps,
                 ..passed
             }
@@ -128,6 +133,7 @@ pub fn passed_on(node: &Node<'_>, k: usize, own: Demand) -> Demand {
             Demand {
                 covered: own.covered && covers,
                 scattered: overlaps,
+                windowed: overlaps,
                 directly: false,
                 ..scaled
             }

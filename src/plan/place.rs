@@ -269,10 +269,12 @@ fn stored_pass<'g>(step: &'g Step<'g>, arena: &mut Arena<'g>) -> Fits<Pass<'g>> 
     let own = Edge { source: Source::Step(step), offset: 0, strides: &[], weight: 1 };
     let Edge { source, offset: start, strides, .. } =
         if step.copies() { step.edges[0] } else { own };
+    // What is only reshaped is computed along its own axes.
+    let (shape, strides) = step.reshapes().map_or((step.shape, strides), |it| (it.shape, &[]));
     let dim = |(axis, &extent): (usize, &usize)| {
-        let to = pitch(step.shape, axis);
+        let to = pitch(shape, axis);
         (extent > 1).then(|| Dim { extent, from: strides.get(axis).copied().unwrap_or(to), to })
     };
-    let dims = arena.collect(step.shape.iter().enumerate().rev().filter_map(dim))?;
+    let dims = arena.collect(shape.iter().enumerate().rev().filter_map(dim))?;
     Ok(Pass { source, start, dims, first: 0, writes: Some(step), held: &[], block: &[] })
 }

@@ -10,7 +10,7 @@ use crate::{
     loops::Kernel,
     node::{
         order::Order,
-        request::{Grain, Request},
+        request::{Grain, Request, pitch},
     },
     tuning::Tuning,
 };
@@ -226,7 +226,7 @@ pub struct Step<'g> {
     pub previous: Option<&'g Step<'g>>,
 }
 
-impl Step<'_> {
+impl<'g> Step<'g> {
     pub fn count(&self) -> usize {
         self.shape.iter().product()
     }
@@ -274,6 +274,13 @@ impl Step<'_> {
 
     pub fn copies(&self) -> bool {
         matches!(self.work, Work::Copy | Work::Level)
+    }
+
+    /// The step whose elements it has, all of them and in the same order.
+    pub fn reshapes(&self) -> Option<&'g Step<'g>> {
+        let Edge { source, strides, .. } = self.edges.first().filter(|_| self.copies())?;
+        let is_in_order = (0..strides.len()).all(|axis| strides[axis] == pitch(self.shape, axis));
+        source.step().filter(|whole| is_in_order && whole.count() == self.count())
     }
 }
 

@@ -224,11 +224,13 @@ impl<'r> Regions<'r> {
                 let (spans, fresh) =
                     (&mut AxisVec::new(), core::mem::replace(&mut self.bounds[bounds].1, 1) == 0);
                 enclose(step.shape, request, spans);
-                // A fold fills its vectors only with whole rows, if those are short.
+                // Whole rows join into long ones. A fold fills its vectors only with those, if they are short.
                 if let (Some(row), Some(&len)) = (spans.last_mut(), step.shape.last())
-                    && step.node.kind.folds()
                     && !step.fallible
-                    && len < 2 * row.len.min(VECTOR)
+                    && match step.node.kind.folds() {
+                        true => len < 2 * row.len.min(VECTOR),
+                        false => row.len >= len - len / 8,
+                    }
                 {
                     *row = Span { start: 0, len, step: 1, ..*row };
                 }

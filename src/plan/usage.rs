@@ -1,5 +1,7 @@
 //! Which values are worth keeping: it weighs the cost of each node against how often it is read.
 
+use core::mem::replace;
+
 use super::{
     contiguity::{breaks_rows, direction, is_read_across, is_turned},
     demand::{Demand, is_narrow, passed_on},
@@ -13,7 +15,10 @@ use super::{
 use crate::{
     graph::{Identity, Key, Kind, Node},
     layout::{Mode, Walk},
-    node::{pieces::Pieces, request::nests},
+    node::{
+        pieces::Pieces,
+        request::{axis_of, nests},
+    },
     simd::LINE,
 };
 
@@ -43,6 +48,8 @@ pub struct Usage {
     pub strict: bool,
     /// It takes more than arithmetic and axis moves, so small boxes of it are slow.
     pub intricate: bool,
+    /// It only moves a value that is not all in memory, or not with strides, through a reshape.
+    pub reshapes: bool,
     pub demand: Demand,
     pub consumers: usize,
     /// Something that it is made from has another consumer too.
@@ -109,7 +116,7 @@ pub fn analyse(nodes: &[&Node<'_>], root: &Node<'_>, cached: usize, usage: &mut 
         let (nesting, mut demand) = (nest(node, own, nodes.len()), own.demand);
         if own.keep != Keep::No {
             (demand.reads, demand.scattered, demand.listed) = (demand.distinct, false, false);
-            (demand.pieced, demand.slices) = (false, 0.0);
+            (demand.windowed, demand.pieced, demand.slices) = (false, false, 0.0);
         }
         if own.keep >= Keep::Once {
             (demand.reads, demand.distinct, demand.repeated) = (count, count, false);
@@ -126,6 +133,7 @@ pub fn analyse(nodes: &[&Node<'_>], root: &Node<'_>, cached: usize, usage: &mut 
             old.covered |= new.covered;
             old.repeated |= new.repeated;
             old.scattered |= new.scattered;
+            old.windowed |= new.windowed;
             old.listed |= new.listed;
             old.slices += new.slices;
             old.pieced |= new.pieced;
@@ -241,6 +249,11 @@ fn made_from(node: &Node<'_>, usage: &[Usage]) -> Usage {
         }
         _ => node.count(),
     };
+    own.reshapes = match node.kind {
+        Kind::Reshape => !node.operands[0].is_whole(),
+        Kind::Memory { modes, reshaped: true, .. } => splits_an_axis(modes, node.shape),
+        _ => node.is_move() && usage[node.operands[0].id].reshapes,
+    };
     own.direction = direction(node, &|operand| usage[operand.id].direction, isize::min);
     own.furthest = direction(node, &|operand| usage[operand.id].furthest, isize::max);
     match node.kind {
@@ -298,6 +311,12 @@ fn made_from(node: &Node<'_>, usage: &[Usage]) -> Usage {
     own
 }
 
+/// Whether one of `modes` ends within an axis of `shape`.
+fn splits_an_axis(modes: &[Mode], shape: &[usize]) -> bool {
+    let mut ends = modes.iter().scan(1, |end, mode| Some(replace(end, *end * mode.extent)));
+    ends.any(|end| axis_of(shape, end as isize).is_none_or(|(_, steps)| steps > 1))
+}
+
 /// Whether the function of `node` takes or gives a 16-bit float, or makes a float of a 64-bit integer.
 fn converts_slowly(node: &Node<'_>) -> bool {
     let (from, to) = (node.operands[0].element.tag, node.element.tag);
@@ -353,7 +372,7 @@ fn has_short_pieces(node: &Node<'_>, pieces: Pieces<'_>) -> bool {
 }
 
 fn keep(node: &Node<'_>, usage: &Usage) -> Keep {
-    let Demand { reads, distinct, repeated, listed, pieced, inner, .. } = usage.demand;
+    let Demand { reads, distinct, repeated, windowed, listed, pieced, inner, .. } = usage.demand;
     let is_rearranged = is_turned(usage.direction) || (repeated && breaks_rows(node));
     let often = if is_rearranged { 2 } else { REPEATS };
     let is_broadcast = repeated && !listed && reads >= often as f64 * distinct && distinct > 1.0;
@@ -372,7 +391,10 @@ fn keep(node: &Node<'_>, usage: &Usage) -> Keep {
         _ if node.is_whole() => Keep::Whole,
         Kind::Cache(_) if node.operands[0].is_move() => Keep::Once,
         kind if kind.folds() && repeated => Keep::Once,
-        _ if (node.is_leaf() && usage.cost == 0.0) || !usage.may_keep() => Keep::No,
+        _ if !usage.may_keep() => Keep::No,
+        // The box that windows need of a reshaped value may be far from any box of that value.
+        _ if usage.reshapes && usage.in_bulk && windowed && !listed => Keep::Worth,
+        _ if node.is_leaf() && usage.cost == 0.0 => Keep::No,
         // Elements that lie apart, or across the rows, are put side by side before they are broadcast.
         Kind::Memory { .. } if is_broadcast => Keep::Worth,
         Kind::Move(_) | Kind::Reshape if is_broadcast && (is_sparse(node) || is_rearranged) => {
