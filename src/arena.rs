@@ -165,7 +165,14 @@ impl<'m> Arena<'m> {
 
     #[inline]
     pub fn copy<T: Copy>(&mut self, items: &[T]) -> Fits<&'m [T]> {
-        Ok(self.collect(items.iter().copied())?)
+        Ok(self.copy_mut(items)?)
+    }
+
+    #[inline]
+    pub fn copy_mut<T: Copy>(&mut self, items: &[T]) -> Fits<&'m mut [T]> {
+        let room = self.uninit(items.len())?;
+        room.iter_mut().zip(items).for_each(|(place, &item)| _ = place.write(item));
+        Ok(List { room, len: items.len() }.into_items())
     }
 
     pub fn list<T>(&mut self, capacity: usize) -> Fits<List<'m, T>> {
@@ -211,7 +218,7 @@ impl<'m, T> List<'m, T> {
 
     #[inline]
     pub fn into_items(self) -> &'m mut [T] {
-        // SAFETY: `push` has written the first `len`.
+        // SAFETY: the first `len` have been written.
         unsafe { slice::from_raw_parts_mut(self.room.as_mut_ptr().cast(), self.len) }
     }
 }

@@ -5,6 +5,7 @@ use core::marker::PhantomData;
 use crate::{
     kernel::copy_each,
     layout::{Dim, Integer, Span},
+    node::entries::Entry,
     simd::Supported,
 };
 
@@ -40,8 +41,11 @@ pub trait IndexList {
         from: (usize, usize),
         axis: Dim,
         along: ((isize, isize), Dim),
-        pairs: &mut [(isize, isize)],
+        pairs: &mut [Entry],
     );
+
+    /// Adds to each of `entries` the offset on an `axis` of the index with its number in `numbers`.
+    fn add_offsets(&self, numbers: &[usize], axis: Dim, entries: &mut [Entry]);
 
     /// Copies the slice that each of some consecutive indices names on an `axis` from `from`. A slice is one run of
     /// `bytes`, at most a [`LANE`](crate::simd::LANE). The axis' `from` and the `to` of the indices count bytes.
@@ -65,7 +69,7 @@ impl<I: Integer> IndexList for &[I] {
         (first, step): (usize, usize),
         axis: Dim,
         (mut start, along): ((isize, isize), Dim),
-        pairs: &mut [(isize, isize)],
+        pairs: &mut [Entry],
     ) {
         let offset = offsets(axis);
         let mut set = core::convert::identity(
@@ -87,6 +91,11 @@ impl<I: Integer> IndexList for &[I] {
                 }
             },
         );
+    }
+
+    fn add_offsets(&self, numbers: &[usize], axis: Dim, entries: &mut [Entry]) {
+        let (list, offset) = (*self, offsets(axis));
+        entries.iter_mut().zip(numbers).for_each(|(entry, &k)| entry.0 += offset(list[k]));
     }
 
     unsafe fn copy(

@@ -4,6 +4,7 @@
 //! position and a list of [`Dim`](crate::layout::Dim)s, whose `from` steps through those positions
 //! and whose `to` steps through the memory that is to receive them.
 
+pub mod entries;
 pub mod order;
 pub mod pieces;
 pub mod request;

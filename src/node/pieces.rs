@@ -1,8 +1,8 @@
 //! Nodes that are made of pieces of their operands, each of which strides can express.
 
-use core::hint::select_unpredictable;
+use core::ops::Range;
 
-use super::request::{Cuboid, pitch};
+use super::request::{Cuboid, Loop};
 use crate::layout::{AxisVec, Dim, Dims, Span};
 
 /// What lies beyond the ends of a padded axis.
@@ -66,11 +66,10 @@ pub enum Pieces<'g> {
     Join { axis: usize, ends: &'g [usize] },
 }
 
-/// Where an operand of a join starts. A lookup's indices would make a branch unpredictable.
+/// Where an operand of a join starts.
 #[inline]
 fn start(ends: &[usize], operand: usize) -> usize {
-    let before = ends[operand.saturating_sub(1)];
-    select_unpredictable(before < ends[operand], before, 0)
+    ends[..operand].last().map_or(0, |&end| end)
 }
 
 impl Pieces<'_> {
@@ -151,29 +150,32 @@ impl Pieces<'_> {
         Some((operand, start))
     }
 
-    /// Turns each of `places`, which starts out as operand 0 and a position in the node, into those of its element.
-    #[inline(never)]
-    pub fn locate_each(self, shape: &[usize], places: &mut [(usize, usize)]) {
-        let split = |position: usize, by: usize| match by {
-            1 => (position, 0),
-            _ if position < by => (0, position),
-            _ => (position / by, position % by),
+    /// The indices on `axis` whose elements lie in one piece with that at `index`. `shape` is the node's.
+    pub fn around(&self, shape: &[usize], axis: usize, index: usize) -> Range<usize> {
+        let Stretch { len, first, step, .. } = self.stretch(axis, index);
+        let earlier = match *self {
+            Self::Pad { inner, .. } if step < 0 => inner[axis] - 1 - first,
+            Self::Pad { before, .. } if step == 0 && index < before[axis] => index,
+            Self::Pad { before, inner, .. } if step == 0 => index - before[axis] - inner[axis],
+            _ => first,
         };
-        // Outermost first, so that the axes within each are still the node's.
-        for (axis, &extent) in shape.iter().enumerate() {
-            if self.extent(shape, 0, axis) == extent && self.stretch(axis, 0).len >= extent {
-                continue;
-            }
-            let pitch = pitch(shape, axis) as usize;
-            for (operand, position) in &mut *places {
-                let (above, within) = split(*position, pitch);
-                let (outer, index) = split(above, extent);
-                let stretch = self.stretch(axis, index);
-                *operand |= stretch.operand;
-                let above = outer * self.extent(shape, *operand, axis) + stretch.first;
-                *position = if self.is_constant(*operand) { 0 } else { above * pitch + within };
-            }
-        }
+        index.saturating_sub(earlier)..index.saturating_add(len).min(shape[axis])
+    }
+
+    /// The operand that has the element at `index`, and its position there. It sets `strides` to those of its piece.
+    pub fn piece(
+        &self,
+        shape: &[usize],
+        index: &[usize],
+        strides: &mut AxisVec<isize>,
+    ) -> (usize, isize) {
+        let (cuboid, dims) = (&mut Cuboid::default(), &mut Dims::new());
+        cuboid.index.extend(index.iter().copied());
+        cuboid.loops.extend((0..shape.len()).map(|axis| Loop { axis, step: 1, extent: 1, to: 0 }));
+        let found = self.locate(shape, cuboid, dims).expect("an element lies in one piece");
+        strides.clear();
+        strides.extend(dims.iter().map(|dim| dim.from));
+        found
     }
 
     /// Cuts a box into parts that each lie in one piece, and visits them with their targets.

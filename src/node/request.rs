@@ -309,3 +309,48 @@ pub fn for_each_part(
         done[k].0 += done[k].1;
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::layout::{
+        shape::unflatten,
+        tests::{layout, lists, offsets},
+    };
+
+    fn enclosed(shape: &[usize], start: isize, steps: &[(usize, isize)]) -> AxisVec<Span> {
+        let dims: Dims = steps.iter().map(|&(extent, from)| Dim { extent, from, to: 0 }).collect();
+        let mut spans = AxisVec::new();
+        enclose(shape, Request { start, dims: &dims }, &mut spans);
+        spans
+    }
+
+    #[test]
+    fn the_enclosing_box_has_every_position_and_no_more_than_the_shape() {
+        let steps = [(2, 1), (7, 1), (8, -2), (5, 3), (3, 4), (3, -12), (4, 5), (2, 13), (3, 0)];
+        for shape in [&[60][..], &[5, 3, 4], &[2, 1, 5, 6]] {
+            for (steps, start) in
+                lists(&steps, 2).iter().flat_map(|it| (0..60).map(move |k| (it, k)))
+            {
+                let all = offsets(&layout(start, steps));
+                if all.iter().any(|position| !(0..60).contains(position)) {
+                    continue;
+                }
+                let (spans, index) = (enclosed(shape, start, steps), &mut [0; 4][..shape.len()]);
+                for position in all {
+                    unflatten(shape, position as usize, index);
+                    for ((span, i), extent) in spans.iter().zip(&*index).zip(shape) {
+                        let mut places = (0..span.len).map(|k| span.start + k * span.step);
+                        assert!(places.clone().all(|it| it < *extent) && places.any(|it| it == *i));
+                    }
+                }
+            }
+        }
+    }
+
+    #[test]
+    fn only_an_axis_that_is_crossed_is_taken_whole() {
+        let spans = enclosed(&[9, 2, 50], 110, &[(5, 1), (4, 50)]);
+        assert!(spans.iter().map(|it| (it.start, it.len)).eq([(1, 2), (0, 2), (10, 5)]));
+    }
+}

@@ -25,7 +25,7 @@ struct Sample {
     read: usize,
     /// Some read is in runs too short for memory.
     ragged: bool,
-    /// It cuts across the lines that it writes, or starting on it takes longer than the work.
+    /// It spends much of its time on lines that it writes in part, or starting on it takes longer than the work.
     cramped: bool,
 }
 
@@ -89,8 +89,8 @@ impl<'g> Search<'_, 'g> {
         });
         dims.iter_mut().for_each(|dim| dim.from = dim.to);
         let ((run, count), size) = (runs(dims, 1), self.pass.source.format().size);
-        sample.cost += traffic((run, count), size);
-        sample.cramped = run < count && run * size < SHORT_RUN / 2;
+        let writing = traffic((run, count), size);
+        sample.cost += writing;
         let mut starting = STEP_COST;
         for step in self.pass.held {
             let (count, format) = (regions.volume(step), step.node.format());
@@ -110,7 +110,8 @@ impl<'g> Search<'_, 'g> {
         let bytes = sample.held.saturating_add(volume(dims) * size);
         let is_sliver =
             bytes < self.cache / SLIVER && volume(dims) < volume(self.pass.dims) / SLIVER;
-        sample.cramped |= starting > sample.cost || is_sliver;
+        let cuts_lines = run < count && run * size < SHORT_RUN / 2 && writing > sample.cost / 8.0;
+        sample.cramped = cuts_lines || starting > sample.cost || is_sliver;
         Sample { cost: (starting + sample.cost) / volume(dims) as f64, ..sample }
     }
 
@@ -286,8 +287,11 @@ impl<'g> Search<'_, 'g> {
                 let each = self.cost(step, regions) / regions.volume(step).max(1) as f64;
                 return self.total(step, block, regions) * each / self.whole_cost(step);
             }
-            self.total(step, block, regions)
-                / if step.copies() { step.count() as f64 } else { usage.demand.distinct }
+            // A fold takes longer to start for each position of a list than to compute whole.
+            let is_whole = usage.in_bulk && usage.demand.listed && step.node.kind.folds();
+            let needed =
+                if is_whole || step.copies() { step.count() as f64 } else { usage.demand.distinct };
+            self.total(step, block, regions) / needed
         };
         block.fill(1);
         let sample = self.grow(block, regions);
@@ -301,18 +305,6 @@ impl<'g> Search<'_, 'g> {
         if let Some(step) =
             worst(&|step| (regions.of(step).is_none() && may_store(step)).then_some(0.0))
         {
-            return Ok(Err(step));
-        }
-        // A list of positions is followed only into one stretch of them, or else down through a copy.
-        let has_gaps = |step: &Step<'_>| {
-            let dims = &mut Dims::new();
-            regions.request(step, dims).is_some() && runs(dims, 1).0 < volume(dims)
-        };
-        if let Some(step) = worst(&|step| {
-            let has_another_way = step.copies() || may_store(step);
-            (self.usage[step.node.id].demand.listed && has_gaps(step) && has_another_way)
-                .then_some(0.0)
-        }) {
             return Ok(Err(step));
         }
         let wasteful = |regions: &Regions<'_>| {

@@ -19,6 +19,7 @@ use crate::{
         order::{Order, axes_in_order},
         request::{Cuboid, Request, axis_of, nests, pitch},
     },
+    simd::LANE,
 };
 
 /// How far a loop goes down from its node.
@@ -172,9 +173,10 @@ impl<'g> Builder<'_, 'g> {
                 layout.set_row_major(operand.shape);
                 edges.push(self.numbered(operand, &layout, arena)?)?;
             }
-            // Following a list down costs more for each element than writing a few does.
+            // Following a list down costs more for each element than computing a few does, or copying a lane.
             if let (Kind::Take { axis: None, .. }, Some(step)) =
                 (node.kind, edges.items().first().and_then(|edge| edge.source.step()))
+                && (step.bytes() / LANE <= node.count() || !step.copies())
             {
                 self.keep_if_dense(step, demand.distinct);
             }

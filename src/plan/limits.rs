@@ -163,10 +163,10 @@ pub const SEAM_COST: f64 = 64.0;
 
 /// Asking a step for one element, and the same where that starts a fold or a generator.
 pub const REQUEST_COST: f64 = 2000.0;
-pub const FOLD_COST: f64 = 4.0 * REQUEST_COST;
+pub const FOLD_COST: f64 = 2.0 * REQUEST_COST;
 
 /// Passing one position of a list down through a step.
-pub const LIST_COST: f64 = 200.0;
+pub const LIST_COST: f64 = 50.0;
 
 /// Writing a byte to a buffer that no block holds, and reading it back.
 pub const STORE_COST: f64 = 2.0;

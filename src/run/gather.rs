@@ -1,22 +1,21 @@
 //! Reads at a list of positions. The list passes down through moves, pieces, lookups and formulas,
 //! so that only memory is read a slice at a time.
 
-use core::hint::select_unpredictable;
-
 use super::{
     calls::Bound,
-    worker::{DENSE, Out, Worker, lengthen_rows, pack, shared_run},
+    worker::{DENSE, Out, Worker, pack, shared_run},
 };
 use crate::{
     arena::{Arena, Fits, Stop},
     element::Format,
     graph::Kind,
     kernel::{Call, Listed},
-    layout::{AxisVec, Dim, Dims, for_each_step, make_forwards, volume},
+    layout::{AxisVec, Dim, Dims, Divisor, for_each_step, make_forwards, volume},
     loops::IndexList,
     node::{
+        entries::{Entry, follow, is_within, partition},
         pieces::Pieces,
-        request::{Cuboid, Request, enclose, flatten, pitch},
+        request::{Cuboid, Request, enclose, pitch},
     },
     plan::{
         Argument, Edge, Source, Step, Work,
@@ -26,48 +25,60 @@ use crate::{
     tuning::Path,
 };
 
-/// Where a slice starts in its source, and in the target.
-pub type Entry = (isize, isize);
-
-/// Turns the positions of `entries` in `shape` into those along an `edge`.
-#[inline(never)]
-fn follow(entries: &mut [Entry], shape: &[usize], edge: &Edge<'_>) {
-    let dims = &mut Dims::new();
-    let axes = shape.iter().zip(edge.strides).rev().filter(|(extent, _)| **extent > 1);
-    dims.extend(axes.map(|(&extent, &from)| Dim { extent, from, to: 0 }));
-    // Each axis that does not continue another takes a division.
-    lengthen_rows(dims);
-    let (outermost, inner) = dims.split_last().unwrap_or((&Dim::ONCE, &[]));
-    for entry in entries {
-        let (mut rest, mut sum) = (entry.0 as usize, edge.offset);
-        for dim in inner {
-            (rest, sum) = (rest / dim.extent, sum + (rest % dim.extent) as isize * dim.from);
-        }
-        entry.0 = sum + rest as isize * outermost.from;
-    }
-}
-
-/// Turns positions in a lookup into those in its operand, from `start`. The `list` goes `along` an axis
-/// with that pitch and extent, or else has an index for each position. Its indices are below `extent`.
+/// Turns positions in a lookup of `shape` into those in its operand, from `start`. That has `extent` on the `axis` that the
+/// `list` goes along. With no axis, the list has an index for each position.
 #[inline(never)]
 fn look_up(
     entries: &mut [Entry],
+    (shape, axis): (&[usize], Option<usize>),
     (list, extent): (&dyn IndexList, usize),
-    along: Option<(usize, usize)>,
     start: isize,
 ) {
-    let (mut places, pitch) = ([0; 64], along.map_or(1, |it| it.0));
-    for entries in entries.chunks_mut(places.len()) {
-        for (entry, place) in entries.iter_mut().zip(&mut places) {
-            let (rest, inner) = (entry.0 as usize / pitch, entry.0 as usize % pitch);
-            let outer;
-            (outer, *place) = along.map_or((rest, rest), |(_, len)| (rest / len, rest % len));
-            entry.0 = start + (outer * extent * pitch + inner) as isize;
+    let (pitch, len) = axis.map_or((1, 1), |axis| (pitch(shape, axis), shape[axis] as isize));
+    let [pitches, slabs] = [pitch, pitch * len].map(|it| Divisor::new(it as usize));
+    let (numbers, slab) = (&mut [0; 64], extent as isize * pitch);
+    // Where positions number the indices, each needs no division.
+    let is_numbered = axis.is_none() || shape.iter().product::<usize>() == len as usize;
+    let row = if axis.is_none() { slab } else { 0 };
+    for entries in entries.chunks_mut(numbers.len()) {
+        for ((position, _), number) in entries.iter_mut().zip(&mut *numbers) {
+            (*number, *position) = if is_numbered {
+                (*position as usize, start + *position * row)
+            } else {
+                let (step, outer) = (pitches.quotient(*position), slabs.quotient(*position));
+                ((step - outer * len) as usize, start + outer * slab + (*position - step * pitch))
+            };
         }
         // With nothing between them, many reads of a long list are on their way at once.
-        for (entry, &place) in entries.iter_mut().zip(&places) {
-            entry.0 += (list.get(place, extent) * pitch) as isize;
+        list.add_offsets(numbers, Dim { extent, from: pitch, to: 0 }, entries);
+    }
+}
+
+/// Whether the slice at each of `entries`, with the loops of the first's `cuboid`, stays within the `bounds` of each axis.
+fn stay_within(
+    entries: &[Entry],
+    (shape, cuboid): (&[usize], &Cuboid),
+    bounds: &dyn Fn(usize) -> (usize, usize),
+) -> bool {
+    cuboid.index.iter().enumerate().all(|(axis, &own)| {
+        let ((low, high), (first, end)) = (cuboid.range(axis), bounds(axis));
+        let starts = first + (own - low as usize)..end.saturating_sub(high as usize - own);
+        starts.len() == shape[axis] || {
+            let test = is_within(shape, axis, starts);
+            entries.iter().all(|entry| test(entry.0))
         }
+    })
+}
+
+/// A copy of `entries`, if that leaves `step` its floor.
+fn spare_list<'a>(
+    arena: &mut Arena<'a>,
+    step: &Step<'_>,
+    entries: &[Entry],
+) -> Fits<&'a mut [Entry]> {
+    match size_of_val(entries) + step.needs.get().floor <= arena.left() {
+        true => arena.copy_mut(entries),
+        false => Err(Stop::Full),
     }
 }
 
@@ -131,6 +142,40 @@ impl Worker<'_> {
         });
     }
 
+    /// The address that the slices at `entries` count from, if they are all in memory. Those are then in bytes, as are the
+    /// `dims` that it adds for them.
+    #[inline(never)]
+    fn locate_each(
+        &self,
+        source: Source<'_>,
+        entries: &mut [Entry],
+        slice: &[Dim],
+        dims: &mut Dims,
+    ) -> Option<*const u8> {
+        let flat = || {
+            let (below, above) = Request { start: 0, dims: slice }.range();
+            let ends = |(low, high): Entry, &(at, _): &Entry| (low.min(at), high.max(at));
+            let (low, high) = entries.iter().fold((isize::MAX, 0), ends);
+            let all = [Dim { extent: (high - low + above - below) as usize + 1, from: 1, to: 0 }];
+            self.flat(source, Request { start: low + below, dims: &all })
+        };
+        if let Some(from) = self.memory.of(source).map(<*mut u8>::cast_const).or_else(flat) {
+            let size = source.format().size as isize;
+            dims.extend(slice.iter().map(|dim| Dim { from: dim.from * size, ..*dim }));
+            entries.iter_mut().filter(|_| size != 1).for_each(|entry| entry.0 *= size);
+            return Some(from);
+        }
+        let (step, strides, cuboid) = (source.step()?, &mut AxisVec::new(), &mut Cuboid::default());
+        let (origin, bounds) = self.region(step, strides)?;
+        (cuboid.fit(step.shape, Request { start: entries[0].0, dims: slice })
+            && stay_within(entries, (step.shape, cuboid), &|axis| bounds[axis]))
+        .then(|| {
+            cuboid.through(strides, dims);
+            follow(entries, step.shape, (0, strides));
+            origin
+        })
+    }
+
     /// Fills the request for `slice` from each entry. It may change the entries.
     ///
     /// # Safety
@@ -144,32 +189,16 @@ impl Worker<'_> {
         slice: &[Dim],
         out: *mut u8,
     ) {
-        let size = source.format().size;
+        let (inline, located) = (source.inline(), &mut Dims::new());
         // SAFETY: the caller's requests, or some of them.
         unsafe {
-            let reach = |entry: &Entry| Request { start: entry.0, dims: slice }.range();
-            let held = || {
-                let (low, high) =
-                    entries.iter().map(reach).reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)))?;
-                let all = [Dim { extent: (high - low) as usize + 1, from: 1, to: 0 }];
-                self.flat(source, Request { start: low, dims: &all })
-            };
-            let inline = source.inline();
-            if let Some(from) = self
-                .memory
-                .of(source)
-                .map(<*mut u8>::cast_const)
-                .or_else(|| inline.is_none().then(held)?)
+            if inline.is_none()
+                && let Some(from) = self.locate_each(source, entries, slice, located)
             {
-                let slice: Dims = slice
-                    .iter()
-                    .map(|dim| Dim { from: dim.from * size as isize, ..*dim })
-                    .collect();
-                entries.iter_mut().for_each(|entry| entry.0 *= size as isize);
                 return self.copy_listed(
                     from,
                     entries,
-                    (&slice, source.format()),
+                    (located, source.format()),
                     Out::cached(out),
                 );
             }
@@ -183,12 +212,12 @@ impl Worker<'_> {
                     entries.iter_mut().for_each(|entry| entry.0 += from);
                     return self.gather(arena, source, entries, forwards, out.wrapping_offset(to));
                 }
-                match self.pass_down(arena.lend(), step, entries, slice, out) {
+                let mut done = self.pass_down(arena.lend(), step, entries, slice, out);
+                if let Ok(false) = done {
+                    done = self.gather_singly(arena.lend(), step, entries, slice, out);
+                }
+                match done {
                     Ok(true) => return,
-                    // Single elements cross no rows.
-                    Ok(false) if step.copies() && (2..=VECTOR).contains(&volume(slice)) => {
-                        return self.gather_singly(arena, source, entries, slice, out);
-                    }
                     Ok(false) => {}
                     Err(_) => {
                         let (first, second) = entries.split_at_mut(entries.len() / 2);
@@ -196,19 +225,6 @@ impl Worker<'_> {
                         return self.gather(arena, source, second, slice, out);
                     }
                 }
-            }
-            if let Some(step) = inline.filter(|_| volume(slice) <= VECTOR)
-                && let (Work::Kind, Kind::Generate { elements, .. }) = (step.work, step.node.kind)
-            {
-                if elements.0.is_single() {
-                    self.report.add(Path::Evaluated);
-                }
-                let mut done = 0;
-                return for_each_step(slice, |from, to| {
-                    let further = from - core::mem::replace(&mut done, from);
-                    entries.iter_mut().for_each(|entry| entry.0 += further);
-                    elements.0.fill_listed(step.shape, entries, out.wrapping_offset(to));
-                });
             }
             for &(start, target) in &*entries {
                 self.fill(
@@ -221,7 +237,8 @@ impl Worker<'_> {
         }
     }
 
-    /// [`gather`](Self::gather), for one element of each slice at a time.
+    /// [`gather`](Self::gather), for one element of each slice at a time, if slices are short and the step takes such
+    /// lists. Single elements cross no rows.
     ///
     /// # Safety
     ///
@@ -230,20 +247,28 @@ impl Worker<'_> {
     unsafe fn gather_singly(
         &mut self,
         mut arena: Arena<'_>,
-        source: Source<'_>,
+        step: &Step<'_>,
         entries: &[Entry],
         slice: &[Dim],
         out: *mut u8,
-    ) {
-        let list = &mut [(0, 0); 32];
-        for entries in entries.chunks(list.len()) {
-            for_each_step(slice, |from, to| {
-                let list = &mut list[..entries.len()];
-                list.iter_mut().zip(entries).for_each(|(own, it)| *own = (it.0 + from, it.1));
-                // SAFETY: elements of the caller's slices.
-                unsafe { self.gather(arena.lend(), source, list, &[], out.wrapping_offset(to)) };
-            });
+    ) -> Fits<bool> {
+        let takes_lists = step.copies()
+            || matches!(
+                step.node.kind,
+                Kind::Apply { .. } | Kind::Pieces(_) | Kind::Take { .. } | Kind::Generate { .. }
+            );
+        if !(takes_lists && (2..=VECTOR).contains(&volume(slice))) {
+            return Ok(false);
         }
+        let list = spare_list(&mut arena, step, entries)?;
+        for_each_step(slice, |from, to| {
+            list.iter_mut().zip(entries).for_each(|(own, it)| *own = (it.0 + from, it.1));
+            // SAFETY: elements of the caller's slices.
+            unsafe {
+                self.gather(arena.lend(), Source::Step(step), list, &[], out.wrapping_offset(to))
+            };
+        });
+        Ok(true)
     }
 
     /// [`gather`](Self::gather) from the operands of `step`. It writes nothing and gives `false` if
@@ -266,18 +291,22 @@ impl Worker<'_> {
         }
         // Every slice must go along the same axes. In a piece it must also have the same indices there.
         let is_piece = matches!((step.work, step.node.kind), (Work::Kind, Kind::Pieces(_)));
-        for axis in (0..shape.len())
-            .filter(|&axis| cuboid.loops.iter().any(|each| each.axis == axis && each.step != 0))
+        let bounds = |axis: usize| match cuboid.range(axis) {
+            (low, high) if is_piece && low < high => (low as usize, high as usize + 1),
+            _ => (0, shape[axis]),
+        };
+        if !stay_within(entries, (shape, cuboid), &bounds) {
+            return Ok(false);
+        }
+        if let (Work::Kind, Kind::Generate { elements, .. }, 1) =
+            (step.work, step.node.kind, volume(slice))
         {
-            let ((low, high), own, pitch) =
-                (cuboid.range(axis), cuboid.index[axis] as isize, pitch(shape, axis));
-            let extent = shape[axis] as isize;
-            let (first, end) =
-                if is_piece { (own, own + 1) } else { (own - low, extent - (high - own)) };
-            let allowed = first * pitch..end * pitch;
-            if !entries.iter().all(|entry| allowed.contains(&(entry.0 % (extent * pitch)))) {
-                return Ok(false);
+            if elements.0.is_single() {
+                self.report.add(Path::Evaluated);
             }
+            // SAFETY: the caller's elements.
+            unsafe { elements.0.fill_listed(shape, entries, out) };
+            return Ok(true);
         }
         let Some(edge) = step.edges.first() else { return Ok(false) };
         // SAFETY: each operand gets the requests that the caller's make of it.
@@ -285,7 +314,7 @@ impl Worker<'_> {
             match (step.work, step.node.kind) {
                 (Work::Copy | Work::Level, _) => {
                     cuboid.through(edge.strides, dims);
-                    follow(entries, shape, edge);
+                    follow(entries, shape, (edge.offset, edge.strides));
                 }
                 (Work::Formula(_), _) => {
                     return self.gather_formula(arena, step, entries, cuboid, out).map(|()| true);
@@ -301,13 +330,8 @@ impl Worker<'_> {
                     let pitches: AxisVec<isize> =
                         (0..shape.len()).map(|axis| pitch(from, axis)).collect();
                     cuboid.through(&pitches, dims);
-                    let along = axis.map(|axis| (pitches[axis] as usize, shape[axis]));
-                    look_up(
-                        entries,
-                        (list.0, from[axis.unwrap_or(shape.len())]),
-                        along,
-                        edge.offset,
-                    );
+                    let extent = from[axis.unwrap_or(shape.len())];
+                    look_up(entries, (shape, axis), (list.0, extent), edge.offset);
                 }
                 _ => return Ok(false),
             }
@@ -342,10 +366,8 @@ impl Worker<'_> {
         {
             return Err(Stop::Full);
         }
-        let (mut bound, list) = (
-            Bound::new(calls, entries.len() * count, &mut arena)?,
-            arena.collect(entries.iter().copied())?,
-        );
+        let (mut bound, list) =
+            (Bound::new(calls, entries.len() * count, &mut arena)?, arena.copy_mut(entries)?);
         // SAFETY: each buffer has room for all the slices, one after another.
         unsafe {
             for (k, edge) in step.edges.iter().enumerate() {
@@ -356,7 +378,7 @@ impl Worker<'_> {
                 for ((own, entry), i) in list.iter_mut().zip(&*entries).zip(0..) {
                     *own = (entry.0, i * bytes as isize);
                 }
-                follow(list, step.shape, edge);
+                follow(list, step.shape, (edge.offset, strides));
                 let buffer = arena.buffer(entries.len() * bytes, input.align);
                 self.gather(arena.lend(), edge.source, list, dims, buffer);
                 let mentions = bound
@@ -390,7 +412,7 @@ impl Worker<'_> {
         mut arena: Arena<'_>,
         step: &Step<'_>,
         (pieces, slice): (Pieces<'_>, &[Dim]),
-        entries: &[Entry],
+        mut entries: &mut [Entry],
         out: *mut u8,
     ) -> Fits<bool> {
         let (shape, spans) = (step.shape, &mut AxisVec::new());
@@ -400,54 +422,36 @@ impl Worker<'_> {
         {
             return Ok(false);
         }
-        if entries.len() * 2 * size_of::<Entry>() + step.needs.get().floor > arena.left() {
-            return Err(Stop::Full);
-        }
-        // On the other axes the cuts are made inside the operand, so that no constant ends them early.
-        if let Pieces::Pad { before, .. } = pieces {
-            spans
-                .iter_mut()
-                .zip(before)
-                .filter(|(span, _)| span.len == 1)
-                .for_each(|(span, &first)| span.start = first);
-        }
-        let (found, list) = (
-            arena.collect(entries.iter().map(|_| (0, 0)))?,
-            arena.collect(entries.iter().copied())?,
-        );
-        let (own, dims, cuboid) = (&mut Dims::new(), &mut Dims::new(), &mut Cuboid::default());
-        let first = flatten(shape, spans, own);
-        pieces.for_each(spans, &mut |part, target| {
-            own.clear();
-            let shift = flatten(shape, part, own) - first;
-            let positions = entries.iter().map(|entry| (0, (entry.0 + shift) as usize));
-            found.iter_mut().zip(positions).for_each(|(found, place)| *found = place);
-            pieces.locate_each(shape, found);
-            // Each round takes the entries of one operand.
-            let mut left = 0;
-            while let Some(k) = (left..found.len()).find(|&k| found[k].0 != usize::MAX) {
-                let (operand, mut taken) = (found[k].0, 0);
-                let edge = &step.edges[operand];
-                assert!(cuboid.fit(shape, Request { start: entries[k].0 + shift, dims: own }));
-                pieces.locate(shape, cuboid, dims).expect("the part lies in one piece");
-                for ((its, position), entry) in found[k..].iter_mut().zip(&entries[k..]) {
-                    list[taken] = (edge.offset + *position as isize, entry.1);
-                    taken += usize::from(*its == operand);
-                    *its = select_unpredictable(*its == operand, usize::MAX, *its);
+        let spare = spare_list(&mut arena, step, entries)?;
+        let (strides, dims, cuboid) =
+            (&mut AxisVec::new(), &mut Dims::new(), &mut Cuboid::default());
+        // Each round takes the entries whose slices cross the same pieces as the first's.
+        while let Some(&(start, _)) = entries.first() {
+            enclose(shape, Request { start, dims: slice }, spans);
+            let mut count = entries.len();
+            for (axis, span) in spans.iter().enumerate().filter(|(_, span)| span.len == 1) {
+                let indices = pieces.around(shape, axis, span.start);
+                if indices.len() < shape[axis] {
+                    count = partition(&mut entries[..count], is_within(shape, axis, indices));
                 }
-                left = k + 1;
-                // SAFETY: the part of each of these slices lies in the operand.
-                unsafe {
-                    self.gather(
-                        arena.lend(),
-                        edge.source,
-                        &mut list[..taken],
-                        dims,
-                        out.offset(target),
-                    )
-                };
             }
-        });
+            let (round, rest) = entries.split_at_mut(count);
+            pieces.for_each(spans, &mut |part, target| {
+                cuboid.set(part);
+                let (operand, first) = pieces.piece(shape, &cuboid.index, strides);
+                let Edge { source, offset, .. } = step.edges[operand];
+                let own: isize =
+                    spans.iter().zip(&*strides).map(|(it, by)| it.start as isize * by).sum();
+                dims.clear();
+                cuboid.through(strides, dims);
+                let list = &mut spare[..count];
+                list.copy_from_slice(round);
+                follow(list, shape, (offset + first - own, strides));
+                // SAFETY: this part of each of those slices lies in the operand.
+                unsafe { self.gather(arena.lend(), source, list, dims, out.offset(target)) };
+            });
+            entries = rest;
+        }
         Ok(true)
     }
 }

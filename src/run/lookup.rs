@@ -1,14 +1,14 @@
 //! Runs lookups: it turns their indices into lists of positions to [`gather`](super::gather).
 
-use super::{
-    gather::Entry,
-    worker::{Out, Retry, Worker, lengthen_rows, shared_run, sort_by_target},
-};
+use super::worker::{Out, Retry, Worker, lengthen_rows, shared_run, sort_by_target};
 use crate::{
     arena::{Arena, reserved},
     layout::{AxisVec, Dim, Dims, MAX_RANK, OrderBy, Span, for_each_step, volume},
     loops::IndexList,
-    node::request::{Grain, Request, flatten, for_each_part, pitch, row_axis},
+    node::{
+        entries::Entry,
+        request::{Grain, Request, flatten, for_each_part, pitch, row_axis},
+    },
     plan::{
         Edge, Step,
         limits::{DENSE_LIST, ENTRIES, SHORT_RUN, WIDE_SLICE},

@@ -185,24 +185,33 @@ impl Worker<'_> {
     }
 
     fn locate_held(&self, step: &Step<'_>, start: isize, dims: &mut Dims) -> Option<*const u8> {
-        let Place::Held { slot, .. } = step.place.get() else { return None };
-        let (buffer, bounds, cuboid) =
-            (self.held[slot]?.buffer, self.regions.of(step)?, &mut Cuboid::default());
-        if !cuboid.fit(step.shape, Request { start, dims }) {
-            return None;
-        }
-        let (mut strides, mut bytes, mut before) =
-            (AxisVec::new(), step.node.format().size as isize, 0);
-        for (axis, &(first, end)) in bounds.iter().enumerate().rev() {
+        let (strides, cuboid) = (&mut AxisVec::new(), &mut Cuboid::default());
+        let (origin, bounds) = self.region(step, strides)?;
+        cuboid.fit(step.shape, Request { start, dims }).then_some(())?;
+        for (axis, &(first, end)) in bounds.iter().enumerate() {
             let (low, high) = cuboid.range(axis);
-            if low < first as isize || high >= end as isize {
-                return None;
-            }
-            strides.insert(0, bytes);
-            (before, bytes) = (before + first as isize * bytes, bytes * (end - first) as isize);
+            (low >= first as isize && high < end as isize).then_some(())?;
         }
         dims.clear();
-        Some(buffer.wrapping_offset(cuboid.through(&strides, dims) - before))
+        Some(origin.wrapping_offset(cuboid.through(strides, dims)))
+    }
+
+    /// Where a held step would have its first element, and the bounds of those that it has. It adds their `strides`, in bytes.
+    #[inline]
+    pub fn region(
+        &self,
+        step: &Step<'_>,
+        strides: &mut AxisVec<isize>,
+    ) -> Option<(*const u8, &[(usize, usize)])> {
+        let Place::Held { slot, .. } = step.place.get() else { return None };
+        let (mut origin, bounds) = (self.held[slot]?.buffer, self.regions.of(step)?);
+        let mut bytes = step.node.format().size as isize;
+        for &(first, end) in bounds.iter().rev() {
+            strides.insert(0, bytes);
+            origin = origin.wrapping_offset(-(first as isize) * bytes);
+            bytes *= (end - first) as isize;
+        }
+        Some((origin, bounds))
     }
 
     /// The most elements of `source` that a step can have in a buffer, with `more` bytes for each.

@@ -14,6 +14,7 @@ mod guards;
 mod huge;
 mod in_place;
 mod layouts;
+mod lookups;
 mod memory;
 #[cfg(feature = "rayon")]
 mod parallel;
@@ -24,6 +25,7 @@ mod pinned_sums;
 mod pixels;
 mod plans;
 mod prepared;
+mod reshaped_windows;
 mod semantics;
 mod streamed_rows;
 #[cfg(target_os = "linux")]

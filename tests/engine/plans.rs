@@ -70,6 +70,9 @@ fn listing() -> String {
         (m + w.transpose()).take::<0>(&i[..64]),
         (heads * 2.0).pad([(0, 0), (0, 0), (1, 1)], Border::Constant(0.0)),
         pixels.cast::<f32>().pad([(0, 0), (0, 0), (1, 1)], Border::Wrap),
+        (m + m).reshape([1024, 64, 64]).max_pool(axes![0], Window::new([5])),
+        view([512; 2], &floats).transpose().upsample([2, 2]).max_pool(axes![0, 1], window),
+        heads.max_pool(axes![0, 1], window).pick(&bytes[..2046 * 30]),
     }
 }
 
