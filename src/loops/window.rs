@@ -41,12 +41,25 @@ impl<T: Copy, F: Fold<T>> Pooler for Folding<T, F> {
         dims: &[Dim],
     ) {
         let (from, to, fold) = (ends.0.cast::<T>(), ends.1.cast::<F::Item>(), self.0);
+        let lead = lead(dims, size_of::<T>());
         // SAFETY: the caller's contract.
         unsafe {
             if const { widest_step(size_of::<T>()) == 2 } && dims[0].from == 2 {
-                isa.run(Rows { from, to, dims, unit: 1, step: Pooling::<F, 2>(fold, offsets) })
+                isa.run(Rows {
+                    from,
+                    to,
+                    dims,
+                    unit: 1,
+                    step: Pooling::<F, 2>(fold, offsets, lead),
+                })
             } else {
-                isa.run(Rows { from, to, dims, unit: 1, step: Pooling::<F, 1>(fold, offsets) })
+                isa.run(Rows {
+                    from,
+                    to,
+                    dims,
+                    unit: 1,
+                    step: Pooling::<F, 1>(fold, offsets, lead),
+                })
             }
         }
     }
@@ -185,9 +198,9 @@ impl<T: Copy, F: Fold<T>> Step<F::Partial, F::Item> for Finishing<T, F> {
 }
 
 /// Folds the window that starts at each source, whose elements lie at these offsets from there, in
-/// order. The sources are `STEP` elements apart, and the targets contiguous.
+/// order. The sources are `STEP` elements apart, and the targets contiguous. It asks for what lies so many bytes on.
 #[derive(Clone, Copy)]
-struct Pooling<'o, F, const STEP: usize>(F, &'o [isize]);
+struct Pooling<'o, F, const STEP: usize>(F, &'o [isize], isize);
 
 impl<F, const STEP: usize> Pooling<'_, F, STEP> {
     #[inline(always)]
@@ -195,15 +208,15 @@ impl<F, const STEP: usize> Pooling<'_, F, STEP> {
     where
         F: Fold<T>,
     {
-        let Self(fold, offsets) = self;
+        let Self(fold, offsets, lead) = self;
         // SAFETY: the caller has `N` windows and targets.
         unsafe {
             let first = from.offset(offsets[0]);
             // The windows above have read the earlier rows of one that is not tiny.
             if offsets.len() <= 4 {
-                fetch_ahead(first, N * STEP);
+                fetch(first.wrapping_byte_offset(lead), N * STEP);
             }
-            fetch_ahead(from.offset(offsets[offsets.len() - 1]), N * STEP);
+            fetch(from.offset(offsets[offsets.len() - 1]).wrapping_byte_offset(lead), N * STEP);
             let partials: [_; N] = F::down(
                 offsets.len(),
                 #[inline(always)]
@@ -235,12 +248,21 @@ impl<F, const STEP: usize> Pooling<'_, F, STEP> {
     }
 }
 
-/// The hardware's own prefetcher stops at each page, and does not follow short rows.
-#[inline(always)]
-fn fetch_ahead<T>(terms: *const T, count: usize) {
+/// The bytes from the terms of a window to those that it asks for, which have `size` bytes each. The hardware's own
+/// prefetcher stops at each page, and does not follow short rows.
+fn lead(dims: &[Dim], size: usize) -> isize {
     const AHEAD: usize = 48 * LINE;
+    let row = (dims[0].extent * dims[0].from as usize * size).max(1);
+    match dims.get(1).filter(|_| row < 2 * AHEAD) {
+        Some(next) => next.from.wrapping_mul((AHEAD.div_ceil(row).min(8) * size) as isize),
+        None => AHEAD as isize,
+    }
+}
+
+#[inline(always)]
+fn fetch<T>(terms: *const T, count: usize) {
     for line in 0..count * size_of::<T>() / LINE {
-        prefetch(terms.cast::<u8>().wrapping_add(AHEAD + line * LINE));
+        prefetch(terms.cast::<u8>().wrapping_add(line * LINE));
     }
 }
 

@@ -111,17 +111,17 @@ fn repeating(
     tuning: &Tuning,
 ) -> Option<Tiling> {
     let size = pass.source.format().size.max(1);
-    let is_apart = pass.dims.first().is_some_and(|row| row.from.unsigned_abs() > 1);
-    let axis = pass.dims.iter().position(|dim| dim.from == 0)?;
-    let Dim { extent, to, .. } = pass.dims[axis];
-    if !is_apart || pass.source.step().is_some() || (to as usize).saturating_mul(size) < LINE {
-        return None;
-    }
-    let mut once: Streams = streams.iter().cloned().collect();
-    once.iter_mut().for_each(|it| it.layout.modes[axis].extent = 1);
-    let mut tile = Tiling::new(&once, (tuning.tile_bytes / size).max(1), (1, 1)).tile;
-    tile[axis] = extent.div_ceil(shares).min(REPEATS);
-    Some(Tiling::exactly(streams, tile))
+    let row = pass.dims.iter().find(|dim| dim.from != 0)?;
+    let repeats = |axis: usize| match pass.dims[axis] {
+        Dim { extent, from: 0, to } if (to as usize).saturating_mul(size) >= LINE => {
+            extent.div_ceil(shares).min(REPEATS)
+        }
+        _ => 1,
+    };
+    let all = (0..pass.dims.len()).map(repeats).fold(1, usize::saturating_mul);
+    let most = (tuning.tile_bytes / size).max(1).saturating_mul(all);
+    (row.from.unsigned_abs() > 1 && all > 1 && pass.source.step().is_none())
+        .then(|| Tiling::at_least(&repeats, streams, most, (1, 1)))
 }
 
 fn has_seamed_rows(source: Source<'_>) -> bool {

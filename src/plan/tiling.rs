@@ -93,9 +93,19 @@ impl Tiling {
     /// Tiles of at most `volume` elements, each its own block, in which the sources' runs are to the
     /// destination's as the two weights are.
     pub fn new(accesses: &[Access], volume: usize, weight: (usize, usize)) -> Self {
+        Self::at_least(&|_| 1, accesses, volume, weight)
+    }
+
+    /// The same, grown from a tile that has the `least` extent on each axis.
+    pub fn at_least(
+        least: &dyn Fn(usize) -> usize,
+        accesses: &[Access],
+        volume: usize,
+        weight: (usize, usize),
+    ) -> Self {
         let mut tiling = Self::whole(accesses[0].layout.modes.iter().map(|mode| mode.extent));
         if accesses[0].layout.count() > volume {
-            tiling.tile.fill(1);
+            tiling.tile.iter_mut().enumerate().for_each(|(axis, it)| *it = least(axis).min(*it));
             tiling.grow(accesses, volume, weight);
             tiling.balance(accesses);
         }
@@ -128,7 +138,7 @@ impl Tiling {
     }
 
     fn grow(&mut self, accesses: &[Access], volume: usize, weight: (usize, usize)) {
-        let mut held = 1;
+        let mut held: usize = self.tile.iter().product();
         loop {
             let frontier = |access| frontier(access, |axis| self.tile[axis]);
             // Among equal runs the destination's goes first, unless they are short and of one weight.

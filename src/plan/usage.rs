@@ -354,12 +354,13 @@ fn is_better_in_bulk(node: &Node<'_>, usage: &Usage, cached: usize) -> bool {
     let passing = slices * usage.starts * if listed { LIST_COST } else { REQUEST_COST };
     let each = if node.bytes() <= cached { CACHED_STORE_COST } else { STORE_COST };
     let storing = node.bytes() as f64 * each + (count - reads).max(0.0) * usage.cost;
+    let is_cut = pieced && matches!(node.kind, Kind::Reduce { .. });
     // A reduction goes along the rows of these, wherever their memory lies.
     let is_crossed = usage.demand.reduced
         && is_turned(usage.direction)
         && matches!(node.kind, Kind::Pieces(_) | Kind::Take { .. });
     (distinct >= LEAST_SHARE * count
-        && (scattered || is_crossed || (folds && (pieced || !directly))))
+        && (scattered || is_crossed || (folds && (is_cut || !directly))))
         || passing > storing
         || (listed && is_slow_to_start && reads * usage.starts * FOLD_COST >= count * usage.cost)
 }

@@ -241,7 +241,12 @@ impl Worker<'_> {
         };
         let seam = row_axis(spans).filter(|&row| is_woven(step, row) || is_sliced(row));
         let mut order: AxisVec<usize> = (0..spans.len()).filter(|&it| spans[it].len > 1).collect();
-        order.order_by(|&it| (it != axis, Some(it) == seam, spans[it].to.unsigned_abs()));
+        // A pool reads more than it writes, and so follows its operand.
+        let pace = |it: usize| match step.node.kind {
+            Kind::Pool { .. } => pitch(step.shape, it),
+            _ => spans[it].to.abs(),
+        };
+        order.order_by(|&it| (it != axis, Some(it) == seam, pace(it)));
         let mut dims: Dims =
             order.iter().map(|&it| Dim { extent: spans[it].len, ..Dim::ONCE }).collect();
         let mut buffer = arena.buffer(

@@ -120,6 +120,7 @@ impl Worker<'_> {
             && row.to == item.size as isize
             && row.extent >= STRIP
         {
+            rows[1..].order_by(|dim| dim.from.unsigned_abs());
             // SAFETY: the windows are in memory, in rows that vector loads can take.
             unsafe {
                 fold.pool(

@@ -43,6 +43,8 @@ pub struct Axes {
     pub in_memory: [bool; 3],
     /// The bytes in an element.
     pub size: usize,
+    /// The bytes of the three tensors that only other boxes of the product have.
+    pub outside: f64,
 }
 
 impl Axes {

@@ -114,6 +114,14 @@ impl Geometry {
         results * (1.0 + terms * size * MULTIPLY) + runs * RUN + START
     }
 
+    /// The elements of all three tensors that a box has. With no `spans` it is the whole.
+    fn elements(&self, spans: &[Span]) -> usize {
+        let extent = |axis: usize| spans.get(axis).map(|span| span.len).or(self.extent(axis));
+        let count = |axes: &DynAxes<usize>| axes.iter().copied().flat_map(extent).product();
+        let results = (0..self.shape.len()).flat_map(extent).product();
+        self.factors.iter().map(count).fold(results, usize::saturating_add)
+    }
+
     /// The most that any layout of the tensors may take.
     fn room(&self, tuning: &Tuning) -> Limits {
         let [first, second] = &self.factors;
@@ -123,11 +131,9 @@ impl Geometry {
 
     /// For tensors whose lines may be `woven` from several batches.
     fn limits(&self, woven: bool, tuning: &Tuning) -> Limits {
-        let count = |axes: &DynAxes<usize>| axes.iter().flat_map(|&it| self.extent(it)).product();
         let [results, terms] = [&self.shape, &self.summed].map(|it| it.iter().product::<usize>());
-        let elements = self.factors.iter().map(count).fold(results, usize::saturating_add);
         let cache = tuning.block_bytes * if woven { WOVEN } else { 1 };
-        let buffers = elements.saturating_mul(self.size).min(cache) / 2 * 3;
+        let buffers = self.elements(&[]).saturating_mul(self.size).min(cache) / 2 * 3;
         Limits {
             cache,
             buffers: buffers.next_multiple_of(LINE) + LEAST.buffers,
@@ -218,7 +224,9 @@ impl<T: Summable> Routine for Contraction<T> {
         spans: &[Span],
         out: *mut u8,
     ) {
-        let axes = &mut Axes { list: List::new(), in_memory: [true; 3], size: self.0.size };
+        let (size, outside) = (self.0.size, self.0.elements(&[]) - self.0.elements(spans));
+        let outside = outside as f64 * size as f64;
+        let axes = &mut Axes { list: List::new(), in_memory: [true; 3], size, outside };
         let [left, right] = self.0.locate(spans, engine, axes);
         let (origins, kernels) = ([left, right, Origin::Memory(out)], T::kernels(tuning.isa));
         let limits = self.0.limits(axes.are_woven(), tuning);

@@ -105,7 +105,8 @@ impl Walk<'_> {
         });
         // The processor fetches from the last level best by itself.
         let near = 2.0 * self.tuning.prefetch_from as f64;
-        let is_large = axes.bytes().iter().sum::<f64>() >= near && blocks.followed.is_none();
+        let is_large =
+            axes.bytes().iter().sum::<f64>() + axes.outside >= near && blocks.followed.is_none();
         let starts = blocks.extents.iter().map(|_| 0).collect();
         let mut block = Block { starts, extents: blocks.extents.clone() };
         let (mut tables, mut fresh, mut reshaped) = (Tables::default(), [true; 3], true);
