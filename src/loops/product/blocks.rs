@@ -3,6 +3,7 @@
 use super::{
     axes::{Axes, Group, List, RESULT},
     followed,
+    form::REUSE,
     search::{Estimate, Search},
     tiles::Offsets,
 };
@@ -98,7 +99,9 @@ impl Blocks {
             others.sort_unstable_by_key(place);
             // A long row of the second factor is cut into panels, so that a tile reads one run.
             let long = self.extents[usize::from(form.row[0])];
-            let is_tiled = t == 1 && group == Group::Columns && !form.has_whole_rows;
+            // A formula is slow on rows so short, which only many readers repay.
+            let repays = axes.in_memory[t] || axes.volumes()[Group::Rows as usize] >= REUSE;
+            let is_tiled = t == 1 && group == Group::Columns && !form.has_whole_rows && repays;
             let panels = (is_tiled && row.len() == 1 && long > self.strip)
                 .then(|| long.div_ceil(self.strip));
             let mut stride = axes.size;

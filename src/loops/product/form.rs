@@ -59,7 +59,7 @@ const LONG_ROW: usize = 8;
 const WHOLE_ROW: usize = 16;
 
 /// A factor that so many rows or columns read is worth a copy that suits the cache.
-const REUSE: f64 = 64.0;
+pub const REUSE: f64 = 64.0;
 
 /// A factor so many times larger than the other has its terms taken in its own order.
 const LARGER: f64 = 4.0;
