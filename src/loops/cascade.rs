@@ -167,8 +167,8 @@ impl<'m, T: Copy, F: Fold<T>> Cascade<'m, T, F> {
     }
 
     #[inline(always)]
-    fn close(&mut self) {
-        self.left -= 1;
+    fn close(&mut self, visits: usize) {
+        self.left -= visits;
         if self.left == 0 {
             self.leaves += 1;
             for _ in 0..self.leaves.trailing_zeros() {
@@ -195,7 +195,7 @@ impl<'m, T: Copy, F: Fold<T>> Cascade<'m, T, F> {
         let is_unbroken = columns == 1 || pitch as usize <= length * size_of::<T>() + LINE;
         let (mut done, lead) = (0, if is_unbroken { ahead.in_loops } else { 0 });
         while done < length {
-            let is_new = self.left == 0;
+            let (is_new, mut visits) = (self.left == 0, 1);
             self.open();
             let top = &mut self.stack[(self.height - 1) * self.columns..][..self.columns][before..]
                 [..columns];
@@ -233,16 +233,20 @@ impl<'m, T: Copy, F: Fold<T>> Cascade<'m, T, F> {
                 ahead.advance(taken * columns * size_of::<T>());
                 done += taken;
             } else if length - done >= ROWS {
-                let rows = array::from_fn(|i| row(visit * leap + i as isize * pitch, columns));
-                lift.across::<ROWS>(top, rows, centres);
+                let rows: [_; ROWS] =
+                    array::from_fn(|i| row(visit * leap + i as isize * pitch, columns));
+                lift.across(top, (ROWS, |i| rows[i]), centres);
                 ahead.advance(ROWS * columns * size_of::<T>());
                 done += ROWS;
             } else {
-                lift.across(top, [row(visit * leap + within * pitch, columns)], centres);
-                done += 1;
+                // Each row that is left is a visit.
+                let own = |i: usize| row(visit * leap + (within + i as isize) * pitch, columns);
+                visits = (length - done).min(self.left);
+                lift.across(top, (visits, own), centres);
+                done += visits;
             }
             if after == 0 {
-                self.close();
+                self.close(visits);
             }
         }
     }

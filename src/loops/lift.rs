@@ -198,33 +198,39 @@ impl<T: Copy, F: Fold<T>, const CENTRED: bool> Lift<T, F, CENTRED> {
         (narrow, last)
     }
 
+    /// Adds so many `rows` in turn to `partials`.
     #[inline(always)]
-    pub fn across<const N: usize>(
+    pub fn across<'r>(
         &self,
         partials: &mut [F::Partial],
-        rows: [&[T]; N],
+        rows: (usize, impl Fn(usize) -> &'r [T] + Copy),
         centres: &[F::Partial],
-    ) {
-        let wide = self.abreast::<N, WIDTH>(partials, 0, rows, centres);
-        let narrow = self.abreast::<N, NARROW>(partials, wide, rows, centres);
-        self.abreast::<N, 1>(partials, narrow, rows, centres);
+    ) where
+        T: 'r,
+    {
+        let wide = self.abreast::<WIDTH>(partials, 0, rows, centres);
+        let narrow = self.abreast::<NARROW>(partials, wide, rows, centres);
+        self.abreast::<1>(partials, narrow, rows, centres);
     }
 
     /// Takes in `W` columns at a time, from `column` on. It gives the first that is left.
     #[inline(always)]
-    fn abreast<const N: usize, const W: usize>(
+    fn abreast<'r, const W: usize>(
         &self,
         partials: &mut [F::Partial],
         mut column: usize,
-        rows: [&[T]; N],
+        (count, row): (usize, impl Fn(usize) -> &'r [T]),
         centres: &[F::Partial],
-    ) -> usize {
+    ) -> usize
+    where
+        T: 'r,
+    {
         for chunk in partials[column..].as_chunks_mut::<W>().0 {
             let mut held = *chunk;
             let about = if CENTRED { &centres[column..][..W] } else { &[F::IDENTITY; W] };
-            for (i, row) in rows.iter().enumerate() {
+            for i in 0..count {
                 let values =
-                    row[column..].first_chunk::<W>().expect("rows are as long as the columns");
+                    row(i)[column..].first_chunk::<W>().expect("rows are as long as the columns");
                 for k in 0..W {
                     held[k] = self.add(held[k], values[k], i, about[k]);
                 }
