@@ -53,8 +53,9 @@ pub fn is_within(shape: &[usize], axis: usize, indices: Range<usize>) -> impl Fn
 
 /// Moves the entries whose positions pass a `test` to the front, in their order, and counts them.
 pub fn partition(entries: &mut [Entry], test: impl Fn(isize) -> bool) -> usize {
-    let mut count = entries.iter().take_while(|entry| test(entry.0)).count();
-    for k in count..entries.len() {
+    let first = entries.iter().take_while(|entry| test(entry.0)).count();
+    let mut count = first;
+    for k in first..entries.len() {
         // A lookup's indices would make a branch unpredictable.
         let passes = test(entries[k].0);
         entries.swap(k, count);

@@ -2,7 +2,7 @@
 //! at a time, with their halos.
 
 use super::{
-    limits::{BYTE_COST, GAIN, HALO, RUN_COST, SHORT_RUN, SLIVER, STEP_COST, STORE_COST},
+    limits::{BYTE_COST, GAIN, HALO, MINOR, RUN_COST, SHORT_RUN, SLIVER, STEP_COST, STORE_COST},
     step::{Keep, Pass, Source, Step},
     trace::Regions,
     usage::{Usage, routine_cost},
@@ -16,10 +16,12 @@ use crate::{
 };
 
 /// What one block takes.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 struct Sample {
     /// For each of its elements, in additions.
     cost: f64,
+    /// The part of that which is memory and starting.
+    overhead: f64,
     /// The bytes of what is held, and of the largest read of memory.
     held: usize,
     read: usize,
@@ -73,7 +75,7 @@ impl<'g> Search<'_, 'g> {
             start += first.min(dim.extent - extent) as isize * dim.from;
             dims.push(Dim { extent, ..*dim });
         }
-        let mut sample = Sample { cost: 0.0, held: 0, read: 0, ragged: false, cramped: false };
+        let mut sample = Sample::default();
         let traffic = |(run, count): (usize, usize), size: usize| {
             (count / run) as f64
                 * (RUN_COST + (run * size).next_multiple_of(LINE) as f64 * BYTE_COST)
@@ -91,7 +93,7 @@ impl<'g> Search<'_, 'g> {
         let ((run, count), size) = (runs(dims, 1), self.pass.source.format().size);
         let writing = traffic((run, count), size);
         sample.cost += writing;
-        let mut starting = STEP_COST;
+        let (memory, mut starting) = (sample.cost, STEP_COST);
         for step in self.pass.held {
             let (count, format) = (regions.volume(step), step.node.format());
             // Each element of a window is a round of its own.
@@ -110,9 +112,11 @@ impl<'g> Search<'_, 'g> {
         let bytes = sample.held.saturating_add(volume(dims) * size);
         let is_sliver =
             bytes < self.cache / SLIVER && volume(dims) < volume(self.pass.dims) / SLIVER;
-        let cuts_lines = run < count && run * size < SHORT_RUN / 2 && writing > sample.cost / 8.0;
+        let cuts_lines = run < count && run * size < SHORT_RUN / 2 && writing > sample.cost * MINOR;
         sample.cramped = cuts_lines || starting > sample.cost || is_sliver;
-        Sample { cost: (starting + sample.cost) / volume(dims) as f64, ..sample }
+        let [cost, overhead] =
+            [sample.cost, memory].map(|it| (starting + it) / volume(dims) as f64);
+        Sample { cost, overhead, ..sample }
     }
 
     /// The cost of the region of a held step.
@@ -338,12 +342,14 @@ impl<'g> Search<'_, 'g> {
         {
             return Ok(Err(step));
         }
-        // What is read only once saves too little to be held at that price, even if it cannot be stored.
-        let is_read_once = |step: &Step<'_>| {
-            let demand = self.usage[step.node.id].demand;
-            step.keep.get() < Keep::Once && (step.copies() || demand.reads <= demand.distinct)
+        // What is read only once, or is cheap, saves too little to be held at that price, even if it cannot be stored.
+        let saves_little = |step: &Step<'_>| {
+            let Usage { demand, cost, .. } = self.usage[step.node.id];
+            let saved =
+                (demand.reads - demand.distinct) * (1.0 + cost) / volume(self.pass.dims) as f64;
+            step.keep.get() < Keep::Once && (step.copies() || saved <= sample.overhead * MINOR)
         };
-        if let Some(step) = worst(&|step| (sample.cramped && is_read_once(step)).then_some(0.0)) {
+        if let Some(step) = worst(&|step| (sample.cramped && saves_little(step)).then_some(0.0)) {
             return Ok(Err(step));
         }
         if sample.ragged || sample.cramped || sample.read > self.cache {

@@ -323,7 +323,13 @@ impl<'g> Builder<'_, 'g> {
         } else {
             self.numbered(operand, numbering, arena)?
         };
-        if let Some(step) = edge.source.step().filter(|step| order.starved && !step.expands()) {
+        // A generator takes one step along each axis, so a panel across those of a reshape is many boxes of it.
+        let is_split = |step: &Step<'_>| {
+            (step.edges.is_empty() && step.shape.len() < modes.len())
+                && !matches!(order.reduced, [] | [Dim { from: 1, .. }])
+        };
+        let is_slow = |step: &&Step<'_>| (order.starved && !step.expands()) || is_split(step);
+        if let Some(step) = edge.source.step().filter(is_slow) {
             self.keep_if_dense(step, self.usage[operand.id].demand.distinct);
         }
         let strides = arena.collect(order.kept.iter().rev().map(|mode| mode.stride))?;

@@ -5,6 +5,7 @@ use crate::{
     graph::{Kind, Node},
     layout::Walk,
     node::request::{axis_of, pitch},
+    simd::LANE,
 };
 
 /// The step through the positions of `node` that follows memory, given the same `of` its operands.
@@ -72,8 +73,12 @@ fn is_broken(walk: &Walk, extent: usize) -> bool {
     walk.extent > 1 && (walk.step.abs() > 1 || is_short)
 }
 
-/// Whether `node` is a move whose rows are short, or are not those of its operand.
+/// Whether `node` is a move whose rows are short, or are not those of its operand, or a tensor with gaps between short rows.
 pub fn breaks_rows(node: &Node<'_>) -> bool {
+    if let Kind::Memory { modes: [row, next, ..], .. } = node.kind {
+        let has_gaps = row.stride == 1 && ![0, row.extent as isize].contains(&next.stride);
+        return has_gaps && row.extent * node.format().size < 2 * LANE;
+    }
     let Kind::Move(how) = node.kind else { return false };
     let (shape, mut run) = (node.operands[0].shape, 1);
     let mut walks = how.walks.iter().rev().filter(|walk| walk.extent > 1);

@@ -214,5 +214,8 @@ pub const STEP_COST: f64 = 10_000.0;
 /// A block so many times smaller than its pass, and than it may be, is mostly starting on the steps beneath.
 pub const SLIVER: usize = 32;
 
+/// A share of a block's cost that does not decide whether anything is held for it.
+pub const MINOR: f64 = 0.125;
+
 /// A block stops growing when doubling it saves less than this share of the time.
 pub const GAIN: f64 = 0.02;

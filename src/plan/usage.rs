@@ -258,7 +258,8 @@ fn made_from(node: &Node<'_>, usage: &[Usage]) -> Usage {
     own.furthest = direction(node, &|operand| usage[operand.id].furthest, isize::max);
     match node.kind {
         Kind::Memory { modes, .. }
-            if modes.first().is_some_and(|mode| mode.stride.unsigned_abs() > 1) =>
+            if modes.first().is_some_and(|mode| mode.stride.unsigned_abs() > 1)
+                || breaks_rows(node) =>
         {
             own.cost = MOVE_COST
         }

@@ -73,6 +73,10 @@ fn listing() -> String {
         (m + m).reshape([1024, 64, 64]).max_pool(axes![0], Window::new([5])),
         view([512; 2], &floats).transpose().upsample([2, 2]).max_pool(axes![0, 1], window),
         heads.max_pool(axes![0, 1], window).pick(&bytes[..2046 * 30]),
+        m.max_pool(axes![0, 1], window).roll::<1>(1),
+        view([512; 2], &floats).transpose().upsample([2, 2]),
+        arange(0.0f32, 4194304.0, 1.0).reshape([2048, 32, 64]).sum_axis::<1>(),
+        view([8, 40_000, 6], &bytes).maximum(view([40_000, 8], &bytes).slice::<1>(1..7).expand()),
     }
 }
 
