@@ -76,7 +76,7 @@ fn is_broken(walk: &Walk, extent: usize) -> bool {
 /// Whether `node` is a move whose rows are short, or are not those of its operand, or a tensor with gaps between short rows.
 pub fn breaks_rows(node: &Node<'_>) -> bool {
     if let Kind::Memory { modes: [row, next, ..], .. } = node.kind {
-        let has_gaps = row.stride == 1 && ![0, row.extent as isize].contains(&next.stride);
+        let has_gaps = row.stride == 1 && next.stride.unsigned_abs() > row.extent;
         return has_gaps && row.extent * node.format().size < 2 * LANE;
     }
     let Kind::Move(how) = node.kind else { return false };
