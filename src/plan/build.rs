@@ -161,7 +161,7 @@ impl<'g> Builder<'_, 'g> {
             // The bounds of what is held follow the node's own axes.
             layout = numbering(node.shape, order, keep != Keep::No);
             let step = self.looped(node, Self::reach(node), &layout, arena)?;
-            match keep == Keep::Worth && demand.windowed && !demand.listed {
+            match keep == Keep::Worth && in_bulk && demand.windowed && !demand.listed {
                 true => self.unsplit(step, order, arena)?,
                 false => step,
             }
