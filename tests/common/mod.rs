@@ -13,7 +13,7 @@ mod windows;
 use axisfuse::tuning::{Isa, Path, Tuning};
 pub use buffers::{Buffer, Placement, placement};
 pub use dice::Dice;
-pub use model::{Model, indices, permutations};
+pub use model::{BORDERS, Model, indices, permutations};
 use proptest::{
     prelude::*,
     test_runner::{Config, RngAlgorithm, TestRng, TestRunner},

@@ -4,6 +4,9 @@ use axisfuse::ops::Border;
 
 use super::Sample;
 
+pub const BORDERS: [Border<u32>; 4] =
+    [Border::Constant(7), Border::Edge, Border::Reflect, Border::Wrap];
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct Model<T> {
     pub shape: Vec<usize>,

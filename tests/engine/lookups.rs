@@ -4,9 +4,6 @@ use axisfuse::{prelude::*, rank::Dyn};
 
 use crate::common::*;
 
-const BORDERS: [Border<u32>; 4] =
-    [Border::Constant(7), Border::Edge, Border::Reflect, Border::Wrap];
-
 fn list(dice: &mut Dice, count: usize, extent: usize) -> Vec<usize> {
     (0..count).map(|_| dice.below(extent)).collect()
 }

@@ -10,9 +10,6 @@ use proptest::prelude::*;
 
 use crate::common::*;
 
-const BORDERS: [Border<u32>; 4] =
-    [Border::Constant(7), Border::Edge, Border::Reflect, Border::Wrap];
-
 /// Shapes of three axes, with the widths of their borders.
 fn cases() -> impl Strategy<Value = (Vec<usize>, [(usize, usize); 3])> {
     let width = || prop_oneof![3 => Just(0), 3 => 1..4usize, 1 => 4..12usize];
