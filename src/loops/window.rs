@@ -1,6 +1,6 @@
 //! Folds over sliding windows, in both directions.
 
-use core::{array, marker::PhantomData};
+use core::{array, marker::PhantomData, mem::transmute_copy};
 
 use super::fold::{Fold, Folding, each};
 use crate::{
@@ -17,7 +17,8 @@ pub trait Pooler {
     /// # Safety
     ///
     /// The terms must be the fold's, and the targets writable for its results. The first dim must
-    /// be contiguous in the results, and step by 1 term or by the [`widest_step`].
+    /// be contiguous in the results, and step by 1 term or by the [`widest_step`]. What lies between
+    /// its steps must be terms too.
     unsafe fn pool(
         &self,
         isa: Supported,
@@ -224,7 +225,11 @@ impl<F, const STEP: usize> Pooling<'_, F, STEP> {
                     let terms = from.offset(offsets[index]);
                     array::from_fn(
                         #[inline(always)]
-                        |k| terms.add(k * STEP).read(),
+                        |k| match (STEP, N) {
+                            (2, 2..) if k < N / 2 => of_pair::<T, 0>(terms.add(2 * k)),
+                            (2, 2..) => of_pair::<T, 1>(terms.add(2 * k - 1)),
+                            _ => terms.add(k * STEP).read(),
+                        },
                     )
                 },
             );
@@ -244,6 +249,23 @@ impl<F, const STEP: usize> Pooling<'_, F, STEP> {
             let k = (strip * N).min(len - N);
             // SAFETY: a part of the caller's row.
             unsafe { self.strip::<T, N>(from.add(k * STEP), to.add(k)) };
+        }
+    }
+}
+
+/// Element `K` of the two at `pair`. Reading both lets the compiler load whole vectors of such pairs.
+///
+/// # Safety
+///
+/// Both must be readable, and have no padding.
+#[inline(always)]
+unsafe fn of_pair<T: Copy, const K: usize>(pair: *const T) -> T {
+    // SAFETY: the caller's contract, and the bytes are those of a `T`.
+    unsafe {
+        match size_of::<T>() {
+            2 => transmute_copy(&((u32::from_le_bytes(*pair.cast()) >> (16 * K)) as u16).to_le()),
+            4 => transmute_copy(&((u64::from_le_bytes(*pair.cast()) >> (32 * K)) as u32).to_le()),
+            _ => pair.add(K).read(),
         }
     }
 }

@@ -115,8 +115,10 @@ impl Worker<'_> {
         let (skipped, target) = sort_by_target(rows);
         lengthen_rows(rows);
         let out = out.wrapping_offset(target);
+        // Vectors span the elements between windows, which may be someone else's unless the box has them.
+        let is_dense = dims.iter().any(|dim| dim.from == size && dim.extent > 1);
         if let (Some(first), Some(row)) = (first, rows.first())
-            && (1..=widest_step(term.size)).contains(&row.from)
+            && (1..=if is_dense { widest_step(term.size) } else { 1 }).contains(&row.from)
             && row.to == item.size as isize
             && row.extent >= STRIP
         {

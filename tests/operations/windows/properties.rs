@@ -131,6 +131,24 @@ fn long_rows() {
     }
 }
 
+/// Vectors take windows that start two apart, unless the elements between them are not the operand's.
+#[test]
+fn every_second_window_in_each_size() {
+    fn greatest<T: Sample + Ord + axisfuse::bounds::Ordered>() {
+        for (positions, width) in
+            [15, 16, 17, 63, 64, 65].into_iter().flat_map(|it| [(it, 1), (it, 2), (it, 3)])
+        {
+            let shape = vec![4, (positions - 1) * 2 + width];
+            let case =
+                Sliding { shape, axes: [0, 1], size: [2, width], stride: [2, 2], dilation: [1, 1] };
+            let (x, to) = (Model::<T>::random(&case.shape, 1), &Placement::default());
+            let expected = case.pool(&x, |values| *values.iter().max().unwrap());
+            check(x.view().try_max_pool(case.axes(), case.window()).unwrap(), &expected, to);
+        }
+    }
+    _ = (greatest::<u16>(), greatest::<i32>(), greatest::<i64>());
+}
+
 /// Rows with enough windows for vectors in each phase, of terms that lie window by window or in planes.
 #[test]
 fn sums_along_long_rows_keep_the_order_of_the_elements_of_a_window() {
