@@ -11,17 +11,12 @@ macro_rules! truncate {
             // `i32::MAX` rounds up in an f32, and the conversion must stay below that.
             const EXACT: bool = HIGH as i128 == <$Int>::MAX as i128;
             const LIMIT: $Float = if EXACT { HIGH } else { HIGH.next_down() };
-            let clamped = if x > LOW { x } else { LOW };
+            let number = if LOW != 0.0 && x.is_nan() { 0.0 } else { x };
+            let clamped = if number > LOW { number } else { LOW };
             let clamped = if clamped < LIMIT { clamped } else { LIMIT };
-            // SAFETY: `clamped` is finite and inside the range of the integer; NaN has become `LOW`.
+            // SAFETY: `clamped` is finite and inside the range of the integer; NaN has become 0.
             let whole = unsafe { clamped.to_int_unchecked::<$Int>() };
-            if LOW != 0.0 && x.is_nan() {
-                0
-            } else if !EXACT && x >= HIGH {
-                <$Int>::MAX
-            } else {
-                whole
-            }
+            if !EXACT && x >= HIGH { <$Int>::MAX } else { whole }
         }
     )*};
 }
