@@ -81,7 +81,8 @@ pub fn f64_to_odd_f32(x: f64) -> f32 {
 #[inline]
 pub fn u128_to_odd_f32(x: u128) -> f32 {
     let lost = (u128::BITS - x.leading_zeros()).saturating_sub(f32::MANTISSA_DIGITS);
-    (((x >> lost) | u128::from(x.trailing_zeros() < lost)) << lost) as f32
+    let kept = (x >> lost) as u32 | u32::from(x.trailing_zeros() < lost);
+    kept as f32 * f32::from_bits((127 + lost) << 23)
 }
 
 /// `x * factor + addend`, rounded in the same way. The product is exact in an f64.

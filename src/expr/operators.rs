@@ -3,7 +3,11 @@
 use core::ops::{Add, BitAnd, BitOr, BitXor, Div, Mul, Neg, Not, Sub};
 
 use super::{BinaryOp, UnaryOp};
-use crate::{Element, loops::GoesOn, simd::math::Form};
+use crate::{
+    Element,
+    loops::{Batching, GoesOn, batch_of, narrowed, widened},
+    simd::{Batch, Halves, math::Form},
+};
 
 /// Declares a function that equals all others of its type: its label, and any further constants.
 macro_rules! operation {
@@ -24,7 +28,7 @@ macro_rules! operation {
 pub(crate) use operation;
 
 macro_rules! binary {
-    ($($(#[$doc:meta])* $Op:ident, $Trait:ident, $function:ident $(or $draft:ident)?, $symbol:literal, $device:expr $(, $NAME:ident: $Type:ty = $value:expr)*;)*) => {$(
+    ($($(#[$doc:meta])* $Op:ident, $Trait:ident, $function:ident $(or $draft:ident)? $(, floats $operator:tt)?, $symbol:literal, $device:expr $(, $NAME:ident: $Type:ty = $value:expr)*;)*) => {$(
         $(#[$doc])*
         #[derive(Clone, Copy, Debug, Default)]
         #[non_exhaustive]
@@ -46,19 +50,27 @@ macro_rules! binary {
                     T::$draft(left, right)
                 }
             )?
+            $(
+                const BATCHING: Batching = Batching::Faster.on::<T>();
+                #[inline(always)]
+                fn batch(&self, halves: Halves, left: Batch<T>, right: Batch<T>) -> Option<Batch<T>> {
+                    let (left, right) = (widened(halves, left)?, widened(halves, right)?);
+                    narrowed(halves, batch_of(#[inline(always)] |k| left[k] $operator right[k]))
+                }
+            )?
         }
     )*};
 }
 
 binary! {
     /// `a + b`. Integers wrap.
-    Plus, Add, element_add, "+", "return wide(a) + wide(b);";
+    Plus, Add, element_add, floats +, "+", "return wide(a) + wide(b);";
     /// `a - b`. Integers wrap.
-    Minus, Sub, element_sub, "-", "return wide(a) - wide(b);";
+    Minus, Sub, element_sub, floats -, "-", "return wide(a) - wide(b);";
     /// `a * b`. Integers wrap.
-    Times, Mul, element_mul or draft_mul, "*", "return wide(a) * wide(b);";
+    Times, Mul, element_mul or draft_mul, floats *, "*", "return wide(a) * wide(b);";
     /// `a / b`. Integers round towards zero, wrap, and panic on division by zero.
-    Divide, Div, element_div or draft_div, "/",
+    Divide, Div, element_div or draft_div, floats /, "/",
         "if constexpr (Is<T>::integer) {
             by_zero |= b == 0;
             return b == 0 ? (T)0 : Is<T>::signed_integer && b == (T)-1 ? (T)(0 - wide(a)) : (T)(a / b);
@@ -86,6 +98,7 @@ operation!(Negate, "neg", DEVICE: Form = Form::Text(
 impl<T: Element + Neg<Output = T>> UnaryOp<T> for Negate {
     type Output = T;
     type Ending = GoesOn;
+    const BATCHING: Batching = Batching::Allowed.on::<T>();
     #[inline(always)]
     fn apply(&self, value: T) -> T {
         T::element_neg(value)

@@ -3,7 +3,11 @@
 use core::{any::TypeId, marker::PhantomData};
 
 use super::{Binary, BinaryOp};
-use crate::{Element, loops::Operation, sealed::Sealed};
+use crate::{
+    Element,
+    loops::{Batching, Operation},
+    sealed::Sealed,
+};
 
 /// `Op` applied to each triple of elements of `A`, `B` and `C`, whose extent-1 axes broadcast.
 pub type Ternary<Op, A, B, C> = Binary<Op, Binary<Pairing<Op>, A, B>, C>;
@@ -50,6 +54,7 @@ impl<Op: Copy> Operation for Pairing<Op> {
 impl<Op: Threefold, A: Element, B: Element> BinaryOp<A, B> for Pairing<Op> {
     type Output = Both<A, B>;
     const NAME: &'static str = Op::CALLED;
+    const BATCHING: Batching = Batching::Allowed.on::<A>();
     #[inline(always)]
     fn apply(&self, first: A, second: B) -> Both<A, B> {
         Both(first, second)

@@ -12,6 +12,7 @@ use core::{
 };
 
 use super::{
+    batch::{Batching, batch_of},
     mix::{Mix, Pace},
     traffic::Traffic,
 };
@@ -19,7 +20,7 @@ use crate::{
     Element,
     element::Format,
     sealed::Sealed,
-    simd::{Supported, Task, Vector, math::Form},
+    simd::{BATCH, Batch, Halves, Supported, Task, Vector, math::Form},
 };
 
 /// What the planner knows of a function of elements.
@@ -64,6 +65,16 @@ pub trait UnaryOp<T>: Operation {
     fn draft(&self, value: T) -> (Self::Output, bool) {
         (self.apply(value), false)
     }
+
+    #[doc(hidden)]
+    const BATCHING: Batching = Batching::Never;
+
+    /// `apply` for each of the `values`, if it converts them.
+    #[doc(hidden)]
+    #[inline(always)]
+    fn batch(&self, _: Halves, _values: Batch<T>) -> Option<Batch<Self::Output>> {
+        None
+    }
 }
 
 /// The function of a binary node. The trait is sealed.
@@ -78,7 +89,7 @@ pub trait BinaryOp<L, R>: Operation {
     #[doc(hidden)]
     fn apply(&self, left: L, right: R) -> Self::Output;
 
-    /// These two are as in a [`UnaryOp`].
+    /// These four are as in a [`UnaryOp`].
     #[doc(hidden)]
     const DRAFTS: bool = false;
 
@@ -86,6 +97,15 @@ pub trait BinaryOp<L, R>: Operation {
     #[inline(always)]
     fn draft(&self, left: L, right: R) -> (Self::Output, bool) {
         (self.apply(left, right), false)
+    }
+
+    #[doc(hidden)]
+    const BATCHING: Batching = Batching::Never;
+
+    #[doc(hidden)]
+    #[inline(always)]
+    fn batch(&self, _: Halves, _: Batch<L>, _: Batch<R>) -> Option<Batch<Self::Output>> {
+        None
     }
 }
 
@@ -168,6 +188,27 @@ pub trait Formula: Sealed {
         (unsafe { Self::at(bound, column, old) }, false)
     }
 
+    /// `at` for a batch of columns.
+    ///
+    /// # Safety
+    ///
+    /// That of `at`, for each of them. `old` has theirs in a row.
+    #[inline(always)]
+    unsafe fn batch(
+        bound: &Self::Bound,
+        column: usize,
+        old: *const u8,
+        _: Halves,
+    ) -> Batch<Self::Elem> {
+        batch_of(
+            #[inline(always)]
+            // SAFETY: the caller's contract.
+            |k| unsafe {
+                Self::at(bound, column + k, old.wrapping_add(k * size_of::<Self::Elem>()))
+            },
+        )
+    }
+
     #[inline(always)]
     fn next_row(_: &mut Self::Bound) {}
 
@@ -199,6 +240,29 @@ pub trait Formula: Sealed {
         }
         if Self::IS_LONG {
             black_box(folded);
+        }
+    }
+
+    /// The inner loop of a formula that batches. It is slow for results of one byte, whose batch passes through an integer.
+    ///
+    /// # Safety
+    ///
+    /// That of `row`.
+    #[inline(always)]
+    unsafe fn batched_row(
+        bound: &Self::Bound,
+        out: &mut [MaybeUninit<Self::Elem>],
+        halves: Halves,
+    ) {
+        let (batches, rest) = out.as_chunks_mut::<BATCH>();
+        // SAFETY: the caller's contract.
+        unsafe {
+            for (column, out) in (0..).step_by(BATCH).zip(&mut *batches) {
+                *out.as_mut_ptr().cast() = Self::batch(bound, column, out.as_ptr().cast(), halves);
+            }
+            for (column, slot) in (batches.len() * BATCH..).zip(rest) {
+                slot.write(Self::at(bound, column, slot.as_ptr().cast()));
+            }
         }
     }
 
@@ -353,8 +417,9 @@ impl<Op: UnaryOp<F::Elem>, F: Formula> Formula for Apply1<Op, F> {
     const DRAFTS: bool = Op::DRAFTS || F::DRAFTS;
     const IS_LONG: bool = Op::Ending::ENDS;
     const UPDATES: bool = F::UPDATES;
-    const MIX: Mix =
-        F::MIX.and(Mix::of(Op::PACE, Op::COST)).and(Mix::converting::<F::Elem, Op::Output>());
+    const MIX: Mix = F::MIX
+        .and(Mix::of(Op::PACE, Op::COST))
+        .and(Mix::converting::<F::Elem, Op::Output>(Op::BATCHING));
 
     #[inline(always)]
     unsafe fn bind(lanes: &mut *const Lane) -> Self::Bound {
@@ -381,6 +446,24 @@ impl<Op: UnaryOp<F::Elem>, F: Formula> Formula for Apply1<Op, F> {
     }
 
     #[inline(always)]
+    unsafe fn batch(
+        (operand, op): &Self::Bound,
+        column: usize,
+        old: *const u8,
+        halves: Halves,
+    ) -> Batch<Op::Output> {
+        // SAFETY: the caller's contract.
+        let values = unsafe { F::batch(operand, column, old, halves) };
+        match op.batch(halves, values) {
+            Some(results) => results,
+            None => batch_of(
+                #[inline(always)]
+                |k| op.apply(values[k]),
+            ),
+        }
+    }
+
+    #[inline(always)]
     fn next_row(bound: &mut Self::Bound) {
         F::next_row(&mut bound.0);
     }
@@ -396,7 +479,7 @@ impl<Op: BinaryOp<L::Elem, R::Elem>, L: Formula, R: Formula> Formula for Apply2<
     const MIX: Mix = {
         let own =
             Mix::of(if traps::<Op, Op::Output>() { Pace::Halting } else { Op::PACE }, Op::COST);
-        L::MIX.and(R::MIX).and(own).and(Mix::converting::<L::Elem, Op::Output>())
+        L::MIX.and(R::MIX).and(own).and(Mix::converting::<L::Elem, Op::Output>(Op::BATCHING))
     };
 
     #[inline(always)]
@@ -421,6 +504,25 @@ impl<Op: BinaryOp<L::Elem, R::Elem>, L: Formula, R: Formula> Formula for Apply2<
         let (left, right) = unsafe { (L::draft(left, column, old), R::draft(right, column, old)) };
         let (result, own) = op.draft(left.0, right.0);
         (result, left.1 | right.1 | own)
+    }
+
+    #[inline(always)]
+    unsafe fn batch(
+        (left, right, op): &Self::Bound,
+        column: usize,
+        old: *const u8,
+        halves: Halves,
+    ) -> Batch<Op::Output> {
+        // SAFETY: the caller's contract.
+        let (left, right) =
+            unsafe { (L::batch(left, column, old, halves), R::batch(right, column, old, halves)) };
+        match op.batch(halves, left, right) {
+            Some(results) => results,
+            None => batch_of(
+                #[inline(always)]
+                |k| op.apply(left[k], right[k]),
+            ),
+        }
     }
 
     #[inline(always)]
@@ -464,6 +566,10 @@ pub unsafe fn kernel<F: Formula>(isa: Supported, rows: &mut Rows<'_>) {
                     let row = slice::from_raw_parts_mut(out.cast(), columns);
                     if const { F::DRAFTS && F::MIX.is_repeatable() } {
                         F::drafted_row(&bound, row)
+                    } else if const { F::MIX.batches() && size_of::<F::Elem>() > 1 }
+                        && let Some(halves) = V::halves()
+                    {
+                        F::batched_row(&bound, row, halves)
                     } else {
                         F::row(&bound, row)
                     }

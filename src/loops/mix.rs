@@ -3,6 +3,7 @@
 //! One function that stays scalar keeps the whole loop scalar, and a costly function beside it then takes
 //! ten or more times as long.
 
+use super::batch::Batching;
 use crate::Element;
 
 /// How far a function can be relied on to vectorise.
@@ -30,10 +31,14 @@ pub struct Mix {
     most: u8,
     halting: u8,
     unknown: bool,
+    /// Some function is faster in batches, and some does not vectorise there.
+    batched: bool,
+    unbatched: bool,
 }
 
 impl Mix {
-    pub const NONE: Self = Self { cost: 0, most: 0, halting: 0, unknown: false };
+    pub const NONE: Self =
+        Self { cost: 0, most: 0, halting: 0, unknown: false, batched: false, unbatched: false };
 
     pub const fn of(pace: Pace, cost: u8) -> Self {
         match pace {
@@ -44,10 +49,15 @@ impl Mix {
     }
 
     /// What it takes to widen a `T` and to narrow a `U`, if either is a 16-bit float.
-    pub const fn converting<T: Element, U: Element>() -> Self {
+    pub const fn converting<T: Element, U: Element>(batching: Batching) -> Self {
         let is_half =
             matches!((T::TAG.as_bytes(), U::TAG.as_bytes()), ([b'h', ..], _) | (_, [b'h', ..]));
-        Self::of(Pace::Vector, if is_half { FEW } else { 0 })
+        let cost = if is_half { FEW } else { 0 };
+        Self {
+            batched: matches!(batching, Batching::Faster),
+            unbatched: is_half && matches!(batching, Batching::Never),
+            ..Self::of(Pace::Vector, cost)
+        }
     }
 
     pub const fn and(self, other: Self) -> Self {
@@ -56,12 +66,19 @@ impl Mix {
             most: if self.most > other.most { self.most } else { other.most },
             halting: self.halting.saturating_add(other.halting),
             unknown: self.unknown || other.unknown,
+            batched: self.batched || other.batched,
+            unbatched: self.unbatched || other.unbatched,
         }
     }
 
     /// Whether it may be computed on wrong values and then again: it calls no closure, and cannot panic.
     pub const fn is_repeatable(self) -> bool {
         !self.unknown && self.halting == 0
+    }
+
+    /// Whether it is faster in batches, where the processor converts `f16`s.
+    pub const fn batches(self) -> bool {
+        self.batched && !self.unbatched && self.is_repeatable()
     }
 
     pub const fn fuses(self) -> bool {

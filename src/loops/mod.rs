@@ -1,6 +1,7 @@
 //! The loops that are compiled for a type: of a formula, a fold, a generator, a scatter or a
 //! routine. Each has an interface without types, which is all that the layers above see.
 
+mod batch;
 mod cascade;
 mod fold;
 mod formula;
@@ -17,6 +18,7 @@ mod sliding;
 mod traffic;
 mod window;
 
+pub(crate) use batch::{Batching, batch_of, in_f32, narrowed, widened};
 pub(crate) use cascade::{Accumulate, Indices, Panel, Reducing};
 pub(crate) use fold::{Fold, Folding};
 pub(crate) use formula::{

@@ -84,6 +84,19 @@ impl<T: Element + AsPrimitive<U>, U: Element> UnaryOp<T> for CastTo<U> {
         }
         value.as_()
     }
+
+    #[cfg(feature = "half")]
+    const BATCHING: crate::loops::Batching = halves::batching::<T, U>();
+
+    #[cfg(feature = "half")]
+    #[inline(always)]
+    fn batch(
+        &self,
+        halves: crate::simd::Halves,
+        values: crate::simd::Batch<T>,
+    ) -> Option<crate::simd::Batch<U>> {
+        halves::batch(halves, values)
+    }
 }
 
 /// Casts from and to 16-bit floats go through f32, in forms that vectorise.
@@ -94,8 +107,41 @@ mod halves {
     use crate::{
         Element,
         element::{half::*, same_tag, same_type},
-        simd::convert,
+        loops::{Batching, batch_of, narrowed, widened},
+        simd::{Batch, Halves, convert},
     };
+
+    /// Narrower results, and 64-bit integers, do not vectorise in a batch.
+    pub const fn batching<T: Element, U: Element>() -> Batching {
+        match U::TAG.as_bytes() {
+            b"f32" | b"f64" | b"i32" => Batching::Faster.on::<T>(),
+            _ if same_tag::<T, U>() => Batching::Never,
+            _ => Batching::Faster.on::<U>(),
+        }
+    }
+
+    #[inline(always)]
+    pub fn batch<T: Element, U: Element>(halves: Halves, values: Batch<T>) -> Option<Batch<U>> {
+        if const { matches!(batching::<T, U>(), Batching::Never) } {
+            None
+        } else if let Some(wide) = widened(halves, values) {
+            let wide = halves.veil(wide);
+            let first = narrow(wide[0])?;
+            Some(batch_of(
+                #[inline(always)]
+                |k| narrow(wide[k]).unwrap_or(first),
+            ))
+        } else {
+            let first = widen(values[0])?;
+            narrowed(
+                halves,
+                batch_of(
+                    #[inline(always)]
+                    |k| widen(values[k]).unwrap_or(first),
+                ),
+            )
+        }
+    }
 
     #[inline(always)]
     pub fn cast<T: Element, U: Element>(value: T) -> Option<U> {

@@ -5,6 +5,7 @@
 
 mod caches;
 pub(crate) mod convert;
+mod halves;
 mod isa;
 pub(crate) mod math;
 #[cfg(all(target_arch = "aarch64", target_feature = "neon"))]
@@ -19,6 +20,7 @@ mod x86;
 pub(crate) use caches::{
     Caches, LINE, PAGE, crowded, overfill, prefetch, prefetch_near, store_fence,
 };
+pub(crate) use halves::{BATCH, Batch, Halves};
 pub use isa::Isa;
 pub(crate) use isa::{Supported, Task};
 pub(crate) use math::Math;

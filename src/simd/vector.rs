@@ -1,5 +1,7 @@
 //! The operations that kernels are written in.
 
+use super::halves::Halves;
+
 /// Bytes in a lane. Shuffles never cross lanes, which is what every instruction set does fast.
 pub const LANE: usize = 16;
 
@@ -38,6 +40,12 @@ pub trait Vector: Copy {
     unsafe fn ordered(self, other: Self) -> (Self, Self);
     /// Lane `l` becomes lane `lanes[l]` of `other`, if that has one. It is fast for constant `lanes`.
     unsafe fn with_lanes(self, other: Self, lanes: [usize; MAX_LANES]) -> Self;
+
+    /// Those of the instruction set, if it has any.
+    #[inline(always)]
+    unsafe fn halves() -> Option<Halves> {
+        None
+    }
 }
 
 /// Implements [`Vector`] from one expression for each method.

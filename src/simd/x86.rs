@@ -4,7 +4,8 @@
 use core::arch::x86_64::*;
 
 use super::{
-    Task,
+    halves::{Batch, Halves},
+    isa::Task,
     vector::{MAX_LANES, Vector, implement},
 };
 
@@ -33,6 +34,26 @@ instruction_set!(run_avx2, has_avx2, __m256i, "avx2", "fma", "f16c", "bmi1", "bm
 instruction_set!(
     run_avx512, has_avx512, __m512i, "avx512f", "avx512bw", "avx512dq", "avx512vl", "bmi1", "bmi2"
 );
+
+/// # Safety
+///
+/// The processor must have F16C, which AVX-512 implies.
+#[inline(always)]
+unsafe fn f16c() -> Halves {
+    #[inline]
+    #[target_feature(enable = "f16c")]
+    fn widen(bits: Batch<u16>) -> Batch<f32> {
+        bytemuck::cast(_mm256_cvtph_ps(bytemuck::cast(bits)))
+    }
+
+    #[inline]
+    #[target_feature(enable = "f16c")]
+    fn narrow(values: Batch<f32>) -> Batch<u16> {
+        bytemuck::cast(_mm256_cvtps_ph::<_MM_FROUND_TO_NEAREST_INT>(bytemuck::cast(values)))
+    }
+    // SAFETY: the caller's contract.
+    unsafe { Halves::new(widen, narrow) }
+}
 
 implement! {
     __m128i, lanes: 1, half: __m128i,
@@ -84,6 +105,7 @@ implement! {
         let taken = _mm256_set_m128i(_mm_set1_epi8(-i8::from(lanes[1] < 2)), _mm_set1_epi8(-i8::from(lanes[0] < 2)));
         _mm256_blendv_epi8(self, _mm256_permutevar8x32_epi32(other, indices), taken)
     };
+    halves() -> Option<Halves> = Some(f16c());
 }
 
 implement! {
@@ -119,4 +141,5 @@ implement! {
         let [a, b, c, d] = [word(0), word(1), word(2), word(3)];
         _mm512_permutex2var_epi64(self, _mm512_setr_epi64(a, a + 1, b, b + 1, c, c + 1, d, d + 1), other)
     };
+    halves() -> Option<Halves> = Some(f16c());
 }

@@ -4,7 +4,7 @@ use num_traits::Float;
 
 use super::{
     define::{function, unary_method},
-    floating::Floating,
+    floating::{Floating, batches},
 };
 use crate::{Element, expr::Expr, sealed::Seal, simd::math::Form};
 
@@ -32,6 +32,8 @@ function! {
         else return from_bits<T>(to_bits(a) & ~sign_bit<T>());"
     ),
     [T: Signed] (x: T) -> T { x.without_sign() }
+
+    batches!(Float::abs);
 }
 
 /// The signed integers and the [`Floating`] types. The trait is sealed.

@@ -3,7 +3,7 @@
 /// `function!(Name "method" [generics] (a: A, ..) -> Output { .. })`, with one to three arguments.
 ///
 /// A costly function says `costing` and its cost in additions. If it has one argument it ends its
-/// formula, and further items of its `UnaryOp` may follow the body. One that a GPU has too says
+/// formula. Further items of its `UnaryOp` or `BinaryOp` may follow the body. One that a GPU has too says
 /// `device` and its [`Form`](crate::simd::math::Form).
 macro_rules! function {
     (@marker $Name:ident $method:literal $($cost:literal)?, $($form:expr)?) => {
@@ -27,7 +27,7 @@ macro_rules! function {
             $($more)*
         }
     };
-    ($Name:ident $method:literal $(costing $cost:literal)? $(device $form:expr,)? [$($generics:tt)*] ($a:ident: $A:ty, $b:ident: $B:ty) -> $Output:ty $body:block) => {
+    ($Name:ident $method:literal $(costing $cost:literal)? $(device $form:expr,)? [$($generics:tt)*] ($a:ident: $A:ty, $b:ident: $B:ty) -> $Output:ty $body:block $($more:tt)*) => {
         $crate::ops::elementwise::define::function!(@marker $Name $method $($cost)?, $($form)?);
 
         impl<$($generics)*> $crate::expr::BinaryOp<$A, $B> for $Name {
@@ -35,13 +35,14 @@ macro_rules! function {
             const NAME: &'static str = $method;
             #[inline(always)]
             fn apply(&self, $a: $A, $b: $B) -> $Output $body
+            $($more)*
         }
     };
-    ($Name:ident $method:literal $(device $form:expr,)? [$($generics:tt)*] ($a:ident: $A:ty, $b:ident: $B:ty, $c:ident: $C:ty) -> $Output:ty $body:block) => {
+    ($Name:ident $method:literal $(device $form:expr,)? [$($generics:tt)*] ($a:ident: $A:ty, $b:ident: $B:ty, $c:ident: $C:ty) -> $Output:ty $body:block $($more:tt)*) => {
         $crate::ops::elementwise::define::function!($Name $method $(device $form,)? [$($generics)*] (both: $crate::expr::Both<$A, $B>, $c: $C) -> $Output {
             let $crate::expr::Both($a, $b) = both;
             $body
-        });
+        } $($more)*);
 
         impl $crate::expr::Threefold for $Name {
             const CALLED: &'static str = $method;

@@ -1,10 +1,13 @@
 //! The lesser and the greater of two elements.
 
+use core::hint::select_unpredictable;
+
 use super::define::{binary_method, function};
 use crate::{
     Element,
-    expr::{Expr, Operand, Ternary, check_operand, ternary},
-    simd::math::Form,
+    expr::{Both, Expr, Operand, Ternary, check_operand, ternary},
+    loops::{Batching, batch_of, widened},
+    simd::{Batch, Halves, math::Form},
 };
 
 /// Gives expressions [`minimum`](Self::minimum), [`maximum`](Self::maximum) and
@@ -69,18 +72,55 @@ fn second_if<T: PartialEq + Copy>(wins: impl Fn(&T, &T) -> bool, first: T, secon
     if wins(&second, &first) { second } else { first }
 }
 
+/// [`second_if`] for batches of `f16`s. They keep their own bits, which a signalling NaN would not as an `f32`.
+#[inline(always)]
+fn seconds_if<T: Element>(
+    wins: impl Fn(&f32, &f32) -> bool,
+    halves: Halves,
+    first: Batch<T>,
+    second: Batch<T>,
+) -> Option<Batch<T>> {
+    let (a, b) = (widened(halves, first)?, widened(halves, second)?);
+    Some(batch_of(
+        #[inline(always)]
+        |k| select_unpredictable(b[k].is_nan() | wins(&b[k], &a[k]), second[k], first[k]),
+    ))
+}
+
 function! {
     Minimum "minimum" device Form::Text("return second_if(widen(b) < widen(a), a, b);"),
     [T: Element + PartialOrd] (a: T, b: T) -> T { second_if(T::lt, a, b) }
+
+    const BATCHING: Batching = Batching::Allowed.on::<T>();
+
+    #[inline(always)]
+    fn batch(&self, halves: Halves, a: Batch<T>, b: Batch<T>) -> Option<Batch<T>> {
+        seconds_if(f32::lt, halves, a, b)
+    }
 }
 
 function! {
     Maximum "maximum" device Form::Text("return second_if(widen(b) > widen(a), a, b);"),
     [T: Element + PartialOrd] (a: T, b: T) -> T { second_if(T::gt, a, b) }
+
+    const BATCHING: Batching = Batching::Allowed.on::<T>();
+
+    #[inline(always)]
+    fn batch(&self, halves: Halves, a: Batch<T>, b: Batch<T>) -> Option<Batch<T>> {
+        seconds_if(f32::gt, halves, a, b)
+    }
 }
 
 function! {
     Clamp "clamp"
     device Form::Text("a = second_if(widen(b) > widen(a), a, b); return second_if(widen(c) < widen(a), a, c);"),
     [T: Element + PartialOrd] (x: T, low: T, high: T) -> T { Minimum.apply(Maximum.apply(x, low), high) }
+
+    const BATCHING: Batching = Batching::Allowed.on::<T>();
+
+    #[inline(always)]
+    fn batch(&self, halves: Halves, both: Batch<Both<T, T>>, high: Batch<T>) -> Option<Batch<T>> {
+        let (x, low) = (batch_of(|k| both[k].0), batch_of(|k| both[k].1));
+        Minimum.batch(halves, Maximum.batch(halves, x, low)?, high)
+    }
 }

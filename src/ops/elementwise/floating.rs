@@ -55,7 +55,29 @@ macro_rules! of_float {
     ($($Name:ident $method:literal $function:path $(, costing $cost:literal)?;)*) => {$(
         super::define::function!($Name $method $(costing $cost)? device crate::simd::math::traced!($function: a), [T: Floating] (x: T) -> T {
             T::from_key($function(x.to_key()))
-        });
+        } super::floating::batches!($function););
     )*};
 }
 pub(super) use of_float;
+
+/// The items of a `UnaryOp<T>` that is `$function` on `f16`s.
+macro_rules! batches {
+    ($function:path) => {
+        const BATCHING: crate::loops::Batching = crate::loops::Batching::Faster.on::<T>();
+
+        #[inline(always)]
+        fn batch(
+            &self,
+            halves: crate::simd::Halves,
+            values: crate::simd::Batch<T>,
+        ) -> Option<crate::simd::Batch<T>> {
+            crate::loops::in_f32(
+                halves,
+                values,
+                #[inline(always)]
+                |x| $function(x),
+            )
+        }
+    };
+}
+pub(super) use batches;

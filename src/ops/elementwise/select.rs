@@ -1,9 +1,12 @@
 //! Choosing elements by a mask.
 
+use core::hint::select_unpredictable;
+
 use super::define::function;
 use crate::{
     Element,
     expr::{Expr, Operand, Ternary, check_operand, ternary},
+    loops::Batching,
     simd::math::Form,
 };
 
@@ -38,5 +41,7 @@ impl<E: Expr<Elem = bool>> SelectExt for E {}
 
 function! {
     Select "select" device Form::Text("return a ? b : c;"),
-    [T: Element] (mask: bool, then: T, otherwise: T) -> T { if mask { then } else { otherwise } }
+    [T: Element] (mask: bool, then: T, otherwise: T) -> T { select_unpredictable(mask, then, otherwise) }
+
+    const BATCHING: Batching = Batching::Allowed.on::<T>();
 }

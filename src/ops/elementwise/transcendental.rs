@@ -2,7 +2,7 @@
 
 use super::{
     define::{function, unary_method},
-    floating::{Floating, of_float},
+    floating::{Floating, batches, of_float},
     inexact::Inexact,
 };
 use crate::{expr::Expr, simd::math};
@@ -134,6 +134,8 @@ function! {
         let [re, im] = z.to_parts();
         T::from_parts(if T::COMPLEX { math::complex::exp([re, im]) } else { [math::exp(re), im] })
     }
+
+    batches!(math::exp);
 
     const DRAFTS: bool = T::COMPLEX;
 

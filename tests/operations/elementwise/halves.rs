@@ -97,3 +97,64 @@ fn arithmetic_is_that_of_the_half_crate() {
     check!(f16: + - * /);
     check!(bf16: + - * /);
 }
+
+/// Lines of `f16`s that the processor converts in batches, in rows that end within one.
+#[test]
+fn formulas_round_after_each_function() {
+    const ROW: usize = 43;
+    let bits = |odd: usize| {
+        Tensor::from_fn([1525, ROW], |[i, j]| f16::from_bits(((i * ROW + j) * odd) as u16))
+    };
+    let (x, y, z) = (&bits(1), &bits(40503), f16::from_f32(0.3));
+    let wide = |function: fn(f32) -> f32, a: f16| f16::from_f32(function(a.to_f32()));
+    let most = |a: f16, b: f16| if b.is_nan() || b > a { b } else { a };
+    let least = |a: f16, b: f16| if b.is_nan() || b < a { b } else { a };
+    for (isa, columns) in Isa::available().flat_map(|isa| [7, 8, 9, 32, ROW].map(|it| (isa, it))) {
+        let (x, y) = (x.slice::<1>(..columns), y.slice::<1>(..columns));
+        let pairs = x.to_tensor().into_iter().zip(y.to_tensor()).collect::<Vec<_>>();
+        // Which of two NaNs a sum keeps is not fixed.
+        let check = |actual: Tensor<f16, 2>, expected: &dyn Fn(f16, f16) -> f16| {
+            for (&(a, b), actual) in pairs.iter().zip(actual) {
+                let (expected, is_free) =
+                    (expected(a, b), a.is_nan() && b.is_nan() && actual.is_nan());
+                assert!(
+                    actual.to_bits() == expected.to_bits() || is_free,
+                    "{a:?} and {b:?} gave {actual:?} with {isa:?}"
+                );
+            }
+        };
+        Tuning::default().isa(isa).scope(|| {
+            check((x * z + y).to_tensor(), &|a, b| a * z + b);
+            check((-(z / x).abs() - y).to_tensor(), &|a, b| -wide(f32::abs, z / a) - b);
+            check((x * z).maximum(y).to_tensor(), &|a, b| most(a * z, b));
+            check(y.minimum(x - z).to_tensor(), &|a, b| least(b, a - z));
+            check(y.clamp(-z, x * z).to_tensor(), &|a, b| least(most(b, -z), a * z));
+            check((x.floor() / z).to_tensor(), &|a, _| wide(f32::floor, a) / z);
+            check((x.cast::<f32>() * 0.3 + 1.0).cast().to_tensor(), &|a, _| {
+                wide(|a| a * 0.3 + 1.0, a)
+            });
+            check(x.cast::<f64>().cast().to_tensor(), &|a, _| wide(|a| a, a));
+            check(x.cast::<i32>().cast().to_tensor(), &|a, _| wide(|a| a as i32 as f32, a));
+            let mut sums = y.to_tensor();
+            sums += x * z;
+            check(sums, &|a, b| b + a * z);
+        });
+    }
+}
+
+#[test]
+fn a_costly_function_is_that_of_f32_rounded() {
+    let all = &Tensor::from_fn([1 << 16], |[i]| f16::from_bits(i as u16));
+    let wide = &all.map(f16::to_f32).to_tensor();
+    macro_rules! check {
+        ($($function:ident)*) => {$(
+            let expected = wide.$function().to_tensor();
+            for isa in Isa::available() {
+                let actual = Tuning::default().isa(isa).scope(|| all.$function().to_tensor()).0;
+                let bits = expected.iter().map(|&x| f16::from_f32(x).to_bits());
+                assert!(actual.iter().map(|x| x.to_bits()).eq(bits), "{} with {isa:?}", stringify!($function));
+            }
+        )*};
+    }
+    check!(exp ln sqrt tanh gelu round);
+}
