@@ -3,6 +3,7 @@
 use super::{
     detour::Detour,
     nest::{Loop, Nest},
+    periodic::Periods,
     shuffle::{MAX_GROUP, Pattern},
     sparse::Sparse,
     transpose::Sides,
@@ -19,11 +20,13 @@ pub enum Choice {
     Pick(Sparse),
     Transpose(Sides),
     Shuffle,
+    /// With the place of the loop between them.
+    Periods(usize),
     Detour(Detour),
 }
 
 impl Choice {
-    /// It may be a detour if that has the bytes of a `buffer`.
+    /// Only a box that is large enough for long plans has a `buffer`, with the bytes for a detour.
     #[inline(never)]
     pub fn new(nest: &mut Nest, (format, isa): (Format, Supported), buffer: Option<usize>) -> Self {
         let sides =
@@ -36,8 +39,13 @@ impl Choice {
         }
         // Along source rows of less than two lanes, a transposition is mostly starting. But each
         // lane of a group takes a shuffle for each other.
-        sides(nest, 2 * LANE)
+        let periods = |nest: &mut Nest| buffer.and_then(|_| Periods::plan(nest)).map(Self::Periods);
+        // Transposing a small matrix of wide elements is mostly starting too.
+        let is_wide = nest.run == LANE / 2;
+        (if is_wide { periods(nest) } else { None })
+            .or_else(|| sides(nest, 2 * LANE))
             .or_else(|| group(nest, 4))
+            .or_else(|| periods(nest))
             .or_else(|| sides(nest, LANE))
             .or_else(|| group(nest, MAX_GROUP))
             .or_else(|| Sparse::plan(nest, LINE).map(Self::Pick))

@@ -20,6 +20,7 @@ mod nest;
 mod odometer;
 mod panel;
 mod patch;
+mod periodic;
 mod plan;
 mod prefetch;
 mod registers;

@@ -4,6 +4,7 @@ use super::{
     Prefetcher,
     choice::Choice,
     nest::{Call, Nest, Offsets},
+    periodic::{Periods, rearrange},
     runs::{Repeat, Runs},
     shuffle::{Pattern, shuffle},
     sparse::{Pick, Sparse},
@@ -30,6 +31,7 @@ pub enum Kernel {
     Pick(Sparse),
     Transpose(Matrix),
     Shuffle(Pattern),
+    Periods(Periods),
 }
 
 impl Default for Kernel {
@@ -53,6 +55,13 @@ impl Kernel {
         *self = Self::Shuffle(Pattern::default());
         let Self::Shuffle(pattern) = self else { unreachable!() };
         pattern
+    }
+
+    #[inline(never)]
+    fn periods(&mut self) -> &mut Periods {
+        *self = Self::Periods(Periods::default());
+        let Self::Periods(periods) = self else { unreachable!() };
+        periods
     }
 }
 
@@ -83,6 +92,7 @@ impl Plan {
             &Choice::Pick(row) => self.kernel = Kernel::Pick(row),
             Choice::Transpose(sides) => self.kernel.matrix().set(nest, sides, isa.lanes()),
             Choice::Shuffle => self.kernel.pattern().set(nest),
+            &Choice::Periods(along) => self.kernel.periods().set(nest, along),
             Choice::Detour(_) => unreachable!("each of its steps has a plan"),
         }
         nest.tabulate(&mut self.offsets);
@@ -120,6 +130,7 @@ impl Plan {
                     Kernel::Repeat(count) => isa.run(Repeat { call, size: nest.run, count }),
                     Kernel::Pick(row) => isa.run(Pick(call, row)),
                     Kernel::Transpose(ref matrix) => transpose(isa, call, matrix, buffers),
+                    Kernel::Periods(ref periods) => rearrange(isa, call, periods),
                     Kernel::Shuffle(ref pattern) => {
                         let from = call.from;
                         shuffle(isa, call, pattern, |lane| from.wrapping_offset(lane))
@@ -130,7 +141,7 @@ impl Plan {
         match kernel {
             Kernel::Runs(_) | Kernel::Repeat(_) => Method::Runs,
             Kernel::Transpose(_) => Method::Transpose,
-            Kernel::Shuffle(_) | Kernel::Pick(_) => Method::Shuffle,
+            Kernel::Shuffle(_) | Kernel::Periods(_) | Kernel::Pick(_) => Method::Shuffle,
         }
     }
 }

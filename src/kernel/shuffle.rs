@@ -17,7 +17,7 @@ use crate::simd::{LANE, LINE, MAX_LANES, Supported, Task, Vector, prefetch_near}
 pub const MAX_GROUP: usize = 16;
 
 /// The shuffle index that gives a zero.
-const BLANK: u8 = 0x80;
+pub const BLANK: u8 = 0x80;
 
 /// How one group is rearranged, and the loop that steps from group to group.
 pub struct Pattern {

@@ -60,6 +60,24 @@ fn edges<T: Sample>() {
     }
 }
 
+/// Batches of small blocks, on both sides of the lengths at which a kernel takes them. Their blocks adjoin, or do not.
+fn small_blocks<T: Sample>() {
+    let (plain, padded) =
+        (Placement::default(), Placement { pads: vec![1, 0, 0], lead: 1, ..Placement::default() });
+    let blocks =
+        [[3, 3], [2, 5], [3, 5], [4, 4], [5, 5], [10, 3], [6, 6], [7, 7], [5, 8], [13, 6], [9, 9]];
+    for ([rows, columns], batch) in
+        thinned(blocks.into_iter().flat_map(|it| [7, 8, 17, 129, 300].map(|batch| (it, batch))))
+    {
+        check_permutation::<T>(&[batch, rows, columns], &[0, 2, 1], &plain, &padded);
+        let backwards = Placement { flips: 1, ..Placement::default() };
+        check_permutation::<T>(&[batch, rows, columns], &[0, 2, 1], &backwards, &plain);
+        check_permutation::<T>(&[batch, 3, rows, columns], &[1, 0, 3, 2], &plain, &plain);
+        check_permutation::<T>(&[batch, rows, 2, columns], &[0, 3, 2, 1], &plain, &plain);
+        check_permutation::<T>(&[batch, rows, columns, 2], &[0, 2, 1, 3], &plain, &plain);
+    }
+}
+
 fn tiny_axes<T: Sample>() {
     property(
         25,
@@ -119,7 +137,7 @@ fn alignments<T: Sample>() {
 macro_rules! for_each_element {
     ($($module:ident: $T:ty),*) => {$(
         mod $module {
-            for_each_element!(@tests $T, random_permutations, every_permutation, edges, tiny_axes, alignments);
+            for_each_element!(@tests $T, random_permutations, every_permutation, edges, small_blocks, tiny_axes, alignments);
         }
     )*};
     (@tests $T:ty, $($test:ident),*) => {$(

@@ -78,6 +78,21 @@ fn extents_2_to_16_use_vector_kernels_in_both_directions() {
 }
 
 #[test]
+fn a_batch_of_small_matrices_is_shuffled() {
+    for tuning in vector_tunings() {
+        for run in [permuting::<u8>, permuting::<u16>, permuting::<f32>, permuting::<f64>] {
+            for shape in [[1000, 3, 3], [1000, 5, 5], [1000, 3, 7]] {
+                let report = run(tuning, &shape, &[0, 2, 1]);
+                assert!(
+                    report.took(Path::Shuffled) && !report.took(Path::Transposed),
+                    "{shape:?}: {report:?}"
+                );
+            }
+        }
+    }
+}
+
+#[test]
 fn elements_with_padding_never_reach_the_byte_kernels() {
     for tuning in tunings() {
         for shape in [[300, 300], [3, 3000]] {
