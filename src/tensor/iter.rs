@@ -1,6 +1,6 @@
 //! Iteration in logical order, whatever the strides.
 
-use core::{fmt, iter::FusedIterator, marker::PhantomData, ptr::NonNull, slice};
+use core::{fmt, iter::FusedIterator, marker::PhantomData, mem::replace, ptr::NonNull, slice};
 
 use super::{TensorOf, ViewMutOf, ViewOf, raw::Raw};
 use crate::layout::{AnyRank, PerAxis};
@@ -14,13 +14,20 @@ struct Cursor<T, R: AnyRank> {
 }
 
 impl<T, R: AnyRank> Cursor<T, R> {
-    fn new(raw: Raw<T, R>) -> Self {
-        Self {
-            index: R::Shape::build(raw.shape.as_ref().len(), |_| 0),
-            offset: 0,
-            left: raw.len(),
-            raw,
+    /// Its last axis takes in those that it goes on along, so that rows are long.
+    fn new(mut raw: Raw<T, R>) -> Self {
+        let (left, rank) = (raw.len(), raw.shape.as_ref().len());
+        let mut axes = raw.shape.as_mut().iter_mut().zip(raw.strides.as_mut()).rev();
+        if let Some((len, step)) = axes.next().filter(|_| left > 0) {
+            for (extent, &mut stride) in axes.filter(|it| *it.0 > 1) {
+                *step = if *len == 1 { stride } else { *step };
+                if step.checked_mul(*len as isize) != Some(stride) {
+                    break;
+                }
+                *len *= replace(extent, 1);
+            }
         }
+        Self { index: R::Shape::build(rank, |_| 0), offset: 0, left, raw }
     }
 
     #[inline]
@@ -39,6 +46,43 @@ impl<T, R: AnyRank> Cursor<T, R> {
             *i = 0;
         }
         Some(element)
+    }
+
+    /// The elements that are left in this row, and the stride between them.
+    #[inline]
+    fn row(&self) -> (usize, isize) {
+        let last = self.index.as_ref().len().checked_sub(1).filter(|_| self.left > 0);
+        last.map_or((self.left, 0), |axis| {
+            (
+                self.raw.shape.as_ref()[axis] - self.index.as_ref()[axis],
+                self.raw.strides.as_ref()[axis],
+            )
+        })
+    }
+
+    /// Yields up to `most` elements of a row together: the first, their number, and the stride.
+    #[inline]
+    fn run(&mut self, most: usize) -> Option<(NonNull<T>, usize, isize)> {
+        let (len, stride) = self.row();
+        let skipped = len.min(most).checked_sub(1)?;
+        // SAFETY: as in `next`.
+        let first = unsafe { self.raw.first.offset(self.offset) };
+        self.index.as_mut().last_mut().into_iter().for_each(|i| *i += skipped);
+        (self.offset, self.left) = (self.offset + skipped as isize * stride, self.left - skipped);
+        self.next().map(|_| (first, skipped + 1, stride))
+    }
+
+    #[inline]
+    fn fold<B>(mut self, mut total: B, mut add: impl FnMut(B, NonNull<T>) -> B) -> B {
+        while let Some((first, len, stride)) = self.run(usize::MAX) {
+            // SAFETY: an element of that run.
+            let mut at = |total, offset| add(total, unsafe { first.offset(offset) });
+            total = match stride {
+                1 => (0..len as isize).fold(total, at),
+                _ => (0..len as isize).fold(total, |total, k| at(total, k * stride)),
+            };
+        }
+        total
     }
 }
 
@@ -62,6 +106,13 @@ macro_rules! iterator {
                 // SAFETY: the view lent its elements for `'a`, each is yielded once, and those of a
                 // mutable view are distinct.
                 self.0.next().map(|mut element| unsafe { element.$borrow() })
+            }
+
+            #[inline]
+            #[allow(unused_mut)]
+            fn fold<B, F: FnMut(B, $Item) -> B>(self, first: B, mut add: F) -> B {
+                // SAFETY: as in `next`.
+                self.0.fold(first, |total, mut element| add(total, unsafe { element.$borrow() }))
             }
 
             fn size_hint(&self) -> (usize, Option<usize>) {
@@ -91,6 +142,33 @@ iterator!(
 impl<T, R: AnyRank> Clone for Iter<'_, T, R> {
     fn clone(&self) -> Self {
         Self(Cursor { ..self.0 }, PhantomData)
+    }
+}
+
+impl<T: PartialEq, R: AnyRank> Iter<'_, T, R> {
+    /// `eq` for one of the same length, a run at a time.
+    fn equals(mut self, mut other: Iter<'_, T, R>) -> bool {
+        while let Some((left, len, step)) = self.0.run(other.0.row().0) {
+            let Some((right, _, stride)) = other.0.run(len) else {
+                unreachable!("its row has as many")
+            };
+            // SAFETY: both runs have so many elements, which the views have lent.
+            let are_equal = unsafe {
+                match (step, stride) {
+                    (1, 1) => {
+                        slice::from_raw_parts(left.as_ptr(), len)
+                            == slice::from_raw_parts(right.as_ptr(), len)
+                    }
+                    _ => (0..len as isize).all(|k| {
+                        left.offset(k * step).as_ref() == right.offset(k * stride).as_ref()
+                    }),
+                }
+            };
+            if !are_equal {
+                return false;
+            }
+        }
+        true
     }
 }
 
@@ -137,21 +215,21 @@ into_iterator! {
 }
 
 macro_rules! equality {
-    ($($Left:ty, $Right:ty;)*) => {$(
+    ($($Left:ty $(as $left:ident)?, $Right:ty $(as $right:ident)?;)*) => {$(
         impl<T: PartialEq, R: AnyRank> PartialEq<$Right> for $Left {
             fn eq(&self, other: &$Right) -> bool {
-                self.extents() == other.extents() && self.iter().eq(other.iter())
+                self.extents() == other.extents() && self$(.$left())?.iter().equals(other$(.$right())?.iter())
             }
         }
     )*};
 }
 equality! {
-    TensorOf<T, R>, ViewOf<'_, T, R>;
-    TensorOf<T, R>, ViewMutOf<'_, T, R>;
-    ViewOf<'_, T, R>, TensorOf<T, R>;
+    TensorOf<T, R> as view, ViewOf<'_, T, R>;
+    TensorOf<T, R> as view, ViewMutOf<'_, T, R>;
+    ViewOf<'_, T, R>, TensorOf<T, R> as view;
     ViewOf<'_, T, R>, ViewOf<'_, T, R>;
     ViewOf<'_, T, R>, ViewMutOf<'_, T, R>;
-    ViewMutOf<'_, T, R>, TensorOf<T, R>;
+    ViewMutOf<'_, T, R>, TensorOf<T, R> as view;
     ViewMutOf<'_, T, R>, ViewOf<'_, T, R>;
     ViewMutOf<'_, T, R>, ViewMutOf<'_, T, R>;
 }

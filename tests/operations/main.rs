@@ -12,6 +12,7 @@ mod elementwise;
 mod errors;
 mod hints;
 mod interop;
+mod iteration;
 mod moves;
 mod patterns;
 mod porting;
