@@ -12,6 +12,8 @@ pub trait Elements: Copy {
 
     /// They are evaluated one at a time, and in runs along the last axis.
     const SINGLY: bool = false;
+    /// They take a run's [`index`](Run::index), and are worth a loop of their own for rows.
+    const INDEXES: bool = false;
 
     /// Element `k` of a run. It must be `#[inline(always)]` to be vectorised.
     fn element(&self, run: &Run<Self::Rank>, k: usize) -> Self::Elem;
@@ -117,6 +119,7 @@ impl<T, R: AnyRank, E: Elements<Elem = T, Rank = R>> Task for Runs<'_, E> {
         let (along, Span { len, step, to, .. }, lens) = run_axis(spans, size_of::<T>(), E::SINGLY);
         let rank = lens.len();
         let steps = PerAxis::build(rank, |axis| if axis == along { step } else { 0 });
+        let is_row = along + 1 == rank && step == 1;
         let stride = step * extents.iter().skip(along + 1).product::<usize>();
         let place = &mut [0; MAX_RANK][..rank];
         loop {
@@ -130,7 +133,17 @@ impl<T, R: AnyRank, E: Elements<Elem = T, Rank = R>> Task for Runs<'_, E> {
             let run = Run { first, steps, position, stride };
             // SAFETY: the places of one span of the box.
             unsafe {
-                if to == size_of::<T>() as isize {
+                if is_row && to == size_of::<T>() as isize && const { E::INDEXES } {
+                    // With these constant, only the last index changes in the loop.
+                    let rank = first.as_ref().len();
+                    let run = Run {
+                        steps: PerAxis::build(rank, |axis| usize::from(axis + 1 == rank)),
+                        ..run
+                    };
+                    for k in 0..len {
+                        out.cast::<T>().add(k).write(elements.element(&run, k));
+                    }
+                } else if to == size_of::<T>() as isize {
                     for k in 0..len {
                         out.cast::<T>().add(k).write(elements.element(&run, k));
                     }

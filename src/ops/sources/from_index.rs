@@ -62,6 +62,7 @@ impl<T: Element, R: AnyRank, F: Fn(R::Shape) -> T + Copy> Generator for FromInde
 impl<T: Element, R: AnyRank, F: Fn(R::Shape) -> T + Copy> Elements for FromIndex<R, F> {
     type Elem = T;
     type Rank = R;
+    const INDEXES: bool = true;
 
     #[inline(always)]
     fn element(&self, run: &Run<R>, k: usize) -> T {
