@@ -1,17 +1,16 @@
 //! The gradient of `take`.
 
-use core::marker::PhantomData;
-
 use super::indices::Indices;
 use crate::{
     Element, Result,
     error::error,
-    expr::{Expr, ShapeOf, UnaryOp, operation},
+    expr::{Expr, ShapeOf},
     graph::{Graph, Lowered},
     layout::{HasAxis, Integer, shape},
-    loops::{GoesOn, Input, position},
+    loops::{Input, position},
     ops::{
         CHECKED,
+        reduce::wide::{narrow, widen, widens},
         reduction::Number,
         structure::{Arranged, Arrangement},
     },
@@ -81,35 +80,6 @@ pub struct ScatterAdd<'i, E, I> {
     extent: usize,
 }
 
-/// Converts terms to the type that they are added in, and sums back.
-#[derive(Clone, Copy)]
-struct Widen;
-#[derive(Clone, Copy)]
-struct Narrow<T>(PhantomData<T>);
-
-operation!(Widen, "cast");
-operation!([T: Number] Narrow<T>, "cast");
-
-impl<T: Number> UnaryOp<T> for Widen {
-    type Output = T::Wide;
-    type Ending = GoesOn;
-
-    #[inline(always)]
-    fn apply(&self, term: T) -> T::Wide {
-        term.to_wide()
-    }
-}
-
-impl<T: Number> UnaryOp<T::Wide> for Narrow<T> {
-    type Output = T;
-    type Ending = GoesOn;
-
-    #[inline(always)]
-    fn apply(&self, sum: T::Wide) -> T {
-        T::from_wide(sum)
-    }
-}
-
 impl<E: Expr, I: Integer> ScatterAdd<'_, E, I> {
     /// The result's shape and the axis in it. The indices are not looked at.
     fn resolve(&self, operand: &[usize]) -> Result<(ShapeOf<E>, usize)> {
@@ -153,17 +123,11 @@ impl<T: Number, E: Expr<Elem = T>, I: Integer> Arrangement for ScatterAdd<'_, E,
     fn lower<'g>(&'g self, graph: &mut Graph<'g>) -> Lowered<'g, Input<T>> {
         let terms = self.operand.lower(graph)?;
         let resolved = self.resolve(terms.shape())?;
-        let terms = match const { size_of::<T>() != size_of::<T::Wide>() } {
-            true => graph.unary(&Widen, terms)?.into_input::<T::Wide>(),
-            false => terms.into_input(),
-        };
+        let terms = widen(graph, terms)?;
         let (terms, check) = (graph.settle(terms)?, graph.keep(move || self.check(resolved))?);
         let adding = (T::ZERO, <T::Wide as Element>::element_add);
         let sums = graph.scatter(terms, (resolved.1, self.indices, self.extent), adding, check)?;
-        if const { size_of::<T>() == size_of::<T::Wide>() } {
-            return Ok(sums.into_input());
-        }
-        let sums = graph.unary(&Narrow::<T>(PhantomData), sums)?;
-        graph.opaque(sums)
+        let sums = narrow::<T>(graph, sums)?;
+        if const { widens::<T>() } { graph.opaque(sums) } else { Ok(sums) }
     }
 }

@@ -1,19 +1,18 @@
 //! The elements that products take, and how each is lowered.
 
-use core::{any::TypeId, marker::PhantomData};
-
 use super::{
     pair::{Side, contract},
     steps,
 };
 use crate::{
     Element,
-    expr::UnaryOp,
-    graph::{Graph, Lowered, Value},
-    loops::{GoesOn, Input, Operation, product::Summable},
-    ops::reduce::numbers::Number,
+    graph::{Graph, Lowered},
+    loops::{Input, product::Summable},
+    ops::reduce::{
+        numbers::Number,
+        wide::{narrow, widen},
+    },
     pattern::network::Network,
-    sealed::Sealed,
 };
 
 /// The elements that [`dot`](super::DotExt::dot) and [`einsum!`](crate::einsum) take: the primitive
@@ -75,7 +74,7 @@ impl<T: Number<Wide: Summable + Number>> Multiplier<T> for T {
         shapes: [&[usize]; 2],
     ) -> Lowered<'g, Input<T>> {
         let mut side = |k: usize| {
-            let value = widen(graph, operands, k)?;
+            let value = wide(graph, operands, k)?;
             Side::new(graph, value, axes[k])
         };
         let sides = [side(0)?, side(1)?];
@@ -93,65 +92,18 @@ impl<T: Number<Wide: Summable + Number>> Multiplier<T> for T {
             let value = operands(graph, 0)?;
             return steps::moves(graph, value, network);
         }
-        let product = steps::network(graph, &|graph, k| widen(graph, operands, k), network)?;
+        let product = steps::network(graph, &|graph, k| wide(graph, operands, k), network)?;
         narrow(graph, product)
     }
 }
 
-/// To what products of a number accumulate in, or `BACK` to it.
-#[derive(Clone, Copy)]
-struct Convert<T, const BACK: bool>(PhantomData<T>);
-
-impl<T, const BACK: bool> Sealed for Convert<T, BACK> {}
-
-impl<T: Number, const BACK: bool> Operation for Convert<T, BACK> {
-    const LABEL: &'static str = "cast";
-
-    fn identity(&self) -> Option<(TypeId, usize)> {
-        Some((TypeId::of::<Self>(), 0))
-    }
-}
-
-impl<T: Number> UnaryOp<T> for Convert<T, false> {
-    type Output = T::Wide;
-    type Ending = GoesOn;
-
-    #[inline(always)]
-    fn apply(&self, value: T) -> T::Wide {
-        value.to_wide()
-    }
-}
-
-impl<T: Number> UnaryOp<T::Wide> for Convert<T, true> {
-    type Output = T;
-    type Ending = GoesOn;
-
-    #[inline(always)]
-    fn apply(&self, value: T::Wide) -> T {
-        T::from_wide(value)
-    }
-}
-
-fn widen<'g, T: Number>(
+fn wide<'g, T: Number>(
     graph: &mut Graph<'g>,
     operands: Source<'_, 'g, T>,
     operand: usize,
 ) -> Lowered<'g, Input<T::Wide>> {
     let value = operands(graph, operand)?;
-    match const { size_of::<T>() == size_of::<T::Wide>() } {
-        true => Ok(value.into_input()),
-        false => Ok(graph.unary(&Convert::<T, false>(PhantomData), value)?.into_input()),
-    }
-}
-
-fn narrow<'g, T: Number>(
-    graph: &mut Graph<'g>,
-    value: Value<'g, Input<T::Wide>>,
-) -> Lowered<'g, Input<T>> {
-    match const { size_of::<T>() == size_of::<T::Wide>() } {
-        true => Ok(value.into_input()),
-        false => Ok(graph.unary(&Convert::<T, true>(PhantomData), value)?.into_input()),
-    }
+    widen(graph, value)
 }
 
 macro_rules! factors {

@@ -11,6 +11,7 @@ pub(crate) mod numbers;
 mod reducers;
 mod softmax;
 mod sort;
+pub(crate) mod wide;
 
 pub use self::{lanes::LaneExt, methods::ReduceExt, node::Reduce};
 

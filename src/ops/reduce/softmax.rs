@@ -10,19 +10,21 @@ use super::{
 };
 use crate::{
     Result,
+    element::same_type,
     expr::{Binary, Expr, Minus, ShapeOf, Times, Unary, UnaryOp, operation},
     graph::{Graph, Lowered, Value},
     layout::{AxisSet, AxisVec, shape},
     loops::{
-        Fold, GoesOn, Input,
+        Batching, Fold, GoesOn, Input,
         lanes::{Lanes, PARTIALS, ROW_LENGTHS, RowSoftmax, SEGMENT, ShortSoftmax, normaliser},
+        narrowed, widened,
     },
     ops::{
         CHECKED,
         elementwise::{define::function, floating::Floating},
         structure::Arrangement,
     },
-    simd::{Math, math},
+    simd::{Batch, Halves, Math, math},
 };
 
 #[derive(Clone, Copy, Debug)]
@@ -179,6 +181,13 @@ impl<T: Floating> UnaryOp<T> for Widen {
     fn apply(&self, value: T) -> T::Computed {
         value.to_key()
     }
+
+    const BATCHING: Batching = Batching::Faster.on::<T>();
+
+    #[inline(always)]
+    fn batch(&self, halves: Halves, values: Batch<T>) -> Option<Batch<T::Computed>> {
+        same_type(widened(halves, values)?)
+    }
 }
 
 impl<T: Floating> UnaryOp<T::Computed> for Narrow<T> {
@@ -188,5 +197,12 @@ impl<T: Floating> UnaryOp<T::Computed> for Narrow<T> {
     #[inline(always)]
     fn apply(&self, value: T::Computed) -> T {
         T::from_key(value)
+    }
+
+    const BATCHING: Batching = Batching::Faster.on::<T>();
+
+    #[inline(always)]
+    fn batch(&self, halves: Halves, values: Batch<T::Computed>) -> Option<Batch<T>> {
+        narrowed(halves, same_type(values)?)
     }
 }
