@@ -47,7 +47,7 @@ pub fn is_narrow(operand: &Node<'_>, axis: Option<usize>) -> bool {
 }
 
 /// Whether `walks` read each element of `shape`, and whether they read some through two walks.
-fn coverage(walks: &[Walk], origin: &[usize], shape: &[usize]) -> (bool, bool) {
+pub fn coverage(walks: &[Walk], origin: &[usize], shape: &[usize]) -> (bool, bool) {
     let (mut covers, mut overlaps) = (walks.iter().all(|walk| walk.axes.len() < 2), false);
     for (axis, &extent) in shape.iter().enumerate() {
         let along = walks.iter().filter(|walk| walk.axes.contains(axis) && walk.extent > 1);

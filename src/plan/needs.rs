@@ -1,6 +1,7 @@
 //! The working memory of each step, and the direction in which it is fastest.
 
 use super::{
+    demand::coverage,
     limits::{MOVE_COST, OUTLET, SHORT_AXIS},
     step::{Edge, Needs, Pass, Step, Work},
     trace::{Regions, resolve},
@@ -78,6 +79,9 @@ impl Step<'_> {
             compact |= match self.node.kind {
                 Kind::Pieces(_) | Kind::Generate { .. } => false,
                 Kind::Take { axis: Some(axis), .. } => self.shape[axis] >= SHORT_AXIS,
+                Kind::Pool { windows, .. } => {
+                    coverage(windows.walks, windows.origin, self.node.operands[0].shape).1
+                }
                 _ => true,
             };
             let along = |operand: &&crate::graph::Node<'_>| {

@@ -198,7 +198,7 @@ impl Needs {
     /// that `each` does not count, and with only its floor would work in tiny boxes.
     #[inline]
     pub fn share(self, spare: usize) -> usize {
-        match (self.reads >= REPEATS, self.grain.compact) {
+        match (self.reads >= REPEATS, self.grain.compact || self.reads > 1) {
             (true, _) => spare / 4,
             (_, true) => spare / 4 * 3,
             _ => spare,
