@@ -308,13 +308,13 @@ impl Worker<'_> {
             unsafe { elements.0.fill_listed(shape, entries, out) };
             return Ok(true);
         }
-        let Some(edge) = step.edges.first() else { return Ok(false) };
         // SAFETY: each operand gets the requests that the caller's make of it.
         unsafe {
             match (step.work, step.node.kind) {
                 (Work::Copy | Work::Level, _) => {
-                    cuboid.through(edge.strides, dims);
-                    follow(entries, shape, (edge.offset, edge.strides));
+                    let Edge { offset, strides, .. } = step.edges[0];
+                    cuboid.through(strides, dims);
+                    follow(entries, shape, (offset, strides));
                 }
                 (Work::Formula(_), _) => {
                     return self.gather_formula(arena, step, entries, cuboid, out).map(|()| true);
@@ -331,11 +331,11 @@ impl Worker<'_> {
                         (0..shape.len()).map(|axis| pitch(from, axis)).collect();
                     cuboid.through(&pitches, dims);
                     let extent = from[axis.unwrap_or(shape.len())];
-                    look_up(entries, (shape, axis), (list.0, extent), edge.offset);
+                    look_up(entries, (shape, axis), (list.0, extent), step.edges[0].offset);
                 }
                 _ => return Ok(false),
             }
-            self.gather(arena, edge.source, entries, dims, out);
+            self.gather(arena, step.edges[0].source, entries, dims, out);
         }
         Ok(true)
     }
