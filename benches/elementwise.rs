@@ -83,6 +83,17 @@ fn functions(count: usize) {
     compare("f64 powf", x.powf(0.7), each(&x, |x| x.powf(0.7)));
 }
 
+/// The loops take the half crate's operators.
+#[cfg(feature = "half")]
+fn halves(count: usize) {
+    use half::f16;
+    let x = Tensor::from_fn([count], |[k]| f16::from_f32((k % 9973) as f32 / 1e3));
+    let [scale, shift] = [0.3, -1.0].map(f16::from_f32);
+    compare("f16 square", &x * &x, each(&x, |x| x * x));
+    let relu = (&x * scale + shift).maximum(f16::ZERO);
+    compare("f16 relu(ax + b)", relu, each(&x, |x| (x * scale + shift).max(f16::ZERO)));
+}
+
 /// A loop that gives `work` each lane of `x`, and writes its results.
 fn by_lane(x: &Tensor<f32, 2>, axis: usize, work: fn(&mut Vec<f32>)) -> impl Fn(&mut [f32]) {
     move |out| {
@@ -162,6 +173,8 @@ fn product() {
 fn main() {
     for count in COUNTS {
         functions(count);
+        #[cfg(feature = "half")]
+        halves(count);
         sources(count / 256);
     }
     for (shape, axis) in [([2048, 1024], 1), ([2048, 1024], 0), ([16384, 128], 1), ([32, 65536], 1)]

@@ -63,6 +63,12 @@ vectorised! {
         }
     }
 
+    pub fn transposes(results: &mut [f32], matrices: &[f32]) {
+        for (result, matrix) in results.as_chunks_mut::<9>().0.iter_mut().zip(matrices.as_chunks::<9>().0) {
+            *result = [0, 3, 6, 1, 4, 7, 2, 5, 8].map(|k| matrix[k]);
+        }
+    }
+
     pub fn scatter_add(bins: &mut [f32], values: &[f32], indices: &[usize]) {
         bins.fill(0.0);
         for (value, &index) in values.iter().zip(indices) {

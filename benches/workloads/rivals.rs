@@ -19,6 +19,7 @@ type Case = (&'static str, fn() -> Times);
 pub const ALL: &[Case] = &[
     ("scatter_add, against a loop", scatter_add),
     ("interleave, against a loop", interleave),
+    ("3x3 transposes, against a loop", transposes),
     ("stencil by pad, against ghost cells", || stencil(stencils::by_pad)),
     ("stencil by concat, against ghost cells", || stencil(stencils::by_concat)),
     ("pixels to planes, against a loop", to_planes),
@@ -55,6 +56,15 @@ fn interleave() -> Times {
         [2 << 20],
         |dst| dst.assign(a.stack::<1>(&b).merge_axes::<0>()),
         |dst| hand::interleave(dst.as_mut_slice(), a.as_slice(), b.as_slice()),
+    )
+}
+
+fn transposes() -> Times {
+    let batch = floats([1 << 20, 3, 3], 1);
+    measure(
+        batch.shape(),
+        |dst| dst.assign(batch.swapaxis::<1, 2>()),
+        |dst| hand::transposes(dst.as_mut_slice(), batch.as_slice()),
     )
 }
 
