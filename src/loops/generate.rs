@@ -61,6 +61,9 @@ impl<E: Elements> Generate for E {
 /// A contiguous run shorter than this costs more to start than vectors save.
 const SHORT: usize = 8;
 
+/// A row of this length fills the widest vectors that the compiler takes for a loop of its own.
+const LONG: usize = 32;
+
 /// Elements of a node at even steps along one axis.
 pub struct Run<R: AnyRank> {
     first: R::Shape,
@@ -119,7 +122,7 @@ impl<T, R: AnyRank, E: Elements<Elem = T, Rank = R>> Task for Runs<'_, E> {
         let (along, Span { len, step, to, .. }, lens) = run_axis(spans, size_of::<T>(), E::SINGLY);
         let rank = lens.len();
         let steps = PerAxis::build(rank, |axis| if axis == along { step } else { 0 });
-        let is_row = along + 1 == rank && step == 1;
+        let is_row = along + 1 == rank && step == 1 && len >= LONG;
         let stride = step * extents.iter().skip(along + 1).product::<usize>();
         let place = &mut [0; MAX_RANK][..rank];
         loop {
