@@ -1,7 +1,12 @@
 //! Comparing elements. `==` and `<` must give one `bool`, so these are methods.
 
 use super::define::{binary_method, function};
-use crate::{expr::Expr, simd::math::Form};
+use crate::{
+    Element,
+    expr::Expr,
+    loops::{Batching, batch_of, widened},
+    simd::{Batch, Halves, math::Form},
+};
 
 macro_rules! comparisons {
     ($($method:ident $name:literal $Name:ident $Bound:ident $symbol:tt $result:literal;)*) => {
@@ -34,7 +39,15 @@ macro_rules! comparisons {
 
         $(function! {
             $Name $name device Form::Text(concat!("return widen(a) ", stringify!($symbol), " widen(b);")),
-            [T: $Bound] (a: T, b: T) -> bool { a $symbol b }
+            [T: Element + $Bound] (a: T, b: T) -> bool { a $symbol b }
+
+            const BATCHING: Batching = Batching::Allowed.on::<T>();
+
+            #[inline(always)]
+            fn batch(&self, halves: Halves, a: Batch<T>, b: Batch<T>) -> Option<Batch<bool>> {
+                let (a, b) = (widened(halves, a)?, widened(halves, b)?);
+                Some(batch_of(#[inline(always)] |k| a[k] $symbol b[k]))
+            }
         })*
     };
 }

@@ -129,6 +129,10 @@ fn formulas_round_after_each_function() {
             check((x * z).maximum(y).to_tensor(), &|a, b| most(a * z, b));
             check(y.minimum(x - z).to_tensor(), &|a, b| least(b, a - z));
             check(y.clamp(-z, x * z).to_tensor(), &|a, b| least(most(b, -z), a * z));
+            check(x.greater(y).select(x * z, y).to_tensor(), &|a, b| if a > b { a * z } else { b });
+            check(x.not_equal(-y).select(y, x + z).to_tensor(), &|a, b| {
+                if a != -b { b } else { a + z }
+            });
             check((x.floor() / z).to_tensor(), &|a, _| wide(f32::floor, a) / z);
             check((x.cast::<f32>() * 0.3 + 1.0).cast().to_tensor(), &|a, _| {
                 wide(|a| a * 0.3 + 1.0, a)
