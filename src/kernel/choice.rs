@@ -37,10 +37,9 @@ impl Choice {
         } else if !has_vectors(format, isa) {
             return Self::Runs;
         }
-        // Along source rows of less than two lanes, a transposition is mostly starting. But each
-        // lane of a group takes a shuffle for each other.
         let periods = |nest: &mut Nest| buffer.and_then(|_| Periods::plan(nest)).map(Self::Periods);
-        // Transposing a small matrix of wide elements is mostly starting too.
+        // Along source rows of less than two lanes, a transposition is mostly starting, as it is on a small matrix of
+        // wide elements. But each lane of a group takes a shuffle for each other.
         let is_wide = nest.run == LANE / 2;
         (if is_wide { periods(nest) } else { None })
             .or_else(|| sides(nest, 2 * LANE))

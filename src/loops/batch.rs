@@ -1,5 +1,7 @@
 //! Functions of `f16`s on a batch of elements, which the processor converts.
 
+use core::array::from_fn;
+
 use crate::{
     Element,
     simd::{Batch, Halves},
@@ -27,7 +29,7 @@ const fn is_f16<T: Element>() -> bool {
     matches!(T::TAG.as_bytes(), b"half::f16")
 }
 
-/// The function of each place in a batch.
+/// The function of each place in a batch. From a loop, bytes would be taken out of one integer.
 #[inline(always)]
 pub fn batch_of<T>(mut function: impl FnMut(usize) -> T) -> Batch<T> {
     [
@@ -67,17 +69,18 @@ pub fn narrowed<T: Element>(halves: Halves, values: Batch<f32>) -> Option<Batch<
     None
 }
 
-/// Applies a function of `f32`s to `f16`s, and rounds its results.
+/// Applies a function of `f32`s to `f16`s, and rounds its results. A cheap one may be a rounding, and needs the [`veil`](Halves::veil).
 #[inline(always)]
 pub fn in_f32<T: Element>(
     halves: Halves,
     values: Batch<T>,
-    function: impl Fn(f32) -> f32,
+    (function, cost): (impl Fn(f32) -> f32, u8),
 ) -> Option<Batch<T>> {
-    let values = halves.veil(widened(halves, values)?);
+    let values = widened(halves, values)?;
+    let values = if cost > 1 { values } else { halves.veil(values) };
     narrowed(
         halves,
-        batch_of(
+        from_fn(
             #[inline(always)]
             |k| function(values[k]),
         ),

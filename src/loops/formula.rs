@@ -5,6 +5,7 @@
 
 use core::{
     any::TypeId,
+    array::from_fn,
     hint::black_box,
     marker::PhantomData,
     mem::{MaybeUninit, transmute_copy},
@@ -319,6 +320,12 @@ unsafe fn veiled<T: Element>(old: MaybeUninit<T>, zero: u8) -> MaybeUninit<T> {
     }
 }
 
+/// The batch that `Op` gives place by place. Eight copies of a costly one would fill a debug build's stack.
+#[inline(always)]
+fn applied<Op: Operation, T>(apply: impl FnMut(usize) -> T) -> Batch<T> {
+    if const { Op::COST > 1 } { from_fn(apply) } else { batch_of(apply) }
+}
+
 /// A tensor, or a node that is no part of the formula.
 pub struct Input<T>(PhantomData<T>);
 /// A scalar.
@@ -454,13 +461,13 @@ impl<Op: UnaryOp<F::Elem>, F: Formula> Formula for Apply1<Op, F> {
     ) -> Batch<Op::Output> {
         // SAFETY: the caller's contract.
         let values = unsafe { F::batch(operand, column, old, halves) };
-        match op.batch(halves, values) {
-            Some(results) => results,
-            None => batch_of(
+        let Some(results) = op.batch(halves, values) else {
+            return applied::<Op, _>(
                 #[inline(always)]
                 |k| op.apply(values[k]),
-            ),
-        }
+            );
+        };
+        results
     }
 
     #[inline(always)]
@@ -516,13 +523,13 @@ impl<Op: BinaryOp<L::Elem, R::Elem>, L: Formula, R: Formula> Formula for Apply2<
         // SAFETY: the caller's contract.
         let (left, right) =
             unsafe { (L::batch(left, column, old, halves), R::batch(right, column, old, halves)) };
-        match op.batch(halves, left, right) {
-            Some(results) => results,
-            None => batch_of(
+        let Some(results) = op.batch(halves, left, right) else {
+            return applied::<Op, _>(
                 #[inline(always)]
                 |k| op.apply(left[k], right[k]),
-            ),
-        }
+            );
+        };
+        results
     }
 
     #[inline(always)]
@@ -566,7 +573,7 @@ pub unsafe fn kernel<F: Formula>(isa: Supported, rows: &mut Rows<'_>) {
                     let row = slice::from_raw_parts_mut(out.cast(), columns);
                     if const { F::DRAFTS && F::MIX.is_repeatable() } {
                         F::drafted_row(&bound, row)
-                    } else if const { F::MIX.batches() && size_of::<F::Elem>() > 1 }
+                    } else if const { F::MIX.batches() && matches!(size_of::<F::Elem>(), 2..=8) }
                         && let Some(halves) = V::halves()
                     {
                         F::batched_row(&bound, row, halves)

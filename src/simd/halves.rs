@@ -10,7 +10,7 @@ pub type Batch<T> = [T; BATCH];
 pub struct Halves {
     widen: unsafe fn(Batch<u16>) -> Batch<f32>,
     narrow: unsafe fn(Batch<f32>) -> Batch<u16>,
-    hidden_zero: u32,
+    hidden_one: f32,
 }
 
 impl Halves {
@@ -23,7 +23,7 @@ impl Halves {
         widen: unsafe fn(Batch<u16>) -> Batch<f32>,
         narrow: unsafe fn(Batch<f32>) -> Batch<u16>,
     ) -> Self {
-        Self { widen, narrow, hidden_zero: core::hint::black_box(0) }
+        Self { widen, narrow, hidden_one: core::hint::black_box(1.0) }
     }
 
     #[inline(always)]
@@ -37,7 +37,7 @@ impl Halves {
     #[inline(always)]
     pub fn veil(self, mut values: Batch<f32>) -> Batch<f32> {
         for value in &mut values {
-            *value = f32::from_bits(value.to_bits() | self.hidden_zero);
+            *value *= self.hidden_one;
         }
         values
     }

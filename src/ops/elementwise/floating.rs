@@ -74,8 +74,11 @@ macro_rules! batches {
             crate::loops::in_f32(
                 halves,
                 values,
-                #[inline(always)]
-                |x| $function(x),
+                (
+                    #[inline(always)]
+                    |x| $function(x),
+                    <Self as crate::loops::Operation>::COST,
+                ),
             )
         }
     };
