@@ -65,7 +65,8 @@ vectorised! {
 
     pub fn transposes(results: &mut [f32], matrices: &[f32]) {
         for (result, matrix) in results.as_chunks_mut::<9>().0.iter_mut().zip(matrices.as_chunks::<9>().0) {
-            *result = [0, 3, 6, 1, 4, 7, 2, 5, 8].map(|k| matrix[k]);
+            let &[a, b, c, d, e, f, g, h, i] = matrix;
+            *result = [a, d, g, b, e, h, c, f, i];
         }
     }
 
