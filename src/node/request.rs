@@ -294,7 +294,26 @@ pub fn for_each_part(
             .expect("it is not one element");
         longest.extent = longest.extent.div_ceil(2);
     }
-    let mut done: AxisVec<(usize, usize)> = AxisVec::new();
+    for_each_like(request, &mut part, visit);
+}
+
+/// [`for_each_part`] for parts that have as many of the first dims whole as they can.
+pub fn for_each_run(
+    request: Request<'_>,
+    mut most: usize,
+    visit: &mut dyn FnMut(Request<'_>, isize),
+) {
+    let part = &mut request.dims.iter().copied().collect::<Dims>();
+    for dim in part.iter_mut() {
+        (dim.extent, most) = (dim.extent.min(most).max(1), most / dim.extent);
+    }
+    for_each_like(request, part, visit);
+}
+
+/// Visits the parts of `request` that have the extents of this `part`, or less at the ends.
+#[inline(always)]
+fn for_each_like(request: Request<'_>, part: &mut Dims, visit: &mut dyn FnMut(Request<'_>, isize)) {
+    let (whole, mut done): (_, AxisVec<(usize, usize)>) = (request.dims, AxisVec::new());
     done.extend(part.iter().map(|dim| (0, dim.extent)));
     loop {
         let (mut start, mut target) = (request.start, 0);
@@ -302,7 +321,7 @@ pub fn for_each_part(
             dim.extent = most.min(whole.extent - first);
             (start, target) = (start + first as isize * dim.from, target + first as isize * dim.to);
         }
-        visit(Request { start, dims: &part }, target);
+        visit(Request { start, dims: part }, target);
         let goes_on = |&k: &usize| done[k].0 + done[k].1 < whole[k].extent;
         let Some(k) = (0..done.len()).find(goes_on) else { return };
         done[..k].iter_mut().for_each(|each| each.0 = 0);

@@ -96,6 +96,11 @@ pub const BUFFERS: usize = 4;
 pub const PARTS: usize = 32;
 pub const CUTS: usize = 8;
 
+/// Rows of fewer elements that are no box of their step take longer to cut than to compute, and go through a buffer if that
+/// joins so many.
+pub const CUT_ROW: usize = 1024;
+pub const JOINED_ROWS: usize = 8;
+
 /// The most tensors whose layouts shape a tile.
 pub const STREAMS: usize = 8;
 

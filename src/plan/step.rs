@@ -83,6 +83,22 @@ impl<'g> Source<'g> {
         self.step().filter(|step| step.place.get() == Place::Inline)
     }
 
+    /// Whether computing it reads the destination.
+    pub fn updates(self) -> bool {
+        fn reads(source: Source<'_>, is_own: bool) -> bool {
+            match source.step().map(|step| (step, step.work)) {
+                Some((_, Work::Formula(Calls { updates: true, .. }))) => true,
+                Some((step, Work::Formula(_) | Work::Copy))
+                    if is_own || step.keep.get() == Keep::No =>
+                {
+                    step.edges.iter().any(|edge| reads(edge.source, false))
+                }
+                _ => matches!(source, Source::Destination(_)),
+            }
+        }
+        reads(self, true)
+    }
+
     /// What a request for it needs, which is nothing if it is in memory.
     #[inline]
     pub fn needs(self) -> Needs {
@@ -308,17 +324,6 @@ impl<'g> Pass<'g> {
 
     /// Whether it reads what it overwrites.
     pub fn updates(&self) -> bool {
-        fn reads(source: Source<'_>, is_own: bool) -> bool {
-            match source.step().map(|step| (step, step.work)) {
-                Some((_, Work::Formula(Calls { updates: true, .. }))) => true,
-                Some((step, Work::Formula(_) | Work::Copy))
-                    if is_own || step.keep.get() == Keep::No =>
-                {
-                    step.edges.iter().any(|edge| reads(edge.source, false))
-                }
-                _ => matches!(source, Source::Destination(_)),
-            }
-        }
-        reads(self.source, true)
+        self.source.updates()
     }
 }

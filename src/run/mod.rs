@@ -26,6 +26,7 @@ mod plane;
 mod prefetch;
 mod prepared;
 mod reduce;
+mod reorder;
 mod repeats;
 mod reserve;
 mod retry;

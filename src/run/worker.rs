@@ -371,6 +371,12 @@ impl Worker<'_> {
             if out.streams && !(matches!(step.work, Work::Formula(_) | Work::Kind) && fits()) {
                 return self.in_buffer(arena, step, request, out);
             }
+            if !out.streams
+                && request.dims.len() > 1
+                && self.reordered(arena.lend(), step, request, out.at)
+            {
+                return;
+            }
             if let Work::Kind = step.work {
                 return for_each_box(
                     step.shape,

@@ -25,6 +25,7 @@ mod pinned_sums;
 mod pixels;
 mod plans;
 mod prepared;
+mod reshaped_rows;
 mod reshaped_windows;
 mod semantics;
 mod streamed_rows;
