@@ -44,13 +44,14 @@ pub unsafe fn evaluate_small<B: Typed>(
     let Some(part) = body.lower_small(small) else { return false };
     // SAFETY: the caller's contract.
     unsafe {
-        if small.lacks_room()
+        if let Some(bytes) = small.lacking()
             && !is_large
             && small.target(&part, destination.1, destination.2).is_some()
         {
             let mut is_done = false;
-            with_large(&mut |room| {
-                is_done = evaluate_small(body, destination, (tuning, Some(room)))
+            with_large(bytes, &mut |room| {
+                is_done =
+                    room.len() >= bytes && evaluate_small(body, destination, (tuning, Some(room)))
             });
             return is_done;
         }

@@ -28,7 +28,7 @@ fn create_small<B: Typed, R: AnyRank>(body: &B) -> Result<Option<TensorOf<B::Ele
     unsafe {
         TensorOf::written_by(shape, |first| {
             let destination = (first, shape.as_ref(), None);
-            Ok(match small.lacks_room() {
+            Ok(match small.lacking().is_some() {
                 true => evaluate_small(body, destination, (tuning, None)),
                 false => small.finish(part, destination).map(Report::publish).is_some(),
             })

@@ -20,6 +20,7 @@ const BYTES: usize = 1 << 20;
 /// What a plan can count on, if one is free.
 pub const RESERVE: usize = if COUNT == 0 { 0 } else { BYTES };
 
+#[repr(align(64))]
 struct Buffers(UnsafeCell<MaybeUninit<[[u8; BYTES]; COUNT]>>);
 
 // SAFETY: each buffer is reached only by the `Reserve` that has set its flag.
@@ -37,10 +38,15 @@ impl Reserve {
         LENT.iter().position(is_taken).map(Self)
     }
 
-    pub fn arena(&mut self) -> Arena<'_> {
+    /// They start on a line.
+    pub fn bytes(&mut self) -> &mut [MaybeUninit<u8>] {
         let buffers = BUFFERS.0.get().cast::<[MaybeUninit<u8>; BYTES]>();
         // SAFETY: it is one of them, which nothing else reaches while this is borrowed.
-        Arena::over(unsafe { &mut *buffers.add(self.0) })
+        unsafe { &mut *buffers.add(self.0) }
+    }
+
+    pub fn arena(&mut self) -> Arena<'_> {
+        Arena::over(self.bytes())
     }
 }
 

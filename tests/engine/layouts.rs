@@ -112,6 +112,27 @@ fn small_formulas_of_inputs_that_are_no_rows() {
     }
 }
 
+/// Their results fill the stack's buffer, then a static one, and then need a plan. More threads than there are static
+/// buffers go on all the same.
+#[test]
+fn small_formulas_beneath_moves() {
+    for (rows, columns) in
+        [(64, 85), (128, 64), (129, 64), (128, 128), (129, 130), (128, 256), (129, 256)]
+    {
+        let [a, b] = [1, 2].map(|seed| Model::<u32>::random(&[rows, columns], seed));
+        let c = Model::<u32>::random(&[columns, rows], 3);
+        let sums = a.zip(&b, u32::wrapping_add).permute(&[1, 0]);
+        let expected = sums.zip(&c, |sum, c| sum ^ c).permute(&[1, 0]).zip(&a, u32::wrapping_sub);
+        let line = ((a.view() + b.view()).transpose() ^ c.view()).transpose() - a.view();
+        check(line, &expected, &Placement::default());
+        std::thread::scope(|scope| {
+            for _ in 0..24 {
+                scope.spawn(|| assert_eq!(line.to_tensor().as_slice(), expected.data));
+            }
+        });
+    }
+}
+
 #[test]
 fn small_formulas_of_parts_of_a_large_tensor() {
     let large = Model::<u32>::random(&[300, 20, 30], 1);

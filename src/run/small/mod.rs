@@ -14,7 +14,7 @@ use core::{any::TypeId, array::from_fn, marker::PhantomData, ptr};
 use arrayvec::ArrayVec;
 
 pub use self::room::{Buffer, Room, with_large};
-use self::room::{RESULTS, take};
+use self::room::{MOST_RESULTS, SPARE, take};
 use crate::{
     Element,
     element::Format,
@@ -173,10 +173,10 @@ impl<'a> Small<'a> {
         self.results > 0
     }
 
-    /// Whether the expression must be lowered again, [with a large buffer](with_large).
+    /// The bytes that it needs, if the expression must be lowered again [with a large buffer](with_large).
     #[inline(always)]
-    pub fn lacks_room(&self) -> bool {
-        self.lacks
+    pub fn lacking(&self) -> Option<usize> {
+        self.lacks.then_some(self.results + SPARE)
     }
 
     #[inline(always)]
@@ -333,8 +333,9 @@ impl<'a> Small<'a> {
             let format = Format::of::<F::Elem>();
             let (bytes, is_first) = (bytes_of(&part.shape, format.size), self.results == 0);
             self.results = self.results.saturating_add(bytes.checked_next_multiple_of(LINE)?);
-            let fits = (1..=RESULTS).contains(&self.results) && format.align <= LINE;
-            if !(F::APPLIES && fits && bytes > 0) || part.impure || self.free.is_empty() {
+            let fits = self.is_small(&part.shape, format.size) && self.results <= MOST_RESULTS;
+            if !(F::APPLIES && fits && format.align <= LINE) || part.impure || self.free.is_empty()
+            {
                 return None;
             }
             let out = take(&mut self.free, bytes).filter(|_| !self.lacks);

@@ -1,14 +1,18 @@
-//! The stack memory of work that has no plan.
+//! The memory of work that has no plan.
 
 use core::mem::MaybeUninit;
 
-use crate::simd::LINE;
+use crate::{
+    run::reserve::{RESERVE, Reserve},
+    simd::LINE,
+};
 
 /// It starts on a line.
 pub type Room<'a> = &'a mut [MaybeUninit<u8>];
 
-/// The most bytes of the results of inner formulas.
+/// The most bytes of the results of inner formulas: on the stack, and in any buffer.
 pub const RESULTS: usize = 64 << 10;
+pub const MOST_RESULTS: usize = if RESERVE == 0 { RESULTS } else { RESERVE / 2 };
 
 /// What a large buffer has beside those, for the inputs that are copied.
 pub const SPARE: usize = 8 << 10;
@@ -21,11 +25,12 @@ impl<const BYTES: usize> Buffer<BYTES> {
     pub const EMPTY: Self = Self([MaybeUninit::uninit(); BYTES]);
 }
 
-/// Lends `work` a large buffer, which only those who need it have on their stack.
+/// Lends `work` a large buffer. It is a static one if the stack's would not have so many `bytes`, and one is free.
 #[inline(never)]
-pub fn with_large(work: &mut dyn FnMut(Room<'_>)) {
+pub fn with_large(bytes: usize, work: &mut dyn FnMut(Room<'_>)) {
     let mut buffer = Buffer::<{ RESULTS + SPARE }>::EMPTY;
-    work(&mut buffer.0)
+    let mut reserve = (bytes > buffer.0.len()).then(Reserve::take).flatten();
+    work(reserve.as_mut().map_or(&mut buffer.0, Reserve::bytes))
 }
 
 /// Takes whole lines for so many `bytes`.

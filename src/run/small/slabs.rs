@@ -55,7 +55,7 @@ impl Small<'_> {
         let mut run = |room: Room<'_>| report = unsafe { work.run(room) };
         match self.free.len() >= SPARE || work.staged().next().is_none() {
             true => run(self.free),
-            false => with_large(&mut run),
+            false => with_large(work.staged().map(|it| bytes_of(shape, it.size)).sum(), &mut run),
         }
         report
     }
