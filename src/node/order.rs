@@ -27,8 +27,11 @@ const LEAF: usize = 4;
 /// The shortest run that is reduced along itself. Shorter ones are transposed.
 pub const LONG_RUN: usize = 16;
 
+/// Where no order changes the result, its partial results must also have so many bytes.
+const LONG_RUN_BYTES: usize = 64;
+
 /// The same for a fold that chooses an element, which takes longer to finish a run. No order changes its choice.
-const LONG_SEARCH: usize = 128;
+pub const LONG_SEARCH: usize = 128;
 
 /// The fewest results that fill vectors without the help of lanes.
 pub const MANY_RESULTS: usize = 32;
@@ -237,7 +240,11 @@ impl<'g> Order<'g> {
         let room = (PANEL_BYTES / size).max(1);
         let (mut block, mut together, mut lanes) = (None, 1, 1);
         let results: usize = kept().map(|mode| modes[mode].extent).product();
-        let least = if needs.indexed && results >= MANY_RESULTS { LONG_SEARCH } else { LONG_RUN };
+        let least = match results >= MANY_RESULTS && !needs.rounds {
+            true if needs.indexed => LONG_SEARCH,
+            true => LONG_RUN.max(LONG_RUN_BYTES / needs.size.max(1)),
+            false => LONG_RUN,
+        };
         if inner == 1 && first >= least {
             // A crossed input needs several runs at once, to use the whole of each line.
             let longest = if crossed { room / 16 } else { room / 2 }.clamp(1, BLOCK);

@@ -10,7 +10,7 @@ use crate::{
     arena::Arena,
     layout::{Dim, Dims, OrderBy, make_forwards, volume},
     node::{
-        order::{LONG_RUN, MANY_RESULTS, Order, ROWS, Traversal, WORTHWHILE, pace},
+        order::{LONG_RUN, LONG_SEARCH, MANY_RESULTS, Order, ROWS, Traversal, WORTHWHILE, pace},
         request::{Grain, Request, for_each_part},
     },
     plan::{
@@ -163,7 +163,12 @@ impl Worker<'_> {
         }
         let room = self.room(&arena, step, source, format.size.div_ceil(2));
         let room = (room / 2 * 2).max(order.room);
-        let rows = if order.crossed || order.narrow { 2 * LONG_RUN } else { ROWS };
+        let rows = match order.crossed || order.narrow {
+            // A short run is transposed whole.
+            true if lanes == 1 && order.main.run.extent < LONG_SEARCH => LONG_SEARCH,
+            true => 2 * LONG_RUN,
+            false => ROWS,
+        };
         let length = order.main.run.extent.min(order.block.unwrap_or(rows));
         let partials = (spare - (room - order.room) * format.size) / 2;
         let (most, buffer) =

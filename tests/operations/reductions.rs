@@ -339,6 +339,19 @@ fn an_extreme_is_found_wherever_it_lies_in_a_row() {
     }
 }
 
+/// Many rows of small elements are transposed up to a length that depends on their size.
+#[test]
+fn short_rows_of_small_integers_match_index_loops() {
+    for len in [15, 16, 31, 32, 33, 48, 63, 64, 127, 128] {
+        let wide = Model::<u16>::random(&[3, 111, len], 1);
+        let bytes = wide.map(|it| it as u8 % 251);
+        let largest = bytes.reduce(&[0, 2], |row| *row.iter().max().unwrap());
+        check_reduced(bytes.view().try_max_axes(&[0, 2]).unwrap(), &largest, &Placement::default());
+        let sums = wide.reduce(&[2], |row| row.iter().fold(0u16, |sum, &it| sum.wrapping_add(it)));
+        check_reduced(wide.view().try_sum_axes(&[2]).unwrap(), &sums, &Placement::default());
+    }
+}
+
 /// Lengths at the edges of the lanes, of a block, of a formula's buffer and of what needs no plan.
 #[test]
 fn a_small_total_has_the_bits_of_its_definition() {
