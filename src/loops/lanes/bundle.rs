@@ -2,7 +2,7 @@
 
 use crate::{
     element::Format,
-    layout::{AxisVec, Dim, Dims, DynAxes, PerAxis, Span, for_each_step, volume},
+    layout::{AxisVec, Dim, Dims, DynAxes, OrderBy, PerAxis, Span, for_each_step, volume},
     loops::routine::Engine,
 };
 
@@ -161,6 +161,8 @@ impl Bundle {
             dims = wanted.iter().map(|&dim| Dim { from: dim.to, ..dim }).collect();
             self.out
         });
+        // Only the rows of one visit can go side by side.
+        dims[1..].order_by(|dim| usize::MAX - dim.extent);
         let (&rows, outer) = dims[1..].split_first().unwrap_or((&Dim::ONCE, &[]));
         for_each_step(outer, |from, to| {
             visit(first.wrapping_offset(from), self.out.wrapping_offset(to), rows)
