@@ -1,6 +1,6 @@
 //! Requests as boxes of a shape, and cut into smaller requests.
 
-use crate::layout::{AxisVec, Dim, Dims, Span, for_each_box, volume};
+use crate::layout::{AxisSet, AxisVec, Dim, Dims, Span, for_each_box, volume};
 
 /// The elements at `start` plus any steps of `dims`.
 #[derive(Clone, Copy)]
@@ -14,6 +14,31 @@ impl Request<'_> {
     #[inline(never)]
     pub fn fits(self, shape: &[usize]) -> bool {
         Cuboid::default().fit(shape, self)
+    }
+
+    /// Whether it is a cuboid but for the ends of one or two long dims, and so is cut into only a few. Those are
+    /// boxes too if it is `boxed`.
+    pub fn nearly_fits(self, shape: &[usize], boxed: bool) -> bool {
+        const LONG: usize = 32;
+        let (mut wrapping, mut taken) = (0, AxisSet::EMPTY);
+        self.dims.iter().filter(|dim| dim.from != 0).all(|dim| {
+            axis_of(shape, dim.from).is_some_and(|(axis, step)| {
+                let last = (0..=axis).rfind(|&it| !self.wraps(shape, it)).unwrap_or(0);
+                let is_alone = (last..=axis).all(|it| !taken.contains(it));
+                taken = (last..=axis).fold(taken, AxisSet::with);
+                wrapping += usize::from(last < axis);
+                (last == axis || (wrapping <= 2 && step.abs() == 1 && dim.extent >= LONG))
+                    && (is_alone || !boxed)
+            })
+        })
+    }
+
+    /// Whether any of its steps crosses the end of `axis`.
+    fn wraps(self, shape: &[usize], axis: usize) -> bool {
+        let end = pitch(shape, axis) * shape[axis] as isize;
+        let dims = &self.dims.iter().copied().filter(|dim| dim.from % end != 0).collect::<Dims>();
+        let (low, high) = Request { start: self.start % end, dims }.range();
+        low < 0 || high >= end
     }
 
     /// The least and the greatest position.
@@ -167,16 +192,10 @@ pub fn for_each_cuboid(
     cut(shape, request, cuboid, visit);
 }
 
-// Here and in the steps' recursion, what is seldom needed has a stack frame of its own.
-#[inline(never)]
-fn cut(
-    shape: &[usize],
-    request: Request<'_>,
-    cuboid: &mut Cuboid,
-    visit: &mut dyn FnMut(&Cuboid, isize),
-) {
-    // A dim that makes whole rounds of an axis is two, and those may share their axes with others.
-    let (dims, mut k) = (&mut request.dims.iter().copied().collect::<Dims>(), 0);
+/// Adds the `whole` dims to `dims`. One that makes whole rounds of an axis becomes two, which may share their axes with others.
+pub fn split_rounds(shape: &[usize], whole: &[Dim], dims: &mut Dims) {
+    dims.extend(whole.iter().copied());
+    let mut k = 0;
     while let Some(&Dim { extent, from, to }) = dims.get(k).filter(|_| !dims.is_full()) {
         if let Some((axis, step @ 1..)) = axis_of(shape, from)
             && let (round, 0) = (shape[axis] / step as usize, shape[axis] % step as usize)
@@ -188,16 +207,37 @@ fn cut(
         }
         k += 1;
     }
+}
+
+// Here and in the steps' recursion, what is seldom needed has a stack frame of its own.
+#[inline(never)]
+fn cut(
+    shape: &[usize],
+    request: Request<'_>,
+    cuboid: &mut Cuboid,
+    visit: &mut dyn FnMut(&Cuboid, isize),
+) {
+    let dims = &mut Dims::new();
+    split_rounds(shape, request.dims, dims);
     if cuboid.fit(shape, Request { dims, ..request }) {
         return visit(cuboid, 0);
     }
+    // A box has one loop for each axis, so those that no cut concerns are set aside. Rows stay as long as they are.
+    let whole = &mut AxisVec::new();
     dims.clear();
-    dims.extend(request.dims.iter().copied().filter(|dim| dim.from != 0));
+    for &dim @ Dim { extent, from, to } in request.dims {
+        let goes_on = dims.last().is_some_and(|last| last.continues_as(dim));
+        match axis_of(shape, from) {
+            _ if from == 0 => whole.push(Loop { axis: 0, step: 0, extent, to }),
+            Some((axis, step)) if !goes_on && !request.wraps(shape, axis) => {
+                whole.push(Loop { axis, step, extent, to })
+            }
+            _ => dims.push(dim),
+        }
+    }
     for_each_box(shape, request.start, dims, &mut |spans, target| {
         cuboid.set(spans);
-        for &Dim { extent, to, .. } in request.dims.iter().filter(|dim| dim.from == 0) {
-            cuboid.loops.push(Loop { axis: 0, step: 0, extent, to });
-        }
+        cuboid.loops.extend(whole.iter().copied());
         visit(cuboid, target);
     });
 }

@@ -348,6 +348,7 @@ impl<'g> Builder<'_, 'g> {
         arena: &mut Arena<'g>,
     ) -> Fits<Aligned<'g>> {
         let (usage, mut functions, mut ends) = (self.usage, 0, 0);
+        let since = self.last.map_or(0, |step| step.id + 1);
         let enters = &|it: &Mention<'_, 'g>| Self::enters(usage, reach, it);
         walk(top, enters, &mut |it, entered| {
             let is_function = entered && !it.node.is_move();
@@ -390,7 +391,9 @@ impl<'g> Builder<'_, 'g> {
                     }
                     None => Source::Memory(node),
                 };
-                it.follow(&mut access, &mut |level| self.level(node, source, &level, arena))?;
+                it.follow(&mut access, &mut |level| {
+                    self.level((node, source), &level, since, arena)
+                })?;
                 let mut earlier = inputs.items().iter_mut().zip(&accesses.items()[1..]).enumerate();
                 if let Some((k, (input, _))) =
                     earlier.find(|(_, (input, other))| input.0.id == node.id && **other == access)
@@ -408,10 +411,12 @@ impl<'g> Builder<'_, 'g> {
                 let (node, source, _) =
                     inputs[(core::ptr::from_mut(access).addr() - first) / size_of::<Access>() - 1];
                 let mut fits = |level: Level| {
-                    Ok::<_, Stop>(self.level(node, source, &level, arena).unwrap_or_else(|stop| {
-                        result = Err(stop);
-                        0
-                    }))
+                    Ok::<_, Stop>(self.level((node, source), &level, since, arena).unwrap_or_else(
+                        |stop| {
+                            result = Err(stop);
+                            0
+                        },
+                    ))
                 };
                 _ = detach(access, &[top.count()], &mut fits);
             });
@@ -421,7 +426,7 @@ impl<'g> Builder<'_, 'g> {
             }
             for (k, (_, source, _)) in inputs.iter().enumerate() {
                 if let Some(step) = source.step() {
-                    self.keep_to_axes(step, k + 1, accesses);
+                    self.keep_to_axes(step, k + 1, accesses, functions == 0);
                 }
             }
             let mut edges = arena.list(inputs.len())?;
@@ -451,16 +456,29 @@ impl<'g> Builder<'_, 'g> {
         Source::Step(steps.find(|step| step.id == id).expect("a level is a step"))
     }
 
-    /// Makes a step of a layout over `node` that was set aside, and gives its number.
+    /// Makes a step of a layout over `node` that was set aside, and gives its number. Other mentions in the same loop, whose
+    /// steps are those `since` some number, share it.
     fn level(
         &mut self,
-        node: &'g Node<'g>,
-        source: Source<'g>,
+        (node, source): (&'g Node<'g>, Source<'g>),
         level: &Level,
+        since: usize,
         arena: &mut Arena<'g>,
     ) -> Fits<usize> {
         let (modes, source) =
             (level.layout.modes.iter().rev(), self.source_of(source, level.space));
+        let is_same = |&&Step { node: other, shape, edges, .. }: &&Step<'_>| {
+            let [own, theirs] = [source, edges[0].source].map(|it| it.step().map(|step| step.id));
+            (other.id, theirs, edges[0].offset) == (node.id, own, level.layout.offset)
+                && shape
+                    .iter()
+                    .zip(edges[0].strides)
+                    .eq(modes.clone().map(|it| (&it.extent, &it.stride)))
+        };
+        let steps = core::iter::successors(self.last, |step| step.previous);
+        if let Some(step) = steps.take_while(|step| step.id >= since).find(is_same) {
+            return Ok(step.id);
+        }
         if let Some(step) = source.step() {
             let dims =
                 modes.clone().map(|mode| Dim { extent: mode.extent, from: mode.stride, to: 0 });
@@ -478,7 +496,7 @@ impl<'g> Builder<'_, 'g> {
 
     /// Splits the loop's modes where access `k` passes from one axis of `step` to the next. If its
     /// tiles would still reach the step in many small boxes, the step is worth keeping.
-    fn keep_to_axes(&self, step: &Step<'_>, k: usize, accesses: &mut [Access]) {
+    fn keep_to_axes(&self, step: &Step<'_>, k: usize, accesses: &mut [Access], is_copy: bool) {
         let mut i = 0;
         while let Some(&Mode { extent, stride }) = accesses[k].layout.modes.get(i) {
             if let Some((axis, by)) = axis_of(step.shape, stride).filter(|_| stride != 0)
@@ -503,14 +521,21 @@ impl<'g> Builder<'_, 'g> {
             .iter()
             .map(|mode| Dim { extent: mode.extent, from: mode.stride, to: 0 })
             .collect();
-        let cuboid = &mut Cuboid::default();
-        let is_box = cuboid.fit(step.shape, Request { start: *offset, dims: &dims }) && {
+        let (request, cuboid) = (Request { start: *offset, dims: &dims }, &mut Cuboid::default());
+        let is_box = cuboid.fit(step.shape, request) && {
             // A kind with its own geometry takes one step along each axis, and a reduction ends its rows at a second.
             let axes = cuboid.loops.iter().filter(|each| each.step != 0).map(|each| each.axis);
             !matches!(step.work, Work::Kind | Work::Reduce(_))
                 || axes.clone().collect::<AxisSet>().len() == axes.count()
         };
-        if !is_box && !matches!(dims[..], [Dim { from: 1, .. }]) {
+        // A formula would stage those few in small parts, where it reads what is held in place.
+        let is_quick = || match (step.work, step.node.kind) {
+            _ if !is_copy => false,
+            (Work::Kind, Kind::Pieces(_)) => request.nearly_fits(step.shape, true),
+            (Work::Kind | Work::Reduce(_), _) => false,
+            _ => request.nearly_fits(step.shape, false),
+        };
+        if !is_box && !matches!(dims[..], [Dim { from: 1, .. }]) && !is_quick() {
             self.keep_if_dense(step, volume(&dims) as f64);
         }
     }

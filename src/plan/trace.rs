@@ -224,15 +224,8 @@ impl<'r> Regions<'r> {
                 let (spans, fresh) =
                     (&mut AxisVec::new(), core::mem::replace(&mut self.bounds[bounds].1, 1) == 0);
                 enclose(step.shape, request, spans);
-                // Whole rows join into long ones. A fold fills its vectors only with those, if they are short.
-                if let (Some(row), Some(&len)) = (spans.last_mut(), step.shape.last())
-                    && !step.fallible
-                    && match step.node.kind.folds() {
-                        true => len < 2 * row.len.min(VECTOR),
-                        false => row.len >= len - len / 8,
-                    }
-                {
-                    *row = Span { start: 0, len, step: 1, ..*row };
+                if !step.fallible {
+                    widen(step, request, spans);
                 }
                 for (bound, span) in self.bounds[bounds + 1..].iter_mut().zip(&*spans) {
                     let (first, end) = (span.start, span.start + (span.len - 1) * span.step + 1);
@@ -243,5 +236,19 @@ impl<'r> Regions<'r> {
             _ => reads(source, request),
         }
         false
+    }
+}
+
+/// Makes the rows whole in the box that a `request` needs of a held step, if they nearly are, since they then join into
+/// long ones. A fold fills its vectors only with those, if they are short.
+fn widen(step: &Step<'_>, request: Request<'_>, spans: &mut [Span]) {
+    let folds = step.node.kind.folds();
+    for (k, (row, &len)) in spans.iter_mut().zip(step.shape).rev().enumerate() {
+        let is_near = if folds { len < 2 * row.len.min(VECTOR) } else { row.len >= len - len / 8 };
+        // The rows of a reshape go along several axes.
+        if !is_near || (k > 0 && row.len < len && (folds || request.fits(step.shape))) {
+            return;
+        }
+        *row = Span { start: 0, len, step: 1, ..*row };
     }
 }

@@ -15,7 +15,7 @@ use crate::{
     node::{
         entries::{Entry, follow, is_within, partition},
         pieces::Pieces,
-        request::{Cuboid, Request, enclose, pitch},
+        request::{Cuboid, Request, enclose, pitch, split_rounds},
     },
     plan::{
         Argument, Edge, Source, Step, Work,
@@ -202,7 +202,20 @@ impl Worker<'_> {
                     Out::cached(out),
                 );
             }
-            let passes = |step: &&Step<'_>| step.copies() || volume(slice) < WIDE_SLICE;
+            // A slice may go along several axes of a step that is reshaped.
+            if let Some(step) = source.step() {
+                located.clear();
+                split_rounds(step.shape, slice, located);
+                let first = Request { start: entries[0].0, dims: located };
+                if located.len() > slice.len() && first.fits(step.shape) {
+                    return self.gather(arena, source, entries, located, out);
+                }
+            }
+            let passes = |step: &&Step<'_>| {
+                let has_rows = slice.first().is_some_and(|row| row.extent >= WIDE_SLICE);
+                let is_pieced = has_rows && matches!(step.node.kind, Kind::Pieces(_));
+                step.copies() || is_pieced || volume(slice) < WIDE_SLICE
+            };
             if let Some(step) = inline.filter(passes).filter(|_| entries.len() > 1) {
                 // Pieces take only slices that go forwards.
                 if matches!(step.node.kind, Kind::Pieces(_)) && slice.iter().any(|dim| dim.from < 0)

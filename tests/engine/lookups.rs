@@ -61,6 +61,20 @@ fn each_entry_finds_its_operand_of_a_join() {
 }
 
 #[test]
+fn long_rows_cross_the_pieces_of_pads_and_joins() {
+    for seed in 0..scaled(12) {
+        let dice = &mut Dice::new(seed.into());
+        let [a, b] = [1, 2].map(|seed| Model::<u32>::random(&[7, 250 + dice.below(12)], seed));
+        let (widths, border) = ([(1, 2), (dice.below(4), dice.below(4))], dice.pick(&BORDERS));
+        let all = Model::concat(&[&a, &b.map(|it| !it)], 1).pad(&widths, border);
+        let ([x, y], rows) =
+            ([&a, &b].map(|it| Buffer::of(it, &dice.placement(2))), list(dice, 12, 10));
+        let line = x.view().try_concat(1, !y.view()).unwrap().try_pad(&widths, border).unwrap();
+        check(line.try_take(0, &rows).unwrap(), &all.take(0, &rows), &dice.placement(2));
+    }
+}
+
+#[test]
 fn slices_may_go_along_the_axis_of_another_lookup() {
     for seed in 0..scaled(80) {
         let dice = &mut Dice::new(seed.into());
