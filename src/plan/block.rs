@@ -2,7 +2,9 @@
 //! at a time, with their halos.
 
 use super::{
-    limits::{BYTE_COST, GAIN, HALO, MINOR, RUN_COST, SHORT_RUN, SLIVER, STEP_COST, STORE_COST},
+    limits::{
+        BYTE_COST, GAIN, HALO, MINOR, RUN_COST, SHORT_RUN, SLIVER, STEP_COST, STORE_COST, VECTOR,
+    },
     step::{Keep, Pass, Source, Step},
     trace::Regions,
     usage::{Usage, routine_cost},
@@ -25,7 +27,7 @@ struct Sample {
     /// The bytes of what is held, and of the largest read of memory.
     held: usize,
     read: usize,
-    /// Some read is in runs too short for memory.
+    /// Some read is in runs too short for memory, or something is generated in rows too short for vectors.
     ragged: bool,
     /// It spends much of its time on lines that it writes in part, or starting on it takes longer than the work.
     cramped: bool,
@@ -105,6 +107,11 @@ impl<'g> Search<'_, 'g> {
             };
             starting += STEP_COST * rounds.div_ceil(4) as f64;
             sample.cost += self.cost(step, regions);
+            if let (Kind::Generate { .. }, Some([.., (first, end)]), Some(&len)) =
+                (step.node.kind, regions.of(step), step.shape.last())
+            {
+                sample.ragged |= end - first < len.min(VECTOR);
+            }
             sample.held = sample
                 .held
                 .saturating_add(Arena::room(count.saturating_mul(format.size), format.align));
@@ -291,8 +298,9 @@ impl<'g> Search<'_, 'g> {
                 let each = self.cost(step, regions) / regions.volume(step).max(1) as f64;
                 return self.total(step, block, regions) * each / self.whole_cost(step);
             }
-            // A fold takes longer to start for each position of a list than to compute whole.
-            let is_whole = usage.in_bulk && usage.demand.listed && step.node.kind.folds();
+            // All of it takes less than following a list does, or than starting a fold for each position.
+            let is_whole = (usage.in_bulk && usage.demand.listed)
+                && (step.node.kind.folds() || !may_store(step));
             let needed =
                 if is_whole || step.copies() { step.count() as f64 } else { usage.demand.distinct };
             self.total(step, block, regions) / needed

@@ -35,7 +35,7 @@ fn listing() -> String {
 
     let powers = (m - m.max_axis::<1>().keep_axes()).exp();
     let turned = q.permute(perm![1, 2, 3, 0]);
-    let window = Window::new([3, 3]);
+    let (window, grown) = (Window::new([3, 3]), view([1024; 2], &floats).upsample([2, 2]));
     macro_rules! list {
         ($($line:expr,)*) => { [$(format!("{}\n{}", one_line(stringify!($line)), plan($line))),*].join("\n") };
     }
@@ -77,6 +77,9 @@ fn listing() -> String {
         view([512; 2], &floats).transpose().upsample([2, 2]),
         arange(0.0f32, 4194304.0, 1.0).reshape([2048, 32, 64]).sum_axis::<1>(),
         view([8, 40_000, 6], &bytes).maximum(view([40_000, 8], &bytes).slice::<1>(1..7).expand()),
+        view([1024; 2], &floats).upsample([2, 2]).crop([(1, 2), (3, 2)]),
+        grown.slice::<1>(1..) - grown.slice::<1>(..2047),
+        (heads.roll::<2>(1) - heads).reshape([1 << 20, 4]).pick(&bytes[..1 << 20]),
     }
 }
 
