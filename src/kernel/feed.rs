@@ -27,7 +27,9 @@ pub unsafe fn run(
 ) {
     let Strip { sources, blocks, size, ahead, .. } = strip;
     let (pitch, tall) = (pitch(patches.blocks), LINE / size);
-    let most = blocks.count.div_ceil(blocks.count.div_ceil(patches.blocks));
+    // A formula's loop takes four vectors at a time, and is slow on what they leave.
+    let even = blocks.count.div_ceil(blocks.count.div_ceil(patches.blocks));
+    let most = even.next_multiple_of(4).min(patches.blocks);
     let part = |number: usize| blocks.part(number..blocks.count.min(number + most));
     let patch = |number| {
         let bytes = part(number).bytes();

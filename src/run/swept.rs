@@ -13,8 +13,11 @@ use crate::{
     layout::{Dim, Dims, volume},
     loops::{Fetched, Lane, Traffic},
     node::request::{Cuboid, Request},
-    plan::{Argument, Calls, Edge, Sides, Source, Step, Work, limits::LATE_ROWS},
-    simd::Supported,
+    plan::{
+        Argument, Calls, Edge, Sides, Source, Step, Work,
+        limits::{COSTLY, LATE_ROWS},
+    },
+    simd::{LINE, Supported},
 };
 
 /// A panel, as a request for some source.
@@ -153,11 +156,18 @@ impl Formula<'_> {
 
 impl Arithmetic for Formula<'_> {
     unsafe fn run(&mut self, patch: Patch, from: *const u8, to: *mut u8, pitch: usize) {
-        let (Calls { arguments, list, updates, .. }, room) = (*self.bound.calls, self.bound.room);
+        let (Calls { arguments, list, updates, cost, .. }, room) =
+            (*self.bound.calls, self.bound.room);
         let ((rows, columns), size) = (self.split(patch), list[list.len() - 1].node.format().size);
         let (mut row, mut column) = (rows.start, columns.start);
-        while row < rows.end {
-            let (width, mut count) = (room.min(columns.end - column), rows.end - row);
+        // A costly loop is slow on what fills no round of four vectors, so the last round moves back to end with the row.
+        let round = Some(4 * LINE / size)
+            .filter(|&round| cost >= COSTLY && !updates && round <= room.min(columns.len()))
+            .unwrap_or(1);
+        while row < rows.end && !columns.is_empty() {
+            column = column.min(columns.end - round);
+            let (width, mut count) =
+                (room.min(columns.end - column) / round * round, rows.end - row);
             if count * columns.len() > room {
                 count = (room / columns.len()).max(1);
             }

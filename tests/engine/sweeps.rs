@@ -166,6 +166,14 @@ fn compound_assignments_apply_once() {
         |mut dst, src, order, other| dst -= src.permute(order).unwrap() * other,
         |x: u128, y, old: u128| old.wrapping_sub(x.wrapping_mul(y)),
     );
+    // Any other costly formula computes the ends of its rows twice.
+    beside(
+        5,
+        |mut dst, src, order, _| {
+            dst += (src.permute(order).unwrap() & 0).cast::<f32>().exp().cast::<u32>()
+        },
+        |_: u32, _, old: u32| old.wrapping_add(1),
+    );
 }
 
 #[test]
