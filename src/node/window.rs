@@ -1,6 +1,6 @@
 //! Nodes that read an operand through an axis move, or add one back through it.
 
-use crate::layout::{AxisSet, AxisVec, MAX_RANK, Remap, Span, Walk, shape};
+use crate::layout::{AxisSet, AxisVec, MAX_RANK, Remap, Span, Walk, gcd, shape};
 
 /// The most elements in a window that are merged one after another. The general reduction does
 /// better with more: blocks would be small, and long chains of sums lose accuracy.
@@ -53,7 +53,7 @@ pub fn for_each_landing(spans: &[Span], remap: &Remap, visit: &mut dyn FnMut(&mu
         near[last] = reached[k];
     }
     let rounds: AxisVec<usize> = near.iter().map(|span| span.len).collect();
-    let round = &mut [0; MAX_RANK][..rounds.len()];
+    let (round, boxed) = (&mut [0; MAX_RANK][..rounds.len()], &mut AxisVec::new());
     loop {
         let mut first: AxisVec<usize> =
             near.iter().zip(&*round).map(|(it, i)| it.start + i).collect();
@@ -61,9 +61,9 @@ pub fn for_each_landing(spans: &[Span], remap: &Remap, visit: &mut dyn FnMut(&mu
             (first[k], first[last]) = (near[last].start + near[last].len - 1 - round[last], 0);
         }
         part.origin = remap.source(&first);
-        if let Some((mut boxed, target)) = landing(spans, &part) {
+        if let Some(target) = landing(spans, &part, boxed) {
             boxed.iter_mut().zip(&first).for_each(|(span, i)| span.start += i);
-            visit(&mut boxed, target);
+            visit(boxed, target);
         }
         if !shape::advance(&rounds, round) {
             return;
@@ -71,17 +71,18 @@ pub fn for_each_landing(spans: &[Span], remap: &Remap, visit: &mut dyn FnMut(&mu
     }
 }
 
-/// The box of the move's result that lands in `spans`, if any does, and the offset of its first
+/// Sets `axes` to the box of the move's result that lands in `spans`, if any does, and gives the offset of its first
 /// element in the target. The move must read no element twice.
 #[inline(never)]
-pub fn landing(spans: &[Span], remap: &Remap) -> Option<(AxisVec<Span>, isize)> {
+pub fn landing(spans: &[Span], remap: &Remap, axes: &mut AxisVec<Span>) -> Option<isize> {
     // Which of the span's indices is `k` steps along the axis.
     let place = |axis: usize, k: usize, step: isize| {
         let Span { start, len, step: every, .. } = spans[axis];
         let past = remap.origin[axis].checked_add_signed(k as isize * step)?.checked_sub(start)?;
         (past % every == 0 && past / every < len).then_some((past / every) as isize)
     };
-    let (mut axes, mut target, mut walked) = (AxisVec::new(), 0, AxisSet::EMPTY);
+    let (mut target, mut walked) = (0, AxisSet::EMPTY);
+    axes.clear();
     for &Walk { extent, axes: along, step } in &remap.walks {
         if extent <= 1 {
             axes.push(Span { start: extent.checked_sub(1)?, len: 1, step: 1, to: 0 });
@@ -105,7 +106,8 @@ pub fn landing(spans: &[Span], remap: &Remap) -> Option<(AxisVec<Span>, isize)> 
             along.iter().map(|axis| Some(place(axis, k, step)? * spans[axis].to)).sum()
         };
         // Where arithmetic progressions meet is another, so two hits give them all. Its period divides that of the spans.
-        let periods = along.iter().fold(2usize, |all, axis| all.saturating_mul(spans[axis].step));
+        let period = |axis: usize| spans[axis].step / gcd(spans[axis].step, step.unsigned_abs());
+        let periods = along.iter().map(period).fold(2, usize::saturating_mul);
         let mut hits = (low..end).take(periods).filter_map(|k| Some((k, offset(k)?)));
         let (first, to) = hits.next()?;
         let (second, next) = hits.next().unwrap_or((end, to));
@@ -116,7 +118,7 @@ pub fn landing(spans: &[Span], remap: &Remap) -> Option<(AxisVec<Span>, isize)> 
     for axis in (0..spans.len()).filter(|&axis| !walked.contains(axis)) {
         target += place(axis, 0, 0)? * spans[axis].to;
     }
-    Some((axes, target))
+    Some(target)
 }
 
 /// Sets `boxed` to a box of the windows that holds all their elements that land in `spans`, or

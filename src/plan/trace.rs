@@ -141,10 +141,7 @@ impl<'g> Step<'g> {
             Kind::Take { .. } => boxed.extend(spans.iter().copied().chain([whole(spans.len())])),
             Kind::Pool { windows, .. } => _ = halo(spans, windows.walks, boxed),
             Kind::Overlap { windows, .. } if reaching(spans, windows.walks, boxed) => {}
-            Kind::Embed(how) => match landing(spans, &how.remap()) {
-                Some((landed, _)) => boxed.extend(landed),
-                None => return,
-            },
+            Kind::Embed(how) if landing(spans, &how.remap(), boxed).is_some() => {}
             _ => return,
         }
         read(0, shape, boxed);

@@ -131,15 +131,15 @@ impl Worker<'_> {
                     });
                 }
                 Kind::Embed(how) => {
-                    let (landed, count) = (landing(spans, &how.remap()), |spans: &[Span]| {
-                        spans.iter().map(|span| span.len).product::<usize>()
-                    });
-                    if landed.as_ref().is_none_or(|(landed, _)| count(landed) < count(spans)) {
+                    let count = |spans: &[Span]| spans.iter().map(|it| it.len).product::<usize>();
+                    let landed = &mut AxisVec::new();
+                    let target = landing(spans, &how.remap(), landed);
+                    if target.is_none() || count(landed) < count(spans) {
                         self.spread(arena.lend(), edges[1].source, spans, out);
                     }
-                    if let Some((landed, target)) = landed {
+                    if let Some(target) = target {
                         let start =
-                            edges[0].offset + flatten(step.node.operands[0].shape, &landed, dims);
+                            edges[0].offset + flatten(step.node.operands[0].shape, landed, dims);
                         self.fill(
                             arena,
                             edges[0].source,

@@ -28,8 +28,9 @@ impl<U: Expr<Elem: Number>, R: AnyRank, M: AxisMove<R>> Expr for Scatter<U, R, M
     }
 
     fn element_at(&self, index: &[usize]) -> U::Elem {
-        let landed = landing(&Span::point(self.shape().as_ref(), index), &self.remap());
-        landed.map_or(U::Elem::from_wide(U::Elem::ZERO), |(source, _)| {
+        let source = &mut AxisVec::new();
+        let landed = landing(&Span::point(self.shape().as_ref(), index), &self.remap(), source);
+        landed.map_or(U::Elem::from_wide(U::Elem::ZERO), |_| {
             self.upstream.element_at(&source.iter().map(|span| span.start).collect::<AxisVec<_>>())
         })
     }
