@@ -3,7 +3,8 @@
 
 use super::{
     limits::{
-        BYTE_COST, GAIN, HALO, MINOR, RUN_COST, SHORT_RUN, SLIVER, STEP_COST, STORE_COST, VECTOR,
+        BYTE_COST, GAIN, HALO, LIST_COST, MINOR, RUN_COST, SHORT_RUN, SLIVER, STEP_COST,
+        STORE_COST, VECTOR,
     },
     step::{Keep, Pass, Source, Step},
     trace::Regions,
@@ -298,9 +299,11 @@ impl<'g> Search<'_, 'g> {
                 let each = self.cost(step, regions) / regions.volume(step).max(1) as f64;
                 return self.total(step, block, regions) * each / self.whole_cost(step);
             }
-            // All of it takes less than following a list does, or than starting a fold for each position.
+            // All of it may take less than following a list does, or than starting a fold for each position.
+            let unread = (step.count() as f64 / usage.demand.distinct - 1.0) * usage.cost;
+            let is_cheap = unread < usage.starts * LIST_COST;
             let is_whole = (usage.in_bulk && usage.demand.listed)
-                && (step.node.kind.folds() || !may_store(step));
+                && (step.node.kind.folds() || (is_cheap && !may_store(step)));
             let needed =
                 if is_whole || step.copies() { step.count() as f64 } else { usage.demand.distinct };
             self.total(step, block, regions) / needed

@@ -204,6 +204,12 @@ impl Worker<'_> {
             (step.node.operands[0].shape[spans.len()], flatten(step.shape, spans, dims));
         let (entries, mut count, mut left) =
             (entries(&mut arena, step, volume(dims)), 0, volume(dims));
+        // If all those rows are in memory, the entries count bytes from the start.
+        let (format, (low, high)) = (source.format(), Request { start, dims }.range());
+        let all = [Dim { extent: (high + 1 - low) as usize * columns, from: 1, to: 0 }];
+        let memory =
+            self.flat(source, Request { start: offset + low * columns as isize, dims: &all });
+        let unit = if memory.is_some() { format.size as isize } else { 1 };
         lengthen_rows(dims);
         let (&Dim { extent, from, to }, outer) = dims.split_first().unwrap_or((&Dim::ONCE, &[]));
         for_each_step(outer, |row, target| {
@@ -213,8 +219,9 @@ impl Worker<'_> {
                     start + row + done as isize * from,
                     (extent - done).min(entries.len() - count),
                 );
-                let (row, pitch) = (Dim { extent: columns, from: 1, to: 0 }, columns as isize);
-                let start = (offset + first * pitch, target + done as isize * to);
+                let (row, pitch) =
+                    (Dim { extent: columns, from: unit, to: 0 }, columns as isize * unit);
+                let start = (offset * unit + first * pitch, target + done as isize * to);
                 let steps = (start, Dim { extent: len, from: from.wrapping_mul(pitch), to });
                 list.read(
                     self.tuning.isa,
@@ -227,7 +234,14 @@ impl Worker<'_> {
                 if count == entries.len() || left == 0 {
                     let full = &mut entries[..core::mem::take(&mut count)];
                     // SAFETY: each entry is an element of its row.
-                    unsafe { self.gather(arena.lend(), source, full, &[], out) };
+                    unsafe {
+                        match memory {
+                            Some(from) => {
+                                self.copy_listed(from, full, (&[], format), Out::cached(out))
+                            }
+                            None => self.gather(arena.lend(), source, full, &[], out),
+                        }
+                    }
                 }
             }
         });

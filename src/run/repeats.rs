@@ -72,7 +72,7 @@ impl Worker<'_> {
                     .repeat((dims, format), to, &mut |worker, dims| {
                         worker.copy(from, to, dims, format)
                     }),
-                Some((row, ..LANE)) if row.from.unsigned_abs() >= LINE && room >= LINE => {
+                Some((row, ..LANE)) if row.from.unsigned_abs() > LANE && room >= LINE => {
                     let whole = (Request { start: 0, dims }, (room, Grain::ANY));
                     self.expand(arena, whole, format, to, &mut |worker, _, part, buffer| {
                         worker.copy(from.wrapping_offset(part.start), buffer, part.dims, format)
