@@ -98,7 +98,8 @@ impl<'g> Plan<'g> {
         }
 
         // Where each step is computed, in which passes, and in what blocks.
-        let is_large = steps.len() > 1 && usage[root.id].touches >= tuning.tile_bytes;
+        let is_lone = matches!(steps, [] | [_] if steps.iter().all(|it| it.keep.get() == Keep::No));
+        let is_large = !is_lone && usage[root.id].touches >= tuning.tile_bytes;
         let is_lent = is_large && !allocates && tuning.reserves && terms.threads == 1;
         let lent = if is_lent { terms.reserve } else { 0 };
         let (shelf, on_stack) = (lent / 8 * 3, tuning.tile_bytes.min(arena.left() / 3));
