@@ -15,7 +15,7 @@ use crate::{
     },
     plan::{
         Step,
-        limits::{DEEP_BYTES, FEW_TERMS, PARTIAL_BYTES, VECTOR},
+        limits::{DEEP_BYTES, FEW_TERMS, PARTIAL_BYTES, SHORT_AXIS, VECTOR},
     },
     simd::{LINE, PAGE},
 };
@@ -106,7 +106,8 @@ impl Worker<'_> {
                 return self.reduce(arena, step, order, (start, kept), out);
             }
             let buffer = arena.buffer(room * format.size, format.align);
-            let grain = Grain { direction: kept[0].from, compact: false };
+            let row = kept.iter().find(|dim| dim.extent >= SHORT_AXIS).unwrap_or(&kept[0]);
+            let grain = Grain { direction: row.from, compact: false };
             for_each_part(Request { start, dims: kept }, (room, grain), &mut |part, target| {
                 let dims = &mut Dims::new();
                 let long = || part.dims.iter().filter(|dim| dim.extent > 1);
