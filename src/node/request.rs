@@ -16,6 +16,16 @@ impl Request<'_> {
         Cuboid::default().fit(shape, self)
     }
 
+    /// Whether it is one with at most one loop for each axis.
+    #[inline(never)]
+    pub fn is_box(self, shape: &[usize]) -> bool {
+        let cuboid = &mut Cuboid::default();
+        cuboid.fit(shape, self) && {
+            let axes = cuboid.loops.iter().filter(|each| each.step != 0).map(|each| each.axis);
+            axes.clone().collect::<AxisSet>().len() == axes.count()
+        }
+    }
+
     /// Whether it is a cuboid but for the ends of one or two long dims, and so is cut into only a few. Those are
     /// boxes too if it is `boxed`.
     pub fn nearly_fits(self, shape: &[usize], boxed: bool) -> bool {

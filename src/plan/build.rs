@@ -12,12 +12,10 @@ use super::{
 use crate::{
     arena::{Arena, Fits, Stop},
     graph::{Kind, Mention, Node, detach, numbering, walk, with_inputs},
-    layout::{
-        Access, AxisSet, AxisVec, Dim, Dims, Layout, Level, Mode, OrderBy, Space, align, volume,
-    },
+    layout::{Access, AxisVec, Dim, Dims, Layout, Level, Mode, OrderBy, Space, align, volume},
     node::{
         order::{Order, axes_in_order},
-        request::{Cuboid, Request, axis_of, nests, pitch},
+        request::{Request, axis_of, nests, pitch},
     },
     simd::LANE,
 };
@@ -521,21 +519,16 @@ impl<'g> Builder<'_, 'g> {
             .iter()
             .map(|mode| Dim { extent: mode.extent, from: mode.stride, to: 0 })
             .collect();
-        let (request, cuboid) = (Request { start: *offset, dims: &dims }, &mut Cuboid::default());
-        let is_box = cuboid.fit(step.shape, request) && {
-            // A kind with its own geometry takes one step along each axis, and a reduction ends its rows at a second.
-            let axes = cuboid.loops.iter().filter(|each| each.step != 0).map(|each| each.axis);
-            !matches!(step.work, Work::Kind | Work::Reduce(_))
-                || axes.clone().collect::<AxisSet>().len() == axes.count()
+        let request = Request { start: *offset, dims: &dims };
+        // A kind with its own geometry takes one step along each axis, and a reduction ends its rows at a second. A few
+        // more boxes cost a copy nothing, but a formula would stage them, where it reads what is held in place.
+        let is_quick = match (step.work, step.node.kind) {
+            (Work::Kind, Kind::Pieces(_)) if is_copy => request.nearly_fits(step.shape, true),
+            (Work::Kind | Work::Reduce(_), _) => request.is_box(step.shape),
+            _ if is_copy => request.nearly_fits(step.shape, false),
+            _ => request.fits(step.shape),
         };
-        // A formula would stage those few in small parts, where it reads what is held in place.
-        let is_quick = || match (step.work, step.node.kind) {
-            _ if !is_copy => false,
-            (Work::Kind, Kind::Pieces(_)) => request.nearly_fits(step.shape, true),
-            (Work::Kind | Work::Reduce(_), _) => false,
-            _ => request.nearly_fits(step.shape, false),
-        };
-        if !is_box && !matches!(dims[..], [Dim { from: 1, .. }]) && !is_quick() {
+        if !is_quick && !matches!(dims[..], [Dim { from: 1, .. }]) {
             self.keep_if_dense(step, volume(&dims) as f64);
         }
     }

@@ -365,10 +365,15 @@ impl Worker<'_> {
         request: Request<'_>,
         out: Out,
     ) {
-        let fits = || request.fits(step.shape);
+        // The pieces of a request that is cut would have short rows.
+        let may_stream = || match step.work {
+            Work::Formula(_) => request.fits(step.shape),
+            Work::Kind => request.is_box(step.shape),
+            _ => false,
+        };
         // SAFETY: the cuboids and the boxes divide the caller's request.
         unsafe {
-            if out.streams && !(matches!(step.work, Work::Formula(_) | Work::Kind) && fits()) {
+            if out.streams && !may_stream() {
                 return self.in_buffer(arena, step, request, out);
             }
             if !out.streams
