@@ -2,7 +2,7 @@
 
 use core::ops::Range;
 
-use super::request::pitch;
+use super::request::{Cuboid, pitch};
 use crate::layout::{AxisVec, Divisor};
 
 /// Where a slice starts in its source, and in the target.
@@ -62,4 +62,20 @@ pub fn partition(entries: &mut [Entry], test: impl Fn(isize) -> bool) -> usize {
         count += usize::from(passes);
     }
     count
+}
+
+/// Whether the slice at each of `entries`, with the loops of the first's `cuboid`, stays within the `bounds` of each axis.
+pub fn stay_within(
+    entries: &[Entry],
+    (shape, cuboid): (&[usize], &Cuboid),
+    bounds: &dyn Fn(usize) -> (usize, usize),
+) -> bool {
+    cuboid.index.iter().enumerate().all(|(axis, &own)| {
+        let ((low, high), (first, end)) = (cuboid.range(axis), bounds(axis));
+        let starts = first + (own - low as usize)..end.saturating_sub(high as usize - own);
+        starts.len() == shape[axis] || {
+            let test = is_within(shape, axis, starts);
+            entries.iter().all(|entry| test(entry.0))
+        }
+    })
 }

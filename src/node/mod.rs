@@ -6,6 +6,7 @@
 
 pub mod entries;
 pub mod order;
+pub mod parts;
 pub mod pieces;
 pub mod request;
 pub mod window;

@@ -2,6 +2,7 @@
 //!
 //! It is not generic, and never follows an address. [`Plan::new`] has its stages.
 
+mod align;
 mod block;
 mod build;
 mod calls;

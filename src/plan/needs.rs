@@ -13,7 +13,8 @@ use crate::{
     graph::Kind,
     layout::{Dim, Dims},
     node::{
-        request::{Grain, axis_of, pitch},
+        parts::Grain,
+        request::{axis_of, pitch},
         window::CHAIN,
     },
     simd::LINE,

@@ -10,7 +10,8 @@ use crate::{
     loops::Kernel,
     node::{
         order::Order,
-        request::{Grain, Request, pitch},
+        parts::Grain,
+        request::{Request, pitch},
     },
     tuning::Tuning,
 };

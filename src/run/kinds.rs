@@ -9,8 +9,9 @@ use crate::{
     layout::{AxisVec, Dim, Dims, OrderBy, Span, for_each_step},
     loops::Adder,
     node::{
+        parts::for_each_part,
         pieces::Pieces,
-        request::{Cuboid, Request, axis_of, flatten, for_each_part, pitch, row_axis},
+        request::{Cuboid, Request, axis_of, flatten, pitch, row_axis},
         window::landing,
     },
     plan::{Edge, Source, Step},

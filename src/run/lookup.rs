@@ -7,7 +7,8 @@ use crate::{
     loops::IndexList,
     node::{
         entries::Entry,
-        request::{Grain, Request, flatten, for_each_part, pitch, row_axis},
+        parts::{Grain, for_each_part},
+        request::{Request, flatten, pitch, row_axis},
     },
     plan::{
         Edge, Step,

@@ -16,6 +16,7 @@ mod formula;
 mod gather;
 mod groups;
 mod kinds;
+mod listed;
 mod lookup;
 mod nest;
 mod operand;

@@ -11,7 +11,8 @@ use crate::{
     layout::{Dim, Dims, OrderBy, make_forwards, volume},
     node::{
         order::{LONG_RUN, LONG_SEARCH, MANY_RESULTS, Order, ROWS, Traversal, WORTHWHILE, pace},
-        request::{Grain, Request, for_each_part},
+        parts::{Grain, for_each_part},
+        request::Request,
     },
     plan::{
         Step,

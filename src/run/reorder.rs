@@ -6,7 +6,7 @@ use super::worker::{DENSE, Out, Worker, lengthen_rows, pack};
 use crate::{
     arena::Arena,
     layout::{Dim, Dims, OrderBy, make_forwards},
-    node::request::{Request, for_each_run},
+    node::{parts::for_each_run, request::Request},
     plan::{
         Source, Step,
         limits::{CUT_ROW, JOINED_ROWS},

@@ -5,7 +5,10 @@ use crate::{
     arena::Arena,
     element::Format,
     layout::{Dim, Dims, OrderBy},
-    node::request::{Grain, Request, for_each_part},
+    node::{
+        parts::{Grain, for_each_part},
+        request::Request,
+    },
     plan::{Source, Step},
     simd::{LANE, LINE},
 };

@@ -4,7 +4,10 @@ use super::worker::{Out, Retry, Worker};
 use crate::{
     arena::Arena,
     layout::{Dim, Dims, volume},
-    node::request::{Cuboid, Request, for_each_part},
+    node::{
+        parts::for_each_part,
+        request::{Cuboid, Request},
+    },
     plan::{Step, Work},
 };
 
