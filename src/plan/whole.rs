@@ -99,7 +99,8 @@ impl<'g> Plan<'g> {
 
         // Where each step is computed, in which passes, and in what blocks.
         let is_lone = matches!(steps, [] | [_] if steps.iter().all(|it| it.keep.get() == Keep::No));
-        let is_large = !is_lone && usage[root.id].touches >= tuning.tile_bytes;
+        let touches = usage.iter().map(|it| it.touches).max().unwrap_or(0);
+        let is_large = !is_lone && touches >= tuning.tile_bytes;
         let is_lent = is_large && !allocates && tuning.reserves && terms.threads == 1;
         let lent = if is_lent { terms.reserve } else { 0 };
         let (shelf, on_stack) = (lent / 8 * 3, tuning.tile_bytes.min(arena.left() / 3));
@@ -136,8 +137,7 @@ impl<'g> Plan<'g> {
         let left =
             arena.left().saturating_sub(if stores_beside { 0 } else { Arena::room(store, 1) });
         // Steps that run within one another share it, and large work is worth more than the stack has.
-        let is_roomy =
-            usage[root.id].touches >= tuning.block_bytes && steps.iter().any(|it| it.nests());
+        let is_roomy = touches >= tuning.block_bytes && steps.iter().any(|it| it.nests());
         let most = if allocates { usize::MAX } else { reserve };
         let spills = least <= most
             && (is_roomy || least.saturating_add(placer.holds.min(tuning.tile_bytes)) > left);

@@ -68,14 +68,17 @@ impl Worker<'_> {
         let nearest = long().filter(|dim| dim.from == 0).map(|dim| dim.to.unsigned_abs()).min();
         let row = nearest.and_then(|_| row()).filter(|row| row.from.unsigned_abs() > format.size);
         let room = (arena.left() / 2).min(self.tuning.tile_bytes) / format.size.max(1);
+        // No vector has several of its elements.
+        let is_sparse = row.is_some_and(|row| row.from.unsigned_abs() > LANE);
+        let least = if is_sparse { LANE } else { LINE };
         // SAFETY: the caller's box or a part of it, all of which a copy writes.
         unsafe {
             match row.zip(nearest) {
-                Some((row, nearest)) if nearest >= LINE && row.to.unsigned_abs() < nearest => self
+                Some((row, nearest)) if nearest >= least && row.to.unsigned_abs() < nearest => self
                     .repeat((dims, format), to, &mut |worker, dims| {
                         worker.copy(from, to, dims, format)
                     }),
-                Some((row, ..LANE)) if row.from.unsigned_abs() > LANE && room >= LINE => {
+                Some((_, ..LANE)) if is_sparse && room >= LINE => {
                     let whole = (Request { start: 0, dims }, (room, Grain::ANY));
                     self.expand(arena, whole, format, to, &mut |worker, _, part, buffer| {
                         worker.copy(from.wrapping_offset(part.start), buffer, part.dims, format)
