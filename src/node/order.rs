@@ -27,11 +27,11 @@ const LEAF: usize = 4;
 /// The shortest run that is reduced along itself. Shorter ones are transposed.
 pub const LONG_RUN: usize = 16;
 
-/// Where no order changes the result, its partial results must also have so many bytes.
-const LONG_RUN_BYTES: usize = 64;
-
 /// The same for a fold that chooses an element, which takes longer to finish a run. No order changes its choice.
 pub const LONG_SEARCH: usize = 128;
+
+/// The same in bytes of partial results, for a fold that does not round.
+const LONG_RUN_BYTES: usize = 64;
 
 /// The fewest results that fill vectors without the help of lanes.
 pub const MANY_RESULTS: usize = 32;

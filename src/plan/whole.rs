@@ -98,7 +98,7 @@ impl<'g> Plan<'g> {
         }
 
         // Where each step is computed, in which passes, and in what blocks.
-        let is_lone = matches!(steps, [] | [_] if steps.iter().all(|it| it.keep.get() == Keep::No));
+        let is_lone = steps.len() <= 1 && steps.iter().all(|it| it.keep.get() == Keep::No);
         let touches = usage.iter().map(|it| it.touches).max().unwrap_or(0);
         let is_large = !is_lone && touches >= tuning.tile_bytes;
         let is_lent = is_large && !allocates && tuning.reserves && terms.threads == 1;
