@@ -202,15 +202,20 @@ pub fn for_each_cuboid(
     cut(shape, request, cuboid, visit);
 }
 
+/// The steps of `from` in one round of an axis of `shape`, if `extent` of them make several whole rounds.
+#[inline]
+pub fn whole_round(shape: &[usize], extent: usize, from: isize) -> Option<usize> {
+    let (axis, step) = axis_of(shape, from).filter(|_| from != 0)?;
+    let (round, rest) = (shape[axis] / step.unsigned_abs(), shape[axis] % step.unsigned_abs());
+    (rest == 0 && extent > round && extent.is_multiple_of(round)).then_some(round)
+}
+
 /// Adds the `whole` dims to `dims`. One that makes whole rounds of an axis becomes two, which may share their axes with others.
 pub fn split_rounds(shape: &[usize], whole: &[Dim], dims: &mut Dims) {
     dims.extend(whole.iter().copied());
     let mut k = 0;
     while let Some(&Dim { extent, from, to }) = dims.get(k).filter(|_| !dims.is_full()) {
-        if let Some((axis, step @ 1..)) = axis_of(shape, from)
-            && let (round, 0) = (shape[axis] / step as usize, shape[axis] % step as usize)
-            && (extent > round && extent.is_multiple_of(round))
-        {
+        if let Some(round) = whole_round(shape, extent, from).filter(|_| from > 0) {
             let [from, to] = [from, to].map(|it| it.wrapping_mul(round as isize));
             dims[k].extent = round;
             dims.insert(k + 1, Dim { extent: extent / round, from, to });

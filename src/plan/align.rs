@@ -9,7 +9,7 @@ use crate::{
     arena::{Arena, Fits, Stop},
     graph::{Kind, Mention, Node, detach, numbering, walk},
     layout::{Access, Dim, Dims, Layout, Level, Mode, Space, align, volume},
-    node::request::{Request, axis_of},
+    node::request::{Request, whole_round},
 };
 
 impl<'g> Builder<'_, 'g> {
@@ -174,11 +174,7 @@ impl<'g> Builder<'_, 'g> {
     fn keep_to_axes(&self, step: &Step<'_>, k: usize, accesses: &mut [Access], is_copy: bool) {
         let mut i = 0;
         while let Some(&Mode { extent, stride }) = accesses[k].layout.modes.get(i) {
-            if let Some((axis, by)) = axis_of(step.shape, stride).filter(|_| stride != 0)
-                && let (round, 0) =
-                    (step.shape[axis] / by.unsigned_abs(), step.shape[axis] % by.unsigned_abs())
-                && (2..extent).contains(&round)
-                && extent % round == 0
+            if let Some(round) = whole_round(step.shape, extent, stride)
                 && !accesses[k].layout.modes.is_full()
             {
                 for Access { layout, .. } in &mut *accesses {

@@ -161,9 +161,9 @@ impl Arithmetic for Formula<'_> {
         let ((rows, columns), size) = (self.split(patch), list[list.len() - 1].node.format().size);
         let (mut row, mut column) = (rows.start, columns.start);
         // A costly loop is slow on what fills no round of four vectors, so the last round moves back to end with the row.
-        let round = Some(4 * LINE / size)
-            .filter(|&round| cost >= COSTLY && !updates && round <= room.min(columns.len()))
-            .unwrap_or(1);
+        let vectors = 4 * LINE / size;
+        let moves_back = cost >= COSTLY && !updates && vectors <= room.min(columns.len());
+        let round = if moves_back { vectors } else { 1 };
         while row < rows.end && !columns.is_empty() {
             column = column.min(columns.end - round);
             let (width, mut count) =
